@@ -1,0 +1,1 @@
+"""The stored catalog: tables, versions and indexes."""

@@ -1,0 +1,105 @@
+"""Melodic lines and their place in time. Onsets and durations are in quarter notes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+MIN_NOTES = 5
+"""The shortest line that can be screened."""
+ASSUMED_BAR_LENGTH = 4.0
+ASSUMED_TEMPO_QPM = 120.0
+BAR_TOLERANCE = 1e-3
+"""Quarter notes by which a stored onset may fall short of the bar line that it sits on."""
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """One melodic line: MIDI pitches 0 to 127 (int16), onsets that never decrease, and durations (float32)."""
+
+    name: str
+    pitch: Array
+    onset: Array
+    duration: Array
+    downbeat: Array | None = None
+    """Whether each note sounds across a bar line, where the input says so itself."""
+    chord: Array | None = None
+    """The harmony under each note as a mask of pitch classes (bit 0 is C; 0 is no chord), where the input has it."""
+
+    def __len__(self) -> int:
+        return len(self.pitch)
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Bars and tempo. Where the input gives none the tuples are empty, and 4/4 at 120 is assumed.
+
+    Bars come in runs: from ``bar_onset[k]`` on they last ``bar_length[k]`` and count up from ``bar_number[k]``.
+    The first run also reaches back, so a pickup is bar 0. Tempo is ``tempo_qpm[k]`` from ``tempo_onset[k]`` on.
+    """
+
+    bar_onset: tuple[float, ...] = ()
+    bar_length: tuple[float, ...] = ()
+    bar_number: tuple[int, ...] = ()
+    tempo_onset: tuple[float, ...] = ()
+    tempo_qpm: tuple[float, ...] = ()
+
+    def bars(self, onset: Array) -> tuple[Array, Array, Array]:
+        """The number, start and length of the bar that holds each onset."""
+        starts = np.array(self.bar_onset or (0.0,))
+        time = np.asarray(onset, np.float64) + BAR_TOLERANCE
+        run = np.maximum(np.searchsorted(starts, time, side="right") - 1, 0)
+        length = np.array(self.bar_length or (ASSUMED_BAR_LENGTH,))[run]
+        passed = np.floor((time - starts[run]) / length)
+        return np.array(self.bar_number or (1,))[run] + passed.astype(np.int64), starts[run] + passed * length, length
+
+    def seconds(self, onset: Array) -> Array:
+        """The time from the start of the work to each onset."""
+        starts = np.array((0.0, *self.tempo_onset[1:]))
+        pace = 60.0 / np.array(self.tempo_qpm or (ASSUMED_TEMPO_QPM,))
+        elapsed = np.concatenate(([0.0], np.cumsum(np.diff(starts) * pace[:-1])))
+        run = np.maximum(np.searchsorted(starts, onset, side="right") - 1, 0)
+        return np.asarray(elapsed[run] + (onset - starts[run]) * pace[run])
+
+
+@dataclass(frozen=True, eq=False)
+class Notes:
+    """Many lines laid end to end, as the kernels take them: line ``k`` is ``start[k]:start[k + 1]``."""
+
+    start: Array
+    """int64, one more than there are lines."""
+    pitch: Array
+    """int16."""
+    onset: Array
+    """float32."""
+    duration: Array
+    """float32."""
+    downbeat: Array
+    """bool: the note sounds across a bar line's start. False where bars are unknown."""
+    phase: Array
+    """float32: the onset's place in its bar, from 0 to 1. NaN where bars are unknown."""
+    chord: Array
+    """int16 masks of pitch classes; 0 where the harmony is unknown."""
+
+    def __len__(self) -> int:
+        return len(self.start) - 1
+
+    def line(self, row: int) -> "Notes":
+        """One of the lines, alone."""
+        first, stop = self.start[row : row + 2]
+        columns = (self.pitch, self.onset, self.duration, self.downbeat, self.phase, self.chord)
+        return Notes(np.array([0, stop - first], np.int64), *(column[first:stop] for column in columns))
+
+
+def offsets(lengths: Array) -> Array:
+    """Where each of several runs starts when they are laid end to end, and where the last one stops."""
+    return np.concatenate(([0], np.cumsum(lengths, dtype=np.int64)))
+
+
+def ranges(first: Array, lengths: Array) -> Array:
+    """The indexes ``first[k]`` up to ``first[k] + lengths[k]``, for each ``k`` in turn."""
+    start = offsets(lengths)
+    return np.asarray(np.arange(start[-1]) + np.repeat(first - start[:-1], lengths))

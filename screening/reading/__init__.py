@@ -1,0 +1,1 @@
+"""Files to melodic lines: MIDI, scores, melody tables and metadata."""

@@ -1,0 +1,1 @@
+"""Views of a screening: the CSV and the pages."""

@@ -1,0 +1,1 @@
+"""Screening queries against a catalog: prefilter, exact stage and significance."""

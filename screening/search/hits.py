@@ -1,0 +1,153 @@
+"""The results of a screening. The terminal table, the CSV and the report are views of these."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from screening.works import Skipped, Work
+
+FLAG_EVALUE = 0.01
+"""A hit at or below this evalue is flagged: chance would give one such for about one query in a hundred."""
+
+
+@dataclass(frozen=True)
+class Span:
+    """Where a passage lies in one work."""
+
+    notes: tuple[int, int]
+    """Indexes in the line, from 0, the stop left out."""
+    bars: tuple[int, int]
+    """The first and the last bar, as printed."""
+    seconds: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class PriorWork:
+    """Another work of the catalog that contains a passage."""
+
+    id: str
+    title: str
+    registered: date | None
+    older: bool
+    """It was registered before the matched work."""
+    public_domain: bool
+
+
+@dataclass(frozen=True)
+class PriorArt:
+    """The other works that contain a passage. Copies of one song count once; those of the two works, not at all."""
+
+    count: int
+    earliest: tuple[PriorWork, ...]
+    """The first few by date, undated ones last."""
+    capped: bool = False
+    """The passage is so common that counting stopped: there are at least `count`."""
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A stretch of the query that matches a stretch of the work."""
+
+    query: Span
+    work: Span
+    score: float
+    transposition: int
+    """Semitones from the work up to the query."""
+    tempo_ratio: float
+    """The query's note values over the work's: 2 where the query writes the passage in notes twice as long."""
+    same: tuple[tuple[int, int], ...]
+    """The query's and the work's notes that correspond and have one pitch class in the common key."""
+    changed: tuple[tuple[int, int], ...]
+    """Those that correspond but differ in pitch."""
+    added: tuple[int, ...]
+    """The query's notes that have no partner."""
+    dropped: tuple[int, ...]
+    """The work's notes that have no partner."""
+    prior_art: PriorArt | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Hit:
+    """A query and a work that resemble each other."""
+
+    query: Work
+    work: Work
+    rank: int
+    """From 1, by significance within the query."""
+    score: float
+    evalue: float | None
+    """How many unrelated works of the catalog would score as high. None for a method without calibration."""
+    query_line: int
+    """The index in ``query.lines`` of the line that the passages lie in."""
+    work_line: int
+    passages: tuple[Passage, ...]
+    """The strongest first."""
+    relations: tuple[str, ...] = ()
+    """What the metadata and the notes say of the pair: see `screening.search.relations`."""
+    explained: bool = False
+    """A relation accounts for the likeness."""
+    earlier: str = ""
+    """Which was registered first: "query", "work", "same day", or empty if unknown."""
+    decision: str = ""
+    comment: str = ""
+
+    @property
+    def query_id(self) -> str:
+        return self.query.id
+
+    @property
+    def work_id(self) -> str:
+        return self.work.id
+
+    @property
+    def flagged(self) -> bool:
+        return self.evalue is not None and self.evalue <= FLAG_EVALUE
+
+    @property
+    def open(self) -> bool:
+        """It still needs a reviewer: nothing explains it, and nobody has decided it."""
+        return not (self.explained or self.decision)
+
+    @property
+    def query_share(self) -> float:
+        """The share of the query line's notes that lie in a passage."""
+        return _covered([p.query for p in self.passages]) / len(self.query.lines[self.query_line])
+
+    @property
+    def work_share(self) -> float:
+        """The share of the work line's notes that lie in a passage."""
+        return _covered([p.work for p in self.passages]) / len(self.work.lines[self.work_line])
+
+
+@dataclass(frozen=True, eq=False)
+class Screened:
+    """One query and its hits, by rank. It may have none."""
+
+    query: Work
+    hits: tuple[Hit, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Screening:
+    """Everything that one screening found."""
+
+    queries: tuple[Screened, ...]
+    skipped: tuple[Skipped, ...]
+    method: str
+    """The method's name and parameters, as `screening.similarity.methods.parse` reads them."""
+    catalog_version: int | None
+    """None where two works were compared without a catalog."""
+    catalog_works: int
+
+    @property
+    def hits(self) -> list[Hit]:
+        """All hits in review order: open ones before the rest, the most significant query first, then by rank."""
+        keyed = []
+        for screened in self.queries:
+            for is_open in (True, False):
+                if hits := [hit for hit in screened.hits if hit.open == is_open]:
+                    keyed.append(((not is_open, hits[0].evalue or 0.0, -hits[0].score, screened.query.id), hits))
+        return [hit for _, hits in sorted(keyed, key=lambda pair: pair[0]) for hit in hits]
+
+
+def _covered(spans: list[Span]) -> int:
+    return len({note for span in spans for note in range(*span.notes)})

@@ -1,0 +1,1 @@
+"""Representations, costs, kernels, matching, alignment and rarity: arrays in, arrays out."""

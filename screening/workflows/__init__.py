@@ -1,0 +1,1 @@
+"""Whole jobs built from the other parts: nightly, audit, duplicates, evaluate, verify."""

@@ -1,0 +1,205 @@
+"""Works, one at a time (`Work`) and in bulk (`Batch`). A batch holds the same two tables as a catalog's shard."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, fields
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from screening.notes import BAR_TOLERANCE, Array, Line, Notes, Timeline, offsets, ranges
+
+MAX_LINES = 4
+"""The most lines that a work keeps."""
+
+
+def column(name: str, kind: pa.DataType, description: str, *, nullable: bool = False) -> pa.Field:
+    """A table's column, with the description that its published schema shows."""
+    return pa.field(name, kind, nullable=nullable, metadata={"description": description})
+
+
+WORKS = pa.schema(
+    [
+        column("id", pa.string(), "The work's id."),
+        column("digest", pa.string(), "A hash of the notes of all its lines."),
+        column("source", pa.string(), "The file that it was read from."),
+        column("lines", pa.int32(), "How many rows of the lines table are its own. Both tables are in one order."),
+        column("title", pa.string(), "Its title, or empty."),
+        column("writers", pa.list_(pa.string()), "Its writers' names."),
+        column("iswc", pa.string(), "Its ISWC as T and ten digits, or empty."),
+        column("registered", pa.date32(), "The day it was registered.", nullable=True),
+        column("derived_from", pa.list_(pa.string()), "The ids or ISWCs of the works that it declares as sources."),
+        column("public_domain", pa.bool_(), "Whether it is declared to be in the public domain."),
+        column("bar_onset", pa.list_(pa.float64()), "Where each run of equal bars starts. Empty if bars are unknown."),
+        column("bar_length", pa.list_(pa.float64()), "The length of each run's bars, in quarter notes."),
+        column("bar_number", pa.list_(pa.int32()), "The printed number of each run's first bar."),
+        column("tempo_onset", pa.list_(pa.float64()), "Where each tempo starts. Empty if the tempo is unknown."),
+        column("tempo_qpm", pa.list_(pa.float64()), "Each tempo, in quarter notes a minute."),
+    ]
+)
+LINES = pa.schema(
+    [
+        column("work_id", pa.string(), "The work that it belongs to. A work's likeliest melody comes first."),
+        column("name", pa.string(), "The line's name."),
+        column("pitch", pa.list_(pa.int16()), "MIDI note numbers."),
+        column("onset", pa.list_(pa.float32()), "Onsets, in quarter notes from the start of the work."),
+        column("duration", pa.list_(pa.float32()), "Durations, in quarter notes."),
+        column("downbeat", pa.list_(pa.bool_()), "Whether each note sounds across a bar line.", nullable=True),
+        column("chord", pa.list_(pa.int16()), "The chord under each note: bit 0 is C, 11 is B.", nullable=True),
+    ]
+)
+NOTE_COLUMNS = {"pitch": np.int16, "onset": np.float32, "duration": np.float32, "downbeat": np.bool_, "chord": np.int16}
+
+
+@dataclass(frozen=True)
+class Metadata:
+    """What is declared about a work."""
+
+    title: str = ""
+    writers: tuple[str, ...] = ()
+    iswc: str = ""
+    registered: date | None = None
+    derived_from: tuple[str, ...] = ()
+    public_domain: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Work:
+    """A piece of music: its melodic lines, the likeliest melody first."""
+
+    id: str
+    lines: tuple[Line, ...]
+    timeline: Timeline = field(default_factory=Timeline)
+    metadata: Metadata = field(default_factory=Metadata)
+    source: str = ""
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash that is equal for works with the same notes."""
+        return digest_notes([(line.pitch, line.onset, line.duration) for line in self.lines])
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """An input that was left out, and why."""
+
+    source: str
+    reason: str
+    id: str = ""
+
+
+def digest_notes(lines: Sequence[tuple[Array, Array, Array]]) -> str:
+    """Hash the pitches, onsets and durations of a work's lines. Catalogs store this, so it must never change."""
+    digest = hashlib.sha256()
+    for pitch, onset, duration in lines:
+        digest.update(len(pitch).to_bytes(4, "little"))
+        for values, kind in ((pitch, "<i2"), (onset, "<f4"), (duration, "<f4")):
+            digest.update(np.ascontiguousarray(values, kind).data)
+    return digest.hexdigest()[:24]
+
+
+def flatten(lists: pa.ChunkedArray) -> tuple[Array, Array]:
+    """A list column's offsets and values. A null list is empty."""
+    chunks = lists.chunks or [pa.array([], lists.type)]
+    lengths = [chunk.value_lengths().fill_null(0).to_numpy() for chunk in chunks]
+    values = [chunk.flatten().to_numpy(zero_copy_only=False) for chunk in chunks]
+    return offsets(np.concatenate(lengths)), np.concatenate(values)
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Works as two Arrow tables, with the schemas `WORKS` and `LINES`."""
+
+    works: pa.Table
+    lines: pa.Table
+
+    @classmethod
+    def of(cls, works: Sequence[Work]) -> "Batch":
+        """Lay works out as tables."""
+        work_rows = [
+            {"id": work.id, "digest": work.digest, "source": work.source, "lines": len(work.lines)}
+            | vars(work.metadata)
+            | vars(work.timeline)
+            for work in works
+        ]
+        line_rows = [
+            {"work_id": work.id, "name": line.name}
+            | {name: _typed(getattr(line, name), kind) for name, kind in NOTE_COLUMNS.items()}
+            for work in works
+            for line in work.lines
+        ]
+        return cls(pa.Table.from_pylist(work_rows, WORKS), pa.Table.from_pylist(line_rows, LINES))
+
+    @classmethod
+    def concat(cls, batches: Sequence["Batch"]) -> "Batch":
+        """The works of several batches, in order."""
+        if not batches:
+            return cls.of([])
+        return cls(pa.concat_tables(b.works for b in batches), pa.concat_tables(b.lines for b in batches))
+
+    def __len__(self) -> int:
+        return int(self.works.num_rows)
+
+    def __iter__(self) -> Iterator[Work]:
+        columns = {name: flatten(self.lines[name]) for name in NOTE_COLUMNS}
+        names = self.lines["name"].to_pylist()
+
+        def line(row: int) -> Line:
+            parts = {name: values[start[row] : start[row + 1]] for name, (start, values) in columns.items()}
+            return Line(names[row], **{name: part for name, part in parts.items() if len(part)})
+
+        for row, first in zip(self.works.to_pylist(), self.first_line, strict=False):
+            lines = tuple(line(first + k) for k in range(row["lines"]))
+            yield Work(
+                row["id"], lines, Timeline(**_own(Timeline, row)), Metadata(**_own(Metadata, row)), row["source"]
+            )
+
+    @cached_property
+    def first_line(self) -> Array:
+        """Work ``k`` owns the lines ``first_line[k]:first_line[k + 1]``."""
+        return offsets(self.works["lines"].to_numpy())
+
+    def take(self, rows: Sequence[int] | Array) -> "Batch":
+        """The works at these rows, copied."""
+        rows = np.asarray(rows, np.int64)
+        lines = ranges(self.first_line[rows], np.diff(self.first_line)[rows])
+        return Batch(self.works.take(rows), self.lines.take(lines))
+
+    def notes(self) -> Notes:
+        """All lines end to end, with each note's place in its bar."""
+        start, pitch = flatten(self.lines["pitch"])
+        onset, duration = (flatten(self.lines[name])[1] for name in ("onset", "duration"))
+        into_bar, bar_length = self._bar_positions(np.diff(start[self.first_line]), onset)
+        downbeat = (into_bar < BAR_TOLERANCE) | (into_bar + duration > bar_length + BAR_TOLERANCE)
+        chord = np.zeros(len(pitch), np.int16)
+        for name, values in (("downbeat", downbeat), ("chord", chord)):
+            given_start, given = flatten(self.lines[name])
+            values[ranges(start[:-1], np.diff(given_start))] = given
+        return Notes(start, pitch, onset, duration, downbeat, (into_bar / bar_length).astype(np.float32), chord)
+
+    def _bar_positions(self, counts: Array, onset: Array) -> tuple[Array, Array]:
+        """How far into its bar each note starts, and that bar's length. NaN where a work's bars are unknown."""
+        first_run, run_onset = flatten(self.works["bar_onset"])
+        run_length = flatten(self.works["bar_length"])[1]
+        runs = np.diff(first_run)
+        run = np.repeat(np.where(runs > 0, first_run[:-1], -1), counts)
+        first_note = offsets(counts)
+        for work in np.flatnonzero(runs > 1):
+            own = slice(*first_note[work : work + 2])
+            changes = run_onset[first_run[work] + 1 : first_run[work + 1]]
+            run[own] += np.searchsorted(changes, onset[own] + BAR_TOLERANCE, side="right")
+        length = np.append(run_length, np.nan)[run]
+        since = onset - np.append(run_onset, np.nan)[run]
+        return np.maximum(since - np.floor((since + BAR_TOLERANCE) / length) * length, 0), length
+
+
+def _typed(values: Array | None, kind: type) -> Array | None:
+    return None if values is None else np.asarray(values, kind)
+
+
+def _own(record: type, row: dict[str, Any]) -> dict[str, Any]:
+    """The values in a table's row that are fields of this dataclass."""
+    return {f.name: tuple(row[f.name]) if isinstance(row[f.name], list) else row[f.name] for f in fields(record)}
