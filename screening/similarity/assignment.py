@@ -1,0 +1,64 @@
+"""Maximum-weight matching in a complete bipartite graph."""
+
+import numpy as np
+
+from screening.jit import inline, kernel
+from screening.notes import Array
+
+
+@kernel
+def best_assignment(weights: Array) -> Array:
+    """Each row's column, or -1, in a matching of the greatest total weight. Weights are finite and not negative.
+
+    Exact, by shortest augmenting paths (Jonker and Volgenant), in at most ``short * short * long`` steps.
+    """
+    rows, columns = weights.shape
+    tall = rows > columns
+    column_of, row_of = _augment(_transposed(weights) if tall else weights)
+    return row_of if tall else column_of
+
+
+@inline
+def _transposed(weights: Array) -> Array:
+    # Written out, because ascontiguousarray takes numba a second to compile.
+    turned = np.empty((weights.shape[1], weights.shape[0]))
+    for row in range(weights.shape[0]):
+        for column in range(weights.shape[1]):
+            turned[column, row] = weights[row, column]
+    return turned
+
+
+@inline
+def _augment(weights: Array) -> tuple[Array, Array]:
+    """Give every row a column, one row at a time, where there are no fewer columns than rows."""
+    rows, columns = weights.shape
+    column_of, row_of = np.full(rows, -1), np.full(columns, -1)
+    row_price, column_price = np.zeros(rows), np.zeros(columns)
+    cost, came_from, pending = np.empty(columns), np.empty(columns, np.int64), np.empty(columns, np.int64)
+    for new in range(rows):
+        for column in range(columns):
+            cost[column], pending[column] = np.inf, column
+        row, left, reached, column = new, columns, 0.0, 0
+        while row >= 0:
+            nearest, lowest, offset = 0, np.inf, reached - row_price[row]
+            for place in range(left):
+                column = pending[place]
+                through = offset - weights[row, column] - column_price[column]
+                if through < cost[column]:
+                    cost[column], came_from[column] = through, row
+                # Taking a free column on a tie ends the path early, which keeps repetitive music quadratic.
+                if cost[column] < lowest or (cost[column] == lowest and row_of[column] < 0 <= row_of[pending[nearest]]):
+                    nearest, lowest = place, cost[column]
+            left -= 1
+            column, reached = pending[nearest], lowest
+            pending[nearest], pending[left] = pending[left], column
+            row = row_of[column]
+        row_price[new] += reached
+        for passed in pending[left + 1 :]:
+            row_price[row_of[passed]] += reached - cost[passed]
+            column_price[passed] -= reached - cost[passed]
+        while column >= 0:
+            row = came_from[column]
+            row_of[column] = row
+            column_of[row], column = column, column_of[row]
+    return column_of, row_of
