@@ -1,0 +1,105 @@
+"""Hits as the terminal shows them."""
+
+from dataclasses import asdict
+from typing import Any
+
+from rich import box
+from rich.table import Column, Table
+
+from screening.cli.console import console, printable
+from screening.report import wording
+from screening.search.hits import Hit, Passage, Screening, Span
+from screening.works import Work
+
+MAX_ROWS = 40
+"""About a screenful. The CSV has the rest."""
+
+
+def show_screening(screening: Screening) -> None:
+    """Print the first hits in review order, and what the screening found in all."""
+    terminal, hits = console(), screening.hits
+    if hits:
+        terminal.print(_hits_table(hits[:MAX_ROWS]))
+    if len(hits) > MAX_ROWS:
+        terminal.print(f"... and {len(hits) - MAX_ROWS:,} more. The CSV that --out writes has them all.")
+    terminal.print(wording.summary(screening), soft_wrap=True)
+
+
+def show_hit(hit: Hit) -> None:
+    """Print one pair with its passages."""
+    terminal = console()
+    sides = (("Query", hit.query, hit.query_line, hit.query_share), ("Work", hit.work, hit.work_line, hit.work_share))
+    for side, work, line, share in sides:
+        about = f"{side + ':':7}{_label(work, ', ')} ({work.lines[line].name}; {share:.0%} of its notes in passages)"
+        terminal.print(printable(about), soft_wrap=True)
+    evalue = "" if hit.evalue is None else f", evalue {wording.short_evalue(hit.evalue)}"
+    terminal.print(f"Score: {hit.score:.6g}{evalue}")
+    terminal.print(wording.evalue_sentence(hit.evalue, None))
+    terminal.print(_passages_table(hit.passages) if hit.passages else "No matching passage was found.")
+
+
+def hit_json(hit: Hit) -> dict[str, Any]:
+    """A compared pair as plain values. Notes are indexes in the line, from 0, and a range leaves out its stop."""
+    return {
+        "query_id": hit.query_id,
+        "work_id": hit.work_id,
+        "score": hit.score,
+        "evalue": hit.evalue,
+        "flagged": hit.flagged,
+        "query_line": hit.query.lines[hit.query_line].name,
+        "work_line": hit.work.lines[hit.work_line].name,
+        "query_share": hit.query_share,
+        "work_share": hit.work_share,
+        "passages": [{k: v for k, v in asdict(passage).items() if k != "prior_art"} for passage in hit.passages],
+    }
+
+
+def _table(*columns: Column) -> Table:
+    return Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+
+
+def _hits_table(hits: list[Hit]) -> Table:
+    calibrated = hits[0].evalue is not None
+    table = _table(
+        Column("query", overflow="fold"),
+        Column("#", justify="right", no_wrap=True),
+        Column("work", overflow="fold"),
+        Column("evalue" if calibrated else "score", justify="right", no_wrap=True),
+        Column("query bars", max_width=10, overflow="fold"),
+        Column("work bars", max_width=10, overflow="fold"),
+    )
+    for previous, hit in zip([None, *hits], hits, strict=False):
+        remarks = [f"[{remark}]" for remark in (hit.decision, *hit.relations) if remark]
+        table.add_row(
+            "" if previous and previous.query_id == hit.query_id else _label(hit.query, "\n"),
+            str(hit.rank),
+            "\n".join([_label(hit.work, "\n"), *remarks]),
+            wording.short_evalue(hit.evalue) if calibrated else f"{hit.score:.6g}",
+            _bars([passage.query for passage in hit.passages]),
+            _bars([passage.work for passage in hit.passages]),
+            style="dim" if not hit.open else "bold" if hit.flagged else None,
+        )
+    return table
+
+
+def _passages_table(passages: tuple[Passage, ...]) -> Table:
+    names = ("query bars", "time", "work bars", "time", "same notes", "semitones", "tempo")
+    table = _table(*(Column(name, justify="right") for name in names))
+    for passage in passages:
+        places = [
+            text for span in (passage.query, passage.work) for text in (_bars([span]), wording.clock(span.seconds[0]))
+        ]
+        same = f"{len(passage.same)} of {len(range(*passage.query.notes))}"
+        table.add_row(*places, same, f"{passage.transposition:+d}", f"x{passage.tempo_ratio:.3g}")
+    return table
+
+
+def _label(work: Work, joint: str) -> str:
+    title = work.metadata.title
+    return printable(work.id + joint + title if title and title != work.id else work.id)
+
+
+def _bars(spans: list[Span]) -> str:
+    """The strongest passage's bars, and how many other passages there are."""
+    more = f" +{len(spans) - 1}" if len(spans) > 1 else ""
+    return wording.between(*spans[0].bars, "-") + more if spans else ""

@@ -1,0 +1,172 @@
+"""The hits CSV, one row a pair, and the CSV of skipped inputs."""
+
+import itertools
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from screening.errors import InputError
+from screening.report import wording
+from screening.report.csv_file import Target, unguard, write_csv
+from screening.report.review_key import review_key
+from screening.search.decisions import CHOICES
+from screening.search.hits import FLAG_EVALUE, Hit, PriorArt, PriorWork, Screening, Span
+from screening.works import Skipped, Work, column
+
+_TEXT, _WHOLE, _NUMBER = pa.string(), pa.int64(), pa.float64()
+
+# The status comes first so that a reader that keeps the byte order mark spoils no name that programs need.
+HITS = pa.schema(
+    [
+        column("status", _TEXT, "open, explained (by a relation) or decided. Open hits come first."),
+        column("query_id", _TEXT, "The work that was screened."),
+        column("query_title", _TEXT, "Its title, or empty."),
+        column("rank", _WHOLE, "From 1, by significance within the query."),
+        column("work_id", _TEXT, "The catalog's work that it resembles."),
+        column("work_title", _TEXT, "Its title, or empty."),
+        column("evalue", _NUMBER, "How many unrelated works would score as high. Empty if unknown.", nullable=True),
+        column("flagged", pa.bool_(), f"Whether the evalue is at most {FLAG_EVALUE}."),
+        column("score", _NUMBER, "The method's score. Higher is more alike."),
+        column("decision", _TEXT, f"For the reviewer: {', '.join(CHOICES)}, or empty."),
+        column("comment", _TEXT, "For the reviewer: any text."),
+        column("relation", _TEXT, "What the metadata and the notes say of the pair."),
+        column("earlier", _TEXT, "Which was registered first: query, work or same day. Empty if unknown."),
+        column("query_bars", _TEXT, "Each passage's bars in the query, the strongest first: 5 to 8; 21 to 23."),
+        column("work_bars", _TEXT, "The same passages' bars in the work."),
+        column("query_times", _TEXT, "Each passage's minutes and seconds in the query: 0:08.0 to 0:15.5."),
+        column("work_times", _TEXT, "The same in the work."),
+        column("query_notes", _TEXT, "Each passage's first and last note in the query's line, counted from 1."),
+        column("work_notes", _TEXT, "The same in the work's line."),
+        column("query_share", _NUMBER, "The share of the query line's notes that lie in a passage, from 0 to 1."),
+        column("work_share", _NUMBER, "The same for the work's line."),
+        column("transposition", _WHOLE, "Semitones from work up to query in the strongest passage.", nullable=True),
+        column("tempo_ratio", _NUMBER, "The query's note values over the work's in that passage.", nullable=True),
+        column("prior_art", _TEXT, "For each passage, how many other works contain it. 50+ means at least 50."),
+        column("prior_art_earliest", _TEXT, "For each passage, the earliest of them, marked older or public domain."),
+        column("query_line", _TEXT, "The name of the query's line that the passages lie in."),
+        column("work_line", _TEXT, "The name of the work's line."),
+        column("query_line_number", _WHOLE, "That line's place among the query's, from 1 for the likeliest melody."),
+        column("work_line_number", _WHOLE, "That line's place among the work's."),
+        column("query_file", _TEXT, "The file that the query was read from."),
+        column("method", _TEXT, "The method and its parameters."),
+        column("catalog_version", _WHOLE, "The version of the catalog that was searched.", nullable=True),
+        column("query_digest", _TEXT, "A hash of the query's notes."),
+        column("work_digest", _TEXT, "A hash of the work's notes."),
+        column("review_key", _TEXT, "Takes a decision to its pair, whatever a spreadsheet does to the ids. Keep it."),
+    ]
+)
+SKIPPED = pa.schema(
+    [
+        column("source", _TEXT, "The file that was left out, or that holds the work that was."),
+        column("id", _TEXT, "The work's id, or empty if the whole file was left out."),
+        column("reason", _TEXT, "Why."),
+    ]
+)
+_HITS_AT_ONCE = 2048
+
+
+def hits_table(screening: Screening) -> pa.Table:
+    """All hits in review order, with the schema `HITS`."""
+    return pa.concat_tables(_tables(screening))
+
+
+def write_hits(screening: Screening, target: Target) -> Path | None:
+    """Write the hits CSV to a file or a text stream.
+
+    If the file is there and holds decisions or comments that this screening lacks, it is first copied to a new name,
+    which is returned so that the user can be told.
+    """
+    kept = _keep_reviewed(Path(target), screening) if isinstance(target, str | os.PathLike) else None
+    write_csv(_tables(screening), target)
+    return kept
+
+
+def write_skipped(skipped: Sequence[Skipped], target: Target) -> None:
+    """Write the inputs that were left out, with their reasons."""
+    write_csv(pa.Table.from_pylist([vars(item) for item in skipped], SKIPPED), target)
+
+
+def read_hits(path: Path, required: Sequence[str] = ("query_id", "work_id")) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row's line number and its cells as text, from a hits CSV as we wrote it or as a spreadsheet saved it."""
+    from screening.reading.spreadsheet import read_rows
+
+    for line, row in read_rows(path, required):
+        yield line, {name: unguard(text) for name, text in row.items()}
+
+
+def _keep_reviewed(path: Path, screening: Screening) -> Path | None:
+    if not (path.is_file() and path.stat().st_size and _holds_other_verdicts(path, screening)):
+        return None
+    names = (path.with_stem(f"{path.stem}.kept-{number}") for number in itertools.count(1))
+    return Path(shutil.copy2(path, next(name for name in names if not name.exists())))
+
+
+def _holds_other_verdicts(path: Path, screening: Screening) -> bool:
+    stored = {(h.query_id, h.work_id, h.decision, h.comment) for h in screening.hits if h.decision or h.comment}
+    names = ("query_id", "work_id", "decision", "comment")
+    try:
+        written = [tuple(row.get(name, "") for name in names) for _, row in read_hits(path)]
+    except InputError:
+        return True  # Nobody can tell what it holds.
+    return any(any(row[2:]) and row not in stored for row in written)
+
+
+def _tables(screening: Screening) -> Iterator[pa.Table]:
+    hits = screening.hits
+    run = {"method": screening.method, "catalog_version": screening.catalog_version}
+    for first in range(0, max(len(hits), 1), _HITS_AT_ONCE):
+        yield pa.Table.from_pylist([_row(hit) | run for hit in hits[first : first + _HITS_AT_ONCE]], HITS)
+
+
+def _row(hit: Hit) -> dict[str, Any]:
+    strongest = hit.passages[0] if hit.passages else None
+    priors = [passage.prior_art for passage in hit.passages if passage.prior_art]
+    row = {
+        "status": wording.status(hit),
+        "rank": hit.rank,
+        "evalue": hit.evalue,
+        "flagged": hit.flagged,
+        "score": hit.score,
+        "decision": hit.decision,
+        "comment": hit.comment,
+        "relation": "; ".join(hit.relations),
+        "earlier": hit.earlier,
+        "transposition": strongest and strongest.transposition,
+        "tempo_ratio": strongest and strongest.tempo_ratio,
+        "prior_art": "; ".join(map(wording.prior_count, priors)),
+        "prior_art_earliest": "; ".join(map(_earliest, priors)) if any(p.earliest for p in priors) else "",
+        "query_file": hit.query.source,
+        "review_key": review_key(hit),
+    }
+    return (
+        row
+        | _side("query", hit.query, hit.query_line, hit.query_share, [passage.query for passage in hit.passages])
+        | _side("work", hit.work, hit.work_line, hit.work_share, [passage.work for passage in hit.passages])
+    )
+
+
+def _side(side: str, work: Work, line: int, share: float, spans: list[Span]) -> dict[str, Any]:
+    return {
+        f"{side}_id": work.id,
+        f"{side}_title": work.metadata.title,
+        f"{side}_bars": "; ".join(wording.between(*span.bars) for span in spans),
+        f"{side}_times": "; ".join(" to ".join(map(wording.clock, span.seconds)) for span in spans),
+        f"{side}_notes": "; ".join(f"{span.notes[0] + 1} to {span.notes[1]}" for span in spans),
+        f"{side}_share": share,
+        f"{side}_line": work.lines[line].name,
+        f"{side}_line_number": line + 1,
+        f"{side}_digest": work.digest,
+    }
+
+
+def _earliest(prior: PriorArt) -> str:
+    return " | ".join(map(_prior_work, prior.earliest)) or "none"
+
+
+def _prior_work(work: PriorWork) -> str:
+    facts = ", ".join(filter(None, [work.title, str(work.registered or ""), *wording.prior_marks(work)]))
+    return f"{work.id} ({facts})" if facts else work.id

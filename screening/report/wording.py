@@ -1,0 +1,80 @@
+"""How results are put into words, alike in the terminal, the CSV and the report."""
+
+from screening.search.hits import Hit, PriorArt, PriorWork, Screening
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def clock(seconds: float) -> str:
+    """Minutes and seconds, to a tenth."""
+    minutes, tenths = divmod(round(max(seconds, 0) * 10), 600)
+    return f"{minutes}:{tenths / 10:04.1f}"
+
+
+def between(first: object, last: object, joint: str = " to ") -> str:
+    """A range. The default joint is a word, since a spreadsheet would take 3-12 for a date."""
+    return str(first) if first == last else f"{first}{joint}{last}"
+
+
+def short_evalue(evalue: float | None) -> str:
+    """An evalue to the two digits that mean something."""
+    if evalue is None:
+        return ""
+    return f"{evalue:,.0f}" if evalue >= 10 else f"{evalue:.2g}" if evalue >= 0.001 else f"{evalue:.0e}"
+
+
+def status(hit: Hit) -> str:
+    """Where the pair stands in review."""
+    return "open" if hit.open else "decided" if hit.decision else "explained"
+
+
+def prior_count(prior: PriorArt) -> str:
+    return f"{prior.count}{'+' if prior.capped else ''}"
+
+
+def prior_marks(work: PriorWork) -> list[str]:
+    """What makes another work weigh as prior art."""
+    return [mark for mark, holds in (("older", work.older), ("public domain", work.public_domain)) if holds]
+
+
+def transposition(semitones: int) -> str:
+    """The query's pitch against the work's."""
+    if not semitones:
+        return "same pitch"
+    return f"{counted(abs(semitones), 'semitone')} {'higher' if semitones > 0 else 'lower'}"
+
+
+def evalue_sentence(evalue: float | None, catalog_works: int | None) -> str:
+    """What an evalue means, against a catalog of that many works or, with None, for one pair alone."""
+    if evalue is None:
+        return "This method has no evalue, so its score does not tell a copy from a coincidence."
+    if catalog_works is None:
+        return f"By chance, an unrelated melody would match this well {_how_often(evalue, 'comparison')}."
+    catalog = f"In a catalog of {counted(catalog_works, 'work')}"
+    if evalue >= 1.5:
+        return f"{catalog}, about {evalue:,.0f} unrelated works would match this query as well by chance."
+    return f"{catalog}, an unrelated work would match this well by chance {_how_often(evalue, 'screening')}."
+
+
+def _how_often(evalue: float, trial: str) -> str:
+    if evalue < 1e-6:
+        return f"in fewer than one {trial} in a million"
+    if evalue > 2 / 3:
+        return f"in most {trial}s"
+    return f"in about one {trial} in {float(f'{1 / evalue:.1g}'):,.0f}"
+
+
+def summary(screening: Screening) -> str:
+    """What was screened and what was found, in two sentences."""
+    if not screening.queries:
+        return "Nothing was screened."
+    queries, works = counted(len(screening.queries), "query", "queries"), counted(screening.catalog_works, "work")
+    hits = [hit for screened in screening.queries for hit in screened.hits]
+    if not hits:
+        return f"Screened {queries} against {works}. Nothing was found."
+    with_hits = counted(sum(bool(screened.hits) for screened in screening.queries), "query", "queries")
+    flagged = "" if hits[0].evalue is None else f"{sum(hit.flagged for hit in hits):,} flagged, "
+    found = f"{counted(len(hits), 'hit')} for {with_hits}: {flagged}{sum(hit.open for hit in hits):,} open"
+    return f"Screened {queries} against {works}. Found {found}."

@@ -1,0 +1,78 @@
+"""Reviewers' decisions, as the catalog keeps them and as they return in later screenings."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import pyarrow as pa
+
+from screening.search.hits import Hit
+from screening.works import column
+
+if TYPE_CHECKING:
+    from screening.catalog.snapshot import Snapshot
+
+RECORD_KIND = "decisions"
+CHOICES = ("escalate", "licensed", "duplicate", "commonplace", "dismissed")
+
+DECISIONS = pa.schema(
+    [
+        column("query_id", pa.string(), "The work that was screened."),
+        column("query_digest", pa.string(), "A hash of its notes at the time."),
+        column("work_id", pa.string(), "The work that it resembled."),
+        column("work_digest", pa.string(), "A hash of its notes at the time."),
+        column("decision", pa.string(), f"One of {', '.join(CHOICES)}. Empty if the pair is open."),
+        column("comment", pa.string(), "The reviewer's comment, or empty."),
+        column("reviewer", pa.string(), "Who stored it."),
+        column("time", pa.timestamp("ms", "UTC"), "When it was stored. A pair's last row is the one that stands."),
+    ]
+)
+
+
+class Pair(NamedTuple):
+    """Two works with the notes that they had when they were screened."""
+
+    query_id: str
+    query_digest: str
+    work_id: str
+    work_digest: str
+
+    @classmethod
+    def of(cls, hit: Hit) -> "Pair":
+        return cls(hit.query.id, hit.query.digest, hit.work.id, hit.work.digest)
+
+    def undirected(self) -> "Pair":
+        """The same value whichever of the two was the query."""
+        return min(self, Pair(self.work_id, self.work_digest, self.query_id, self.query_digest))
+
+
+class Verdict(NamedTuple):
+    """What a reviewer wrote about a pair."""
+
+    decision: str = ""
+    comment: str = ""
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """Every verdict on every undirected pair, the oldest first."""
+
+    history: dict[Pair, list[Verdict]]
+
+    def standing(self, pair: Pair) -> Verdict:
+        """The pair's last verdict, which is empty if it has none."""
+        return self.history.get(pair.undirected(), [Verdict()])[-1]
+
+    def apply(self, hit: Hit) -> Hit:
+        """The hit with the decision and comment that stand for its two melodies."""
+        return replace(hit, **self.standing(Pair.of(hit))._asdict()) if self.history else hit
+
+
+def load_decisions(snapshot: "Snapshot") -> Decisions:
+    """The decisions stored in one version of a catalog."""
+    history: dict[Pair, list[Verdict]] = {}
+    if (records := snapshot.records(RECORD_KIND)) is not None:
+        for *pair, decision, comment in zip(
+            *records.select(Pair._fields + Verdict._fields).to_pydict().values(), strict=True
+        ):
+            history.setdefault(Pair(*pair).undirected(), []).append(Verdict(decision, comment))
+    return Decisions(history)
