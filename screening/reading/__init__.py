@@ -1,1 +1,1 @@
-"""Files to melodic lines: MIDI, scores, melody tables and metadata."""
+"""Files to melodic lines: MIDI, scores, melody tables and their metadata. Start at `sources`."""

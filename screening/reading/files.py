@@ -1,0 +1,60 @@
+"""Reads one MIDI file or score as works."""
+
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from screening.errors import InputError
+from screening.reading import folders
+from screening.reading.limits import read_bytes
+from screening.reading.melody import find_lines
+from screening.reading.midi import read_midi
+from screening.reading.pieces import TOO_SHORT, Piece
+from screening.reading.text import path_text
+from screening.works import Metadata, Skipped, Work
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A work, and how it was read."""
+
+    work: Work
+    reasons: tuple[str, ...]
+    """Why each line was kept."""
+    repairs: tuple[str, ...] = ()
+    parts: tuple[str, ...] = ()
+    """The names of all the pitched parts, kept or not."""
+
+
+def read_file(path: Path, id: str, metadata: Metadata, track: str | None) -> Iterator[Reading | Skipped]:
+    """Each tune of a file, or why it cannot be screened."""
+    source = path_text(path)
+    tunes = _tunes(path)
+    for number, parse in tunes:
+        own_id = f"{id}#{number}" if len(tunes) > 1 else id
+        try:
+            piece = parse()
+            choices = find_lines(piece, track)
+            if not choices:
+                raise InputError(TOO_SHORT)
+        except InputError as error:
+            yield Skipped(source, str(error), own_id)
+            continue
+        if piece.incomplete:
+            log.warning("warning: %r is damaged, and some of its notes may be missing: inspect it", source)
+        title = (piece.title or metadata.title) if len(tunes) > 1 else (metadata.title or piece.title)
+        lines, reasons = tuple(c.line for c in choices), tuple(c.reason for c in choices)
+        work = Work(own_id, lines, piece.timeline, replace(metadata, title=title), source)
+        yield Reading(work, reasons, piece.repairs, tuple(part.name for part in piece.parts))
+
+
+def _tunes(path: Path) -> list[tuple[str, Callable[[], Piece]]]:
+    """Each tune's number, and the function that parses it."""
+    data = read_bytes(path)
+    if path.suffix.lower() not in folders.MIDI and b"MThd" not in data:
+        raise InputError("it is not MIDI, MusicXML, ABC or a melody table")
+    return [("", partial(read_midi, data))]

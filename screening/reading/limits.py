@@ -1,0 +1,28 @@
+"""The most that one input may hold. Each is well above real music: a symphony has some 50,000 notes."""
+
+from pathlib import Path
+
+from screening.errors import InputError
+
+MAX_FILE_BYTES = 32 << 20
+"""A MIDI file or a score, and a compressed score when unpacked. Melody tables are read in slices and have no limit."""
+MAX_SPREADSHEET_BYTES = 512 << 20
+MAX_NOTES = 500_000
+"""A MIDI file, or a row of a melody table."""
+MAX_SCORE_NOTES = 100_000
+"""A score, whose notes cost a thousand times as much to parse. An ABC file may hold as many characters of music."""
+MAX_TRACKS = 4096
+MAX_QUARTERS = 1e7
+"""The latest onset. Beyond it a float32 no longer tells one beat from the next."""
+
+
+def check_limit(count: float, limit: float, what: str) -> None:
+    """Refuse an input that has more of something than the limit allows."""
+    if count > limit:
+        raise InputError(f"it is over the limit of {limit:,.0f} {what}; split it into smaller pieces")
+
+
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    """A file's content, unless it is too large."""
+    check_limit(path.stat().st_size, limit, "bytes")
+    return path.read_bytes()

@@ -1,0 +1,87 @@
+"""The metadata CSV, and which of its rows belongs to which file."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path, PurePath
+from typing import Any
+
+from screening.reading.cells import PARSERS, day_comes_first, parse_date
+from screening.reading.folders import Found
+from screening.reading.spreadsheet import read_rows
+from screening.works import Metadata
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A row of a metadata CSV."""
+
+    csv: Path = field(compare=False)
+    line: int = field(compare=False)
+    file: str = field(compare=False)
+    id: str = ""
+    track: str = ""
+    metadata: Metadata = field(default_factory=Metadata)
+    fault: str = ""
+    """Why the row cannot be used, if it cannot. Its file must then be skipped, not read without it."""
+
+    @property
+    def place(self) -> str:
+        return f"{self.csv}, line {self.line}"
+
+
+def read_metadata(path: Path) -> list[Entry]:
+    """The rows of a metadata CSV. Raises `InputError` if the file as a whole cannot be read."""
+    rows = [(line, {name: cell.strip() for name, cell in cells.items()}) for line, cells in read_rows(path, {"file"})]
+    day_first = day_comes_first(cells.get("registered", "") for _, cells in rows)
+    parsers = PARSERS | {"registered": partial(parse_date, day_first=day_first)}
+    return [_entry(path, line, cells, parsers) for line, cells in rows]
+
+
+def _entry(path: Path, line: int, cells: dict[str, str], parsers: dict[str, Callable[[str], Any]]) -> Entry:
+    values, faults = {}, []
+    for name, parse in parsers.items():
+        try:
+            values[name] = parse(cells.get(name, ""))
+        except ValueError as error:
+            faults.append(f"{path}, line {line}: {name} {cells[name]!r} {error}")
+    id, track = cells.get("id", ""), cells.get("track", "")
+    return Entry(path, line, cells["file"], id, track, Metadata(**values), "; ".join(faults))
+
+
+def match_entries(entries: Sequence[Entry], files: Sequence[Found]) -> tuple[dict[Path, Entry], list[Entry]]:
+    """Each file's row, and the rows that match no file. A file that rows leave in doubt gets one with a fault."""
+    index: dict[tuple[int, str], list[Path]] = defaultdict(list)
+    for file in files if entries else ():
+        for key in enumerate(_spellings(file.name, file.id, file.path, PurePath(file.name).name)):
+            index[key].append(file.path)
+    matched: dict[Path, Entry] = {}
+    unmatched = []
+    for entry in entries:
+        name = PurePath(entry.file.replace("\\", "/")).as_posix()
+        keys = enumerate(_spellings(name, name, entry.csv.parent / name, name))
+        paths = next((index[key] for key in keys if key in index), [])
+        if not paths:
+            unmatched.append(entry)
+        for path in paths:
+            matched[path] = _settle(entry, matched.get(path, entry), len(paths))
+    return matched, unmatched
+
+
+def _spellings(name: str, id: str, path: Path, base_name: str) -> list[str]:
+    """The ways in which a row can name a file, the most exact first. macOS stores accents apart from their letters."""
+    exact = [name, os.path.abspath(path), id, base_name]  # noqa: PTH100 (files need not exist)
+    return exact + [unicodedata.normalize("NFC", text).casefold() for text in exact]
+
+
+def _settle(entry: Entry, earlier: Entry, files: int) -> Entry:
+    if files > 1:
+        fault = f"{entry.place}: {entry.file!r} could be any of {files} files; give its folder and suffix"
+    elif earlier != entry:
+        fault = f"{entry.place}: line {earlier.line} describes the same file otherwise; remove one of them"
+    else:
+        return entry
+    return Entry(entry.csv, entry.line, entry.file, fault=fault)

@@ -1,0 +1,178 @@
+"""Standard MIDI files as pieces: parts, bars, tempo, lyrics, and a list of what had to be mended."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from screening.errors import InputError
+from screening.notes import ASSUMED_BAR_LENGTH, ASSUMED_TEMPO_QPM, BAR_TOLERANCE, Array, Timeline, offsets
+from screening.reading import midi_events as ev
+from screening.reading.limits import MAX_NOTES, MAX_QUARTERS, MAX_TRACKS, check_limit
+from screening.reading.midi_chunks import Chunks, find_chunks
+from screening.reading.pieces import Part, Piece
+from screening.reading.text import decode
+
+REPAIRS = {
+    ev.Fault.OUT_OF_RANGE: "took a value above 127 as 127",
+    ev.Fault.STALE_STATUS: "kept the running status after a meta or system event",
+    ev.Fault.UNREADABLE: "skipped unreadable bytes up to the next note",
+    ev.Fault.NO_END: "ended a track that has no end-of-track event",
+    ev.Fault.AFTER_END: "kept a note that follows the end-of-track event",
+    ev.Fault.UNRELEASED: "ended a note that is never released",
+}
+ASSUMED_TICKS_PER_QUARTER = 480
+LONGEST_UNRELEASED_QUARTERS = 4.0
+LONGEST_NAME_BYTES = 200
+LONGEST_SYLLABLE_BYTES = 12
+"""Karaoke files keep their lyrics in text events, which are told from remarks by their length."""
+
+
+def read_midi(data: bytes) -> Piece:
+    chunks = find_chunks(data)
+    notes, metas, last_tick, faults = _scan(data, chunks)
+    pitched = notes[notes[:, ev.DRUM] == 0]
+    if not len(pitched):
+        raise InputError("it has only drums, so there is no melody to screen" if len(notes) else "it has no notes")
+    tempos, bad_tempos = _tempos(data, metas)
+    metres, bad_metres = _metres(data, metas)
+    quarters = _clock(chunks.division, tempos)
+    check_limit(quarters(pitched[:, ev.ON].max()), MAX_QUARTERS, "quarter notes")
+    sounding = pitched[pitched[:, ev.OFF] != pitched[:, ev.ON]]
+    counts = {text: faults[fault] for fault, text in REPAIRS.items()} | {
+        "ignored an unreadable tempo or time signature": bad_tempos + bad_metres,
+        "dropped a note of no length": len(pitched) - len(sounding),
+    }
+    repairs = [*chunks.repairs, *(f"{text} ({count}x)" for text, count in counts.items() if count)]
+    if not chunks.division:
+        repairs.append(f"assumed {ASSUMED_TICKS_PER_QUARTER} ticks a quarter note, as the header gives 0")
+    if chunks.cut_short:
+        repairs.append("the file is cut short: read the notes before the cut")
+    return Piece(
+        tuple(_parts(data, sounding, metas, quarters, quarters(last_tick), sequential=chunks.sequential)),
+        _timeline(_changes(metres, quarters, ASSUMED_BAR_LENGTH), _changes(tempos, quarters, ASSUMED_TEMPO_QPM)),
+        _karaoke_title(data, metas),
+        tuple(repairs),
+        incomplete=chunks.cut_short or bool(faults[ev.Fault.UNREADABLE]),
+    )
+
+
+def _scan(data: bytes, chunks: Chunks) -> tuple[Array, Array, Array, Array]:
+    """The tables of notes and meta events, each track's last tick and the faults, all on one clock."""
+    rows = min(len(data) // 2, MAX_NOTES) + 1
+    notes, metas = np.empty((rows, ev.DRUM + 1), np.int64), np.empty((rows, ev.META_STOP + 1), np.int64)
+    tracks = np.array(chunks.tracks, np.int64).reshape(-1, 3)
+    note_count, meta_count, last_tick, faults = ev.scan_tracks(np.frombuffer(data, np.uint8), tracks, notes, metas)
+    check_limit(note_count, MAX_NOTES, "notes")
+    check_limit(meta_count, MAX_NOTES, "meta events")
+    notes, metas = notes[:note_count], metas[:meta_count]
+    if chunks.sequential:
+        start = offsets(last_tick)
+        notes[:, ev.OFF] += np.where(notes[:, ev.OFF] == ev.NEVER, 0, start[notes[:, ev.TRACK]])
+        notes[:, ev.ON] += start[notes[:, ev.TRACK]]
+        metas[:, ev.META_TICK] += start[metas[:, ev.META_TRACK]]
+        notes[:, ev.TRACK], last_tick = 0, start[-1:]
+    return notes, metas[np.argsort(metas[:, ev.META_TICK], kind="stable")], last_tick, faults
+
+
+def _contents(data: bytes, metas: Array, kind: int) -> list[tuple[int, bytes]]:
+    """The tick and the content of each meta event of one kind."""
+    rows = metas[metas[:, ev.META_KIND] == kind][:, [ev.META_TICK, ev.META_START, ev.META_STOP]]
+    return [(tick, data[start:stop]) for tick, start, stop in rows.tolist()]
+
+
+def _tempos(data: bytes, metas: Array) -> tuple[dict[int, float], int]:
+    """Quarter notes a minute from each tick on, and the number of unreadable events."""
+    events = _contents(data, metas, ev.TEMPO)
+    good = [(tick, 6e7 / int.from_bytes(text[:3])) for tick, text in events if len(text) >= 3 and any(text[:3])]
+    return dict(good), len(events) - len(good)
+
+
+def _metres(data: bytes, metas: Array) -> tuple[dict[int, float], int]:
+    """Bar lengths in quarter notes from each tick on, and the number of unreadable events."""
+    events = _contents(data, metas, ev.METRE)
+    good = [(tick, 4 * text[0] / 2 ** text[1]) for tick, text in events if len(text) >= 2 and text[0] and text[1] < 8]
+    return dict(good), len(events) - len(good)
+
+
+def _clock(division: int, tempos: dict[int, float]) -> Callable[[Array], Array]:
+    """The function from ticks to quarter notes. SMPTE ticks count real time, so there it follows the tempo."""
+    if division >= 0:
+        return lambda ticks: ticks / (division or ASSUMED_TICKS_PER_QUARTER)
+    frames = -(division >> 8)
+    per_minute = 60 * (29.97 if frames == 29 else frames) * max(division & 0xFF, 1)
+    start, qpm = np.array(list(({0: ASSUMED_TEMPO_QPM} | tempos).items())).T
+    elapsed = np.append(0, np.cumsum(np.diff(start) * qpm[:-1]))
+
+    def quarters(ticks: Array) -> Array:
+        run = np.searchsorted(start, ticks, side="right") - 1
+        return np.asarray((elapsed[run] + (ticks - start[run]) * qpm[run]) / per_minute)
+
+    return quarters
+
+
+def _changes(values: dict[int, float], quarters: Callable[[Array], Array], assumed: float) -> tuple[Array, Array]:
+    """The onsets at which a value changes, and its new values. Both are empty if it is never set."""
+    ticks, value = np.array(list(({0: assumed} | values).items())).T
+    changed = (np.diff(value, prepend=0) != 0) & bool(values)
+    return quarters(ticks[changed]), value[changed]
+
+
+def _timeline(metres: tuple[Array, Array], tempos: tuple[Array, Array]) -> Timeline:
+    onset, length = metres
+    bars = np.ceil(np.diff(onset) / length[:-1] - BAR_TOLERANCE).clip(max=MAX_QUARTERS)
+    number = (1 + offsets(bars.astype(np.int64))).clip(max=int(MAX_QUARTERS))[: len(onset)]
+    return Timeline(*(tuple(column.tolist()) for column in (onset, length, number, *tempos)))
+
+
+def _text(data: bytes) -> str:
+    return " ".join(decode(data[:LONGEST_NAME_BYTES].replace(b"\0", b" ")).split())
+
+
+def _karaoke_title(data: bytes, metas: Array) -> str:
+    """The one title that MIDI marks as such. A first track's name is as often "Tempo" or "untitled"."""
+    return next((_text(text[2:]) for _, text in _contents(data, metas, ev.TEXT) if text.startswith(b"@T")), "")
+
+
+def _syllable_ticks(metas: Array) -> Array:
+    kind, length = metas[:, ev.META_KIND], metas[:, ev.META_STOP] - metas[:, ev.META_START]
+    lyrics, texts = (kind == ev.LYRIC) & (length > 0), (kind == ev.TEXT) & (length <= LONGEST_SYLLABLE_BYTES)
+    return np.unique(metas[max(lyrics, texts, key=np.count_nonzero), ev.META_TICK])
+
+
+def _parts(
+    data: bytes, notes: Array, metas: Array, quarters: Callable[[Array], Array], ends: Array, *, sequential: bool
+) -> Iterator[Part]:
+    """One part for each channel of each track."""
+    names = metas[metas[:, ev.META_KIND] == ev.TRACK_NAME][::-1].tolist()
+    titles = {row[ev.META_TRACK]: data[row[ev.META_START] : row[ev.META_STOP]] for row in names}
+    syllables = quarters(_syllable_ticks(metas))
+    key = notes[:, ev.TRACK] * 16 + notes[:, ev.CHANNEL]
+    order = np.argsort(key, kind="stable")
+    groups = np.split(notes[order], np.flatnonzero(np.diff(key[order])) + 1) if len(notes) else []
+    check_limit(len(groups), MAX_TRACKS, "parts")
+    for own in groups:
+        middle = own[len(own) // 2].tolist()
+        track, onset = middle[ev.TRACK], quarters(own[:, ev.ON])
+        place = f"channel {middle[ev.CHANNEL] + 1}"
+        yield Part(
+            place if sequential else f"track {track + 1}, {place}",
+            _text(titles[track]) if track in titles else "",
+            own[:, ev.PITCH].copy(),
+            onset,
+            _durations(onset, own[:, ev.OFF], quarters, ends[track]),
+            own[:, ev.VELOCITY] / 127,
+            volume=middle[ev.VOLUME] / 127,
+            pan=abs(middle[ev.PAN] - 64) / 64,
+            program=middle[ev.PROGRAM],
+            syllables=syllables,
+        )
+
+
+def _durations(onset: Array, off: Array, quarters: Callable[[Array], Array], end: float) -> Array:
+    """A note without a release of its own lasts until its part's next onset, or the track's end."""
+    duration = quarters(np.maximum(off, 0)) - onset
+    if (unreleased := off == ev.NEVER).any():
+        later = np.append(onset, end if end > onset[-1] else onset[-1] + 1)
+        gap = later[np.searchsorted(onset, onset[unreleased], side="right")] - onset[unreleased]
+        duration[unreleased] = np.minimum(gap, LONGEST_UNRELEASED_QUARTERS)
+    return np.asarray(np.minimum(duration, MAX_QUARTERS))

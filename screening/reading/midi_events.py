@@ -1,0 +1,155 @@
+"""The compiled scanner of a MIDI track's events. It takes any bytes, and counts what it has to mend."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from screening.jit import checked_kernel, inline
+from screening.notes import Array
+
+TRACK, CHANNEL, ON, OFF, PITCH, VELOCITY, PROGRAM, VOLUME, PAN, DRUM = range(10)
+"""The columns of the table of notes. `ON` and `OFF` are ticks, and `OFF` is `NEVER` if the note is not released."""
+META_TRACK, META_TICK, META_KIND, META_START, META_STOP = range(5)
+"""The columns of the table of meta events. The last two locate the event's content in the file."""
+TEXT, TRACK_NAME, LYRIC, END_OF_TRACK, TEMPO, METRE = 0x01, 0x03, 0x05, 0x2F, 0x51, 0x58
+NEVER = -1
+DRUM_BANKS = (120, 127)
+"""General MIDI 2's and Yamaha XG's."""
+KEYS = 16 * 128
+
+
+class Fault(IntEnum):
+    """The kinds of damage, as indexes in the scanner's counts."""
+
+    OUT_OF_RANGE = 0
+    STALE_STATUS = 1
+    UNREADABLE = 2
+    NO_END = 3
+    AFTER_END = 4
+    UNRELEASED = 5
+
+
+@inline
+def _number(data: Array, at: int, stop: int) -> tuple[int, int]:
+    """A variable-length number of up to four bytes, and where it ends."""
+    value = 0
+    for _ in range(4):
+        if at >= stop:
+            return value, stop + 1
+        value, at = (value << 7) | (data[at] & 0x7F), at + 1
+        if data[at - 1] < 0x80:
+            break
+    return value, at
+
+
+@inline
+def _next_note_on(data: Array, at: int, stop: int) -> int:
+    """Where reading can resume after damage: the next bytes that look like a note being struck."""
+    while at + 2 < stop and not (data[at] >> 4 == 9 and data[at + 1] < 0x80 and data[at + 2] < 0x80):
+        at += 1
+    return at if at + 2 < stop else stop
+
+
+@inline
+def _data_bytes(status: int) -> int:
+    if status >= 0xF0:
+        return 2 if status == 0xF2 else int(status == 0xF1 or status == 0xF3)
+    return 1 if 0xC0 <= status < 0xE0 else 2
+
+
+@inline
+def _set_channel(channel: Array, kind: int, first: int, second: int) -> None:
+    """Follow the program changes and controllers that tell instruments apart."""
+    if kind == 0xC:
+        channel[PROGRAM] = first
+    elif kind == 0xB and first == 7:
+        channel[VOLUME] = second
+    elif kind == 0xB and first == 10:
+        channel[PAN] = second
+    elif kind == 0xB and first == 0:
+        channel[DRUM] = second in DRUM_BANKS or channel[CHANNEL] == 9
+
+
+@inline
+def _set_rhythm_part(channels: Array, message: Array) -> None:
+    """Follow Roland GS's message that gives a channel to drums. It numbers the channels 10, 1 to 9, 11 to 16."""
+    if len(message) > 7 and message[0] == 0x41 and message[4] == 0x40 and message[5] >> 4 == 1 and message[6] == 0x15:
+        block = message[5] & 15
+        channels[9 if block == 0 else block - 1 if block < 10 else block, DRUM] = message[7] > 0
+
+
+@checked_kernel
+def scan_tracks(data: Array, tracks: Array, notes: Array, metas: Array) -> tuple[int, int, Array, Array]:
+    """Fill the tables of notes and meta events, and stop as soon as either is full.
+
+    Each row of `tracks` has a track's start and stop in `data`, and whether its declared length was sound.
+    Returns the rows filled in both tables, each track's last tick, and the count of each `Fault`.
+    """
+    channels = np.zeros((16, DRUM + 1), np.int64)
+    for channel in range(16):
+        channels[channel, CHANNEL], channels[channel, DRUM] = channel, channel == 9
+        channels[channel, OFF], channels[channel, VOLUME], channels[channel, PAN] = NEVER, 100, 64
+    faults, last_tick = np.zeros(Fault.UNRELEASED.value + 1, np.int64), np.zeros(len(tracks), np.int64)
+    note_count = meta_count = 0
+    for track in range(len(tracks)):
+        at, stop, sound = tracks[track, 0], tracks[track, 1], tracks[track, 2]
+        latest, held = np.zeros(KEYS, np.int64), np.zeros(KEYS, np.int64)
+        tick = running = 0
+        ended = interrupted = resuming = False
+        while at < stop and note_count < len(notes) and meta_count < len(metas):
+            if not resuming:
+                delta, at = _number(data, at, stop)
+                tick += delta
+                if at >= stop:
+                    break
+            status, resuming = np.int64(data[at]), False
+            if status < 0x80:
+                faults[Fault.STALE_STATUS.value] += interrupted and running > 0
+                status = running
+            else:
+                at += 1
+            kind, length = 0, _data_bytes(status)
+            if status == 0xFF and at < stop:
+                kind, at = np.int64(data[at]), at + 1
+            if status == 0xFF or status == 0xF0 or status == 0xF7:
+                length, at = _number(data, at, stop)
+            if status == 0xFF and kind == END_OF_TRACK:
+                ended, running, last_tick[track] = True, 0, tick
+                at = at if sound else stop
+                continue
+            if status == 0 or at + length > stop:
+                at, resuming = _next_note_on(data, at, stop), True
+                faults[Fault.UNREADABLE.value] += at < stop or (sound and not ended)
+                continue
+            content, at, interrupted = data[at : at + length], at + length, status >= 0xF0
+            if status == 0xFF and kind in (TEXT, TRACK_NAME, LYRIC, TEMPO, METRE):
+                for column, value in enumerate((track, tick, kind, at - length, at)):
+                    metas[meta_count, column] = value
+                meta_count += 1
+            elif status == 0xF0:
+                _set_rhythm_part(channels, content)
+            if interrupted:
+                continue
+            running, kind, channel = status, status >> 4, status & 15
+            first, second = min(content[0], 127), min(content[-1], 127)
+            faults[Fault.OUT_OF_RANGE.value] += content[0] > 127 or content[-1] > 127
+            key = channel * 128 + first
+            if kind == 9 and second > 0:
+                note = notes[note_count]
+                for column in range(DRUM + 1):
+                    note[column] = channels[channel, column]
+                note[TRACK], note[ON], note[PITCH], note[VELOCITY] = track, tick, first, second
+                # A key that is struck again while held owes two releases, and the later one ends the new note.
+                held[key] = held[key] + 1 if held[key] and notes[latest[key], OFF] == NEVER else 1
+                latest[key], note_count = note_count, note_count + 1
+                faults[Fault.AFTER_END.value] += ended
+                faults[Fault.UNRELEASED.value] += not note[DRUM]
+            elif kind <= 9 and held[key]:
+                notes[latest[key], OFF] = tick
+                held[key] -= 1
+                faults[Fault.UNRELEASED.value] -= not notes[latest[key], DRUM]
+            else:
+                _set_channel(channels[channel], kind, first, second)
+            last_tick[track] = tick
+        faults[Fault.NO_END.value] += not ended
+    return note_count, meta_count, last_tick, faults

@@ -1,0 +1,52 @@
+"""What a MIDI file or a score holds before its melody is looked for."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from screening.notes import MIN_NOTES, Array, Timeline
+
+TOO_SHORT = f"too short to screen: it has no line of {MIN_NOTES} notes or more"
+UNKNOWN = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """The pitched notes of one instrument, sorted by onset. They may overlap. Times are float64 quarter notes."""
+
+    place: str
+    """Where it stands in the file, such as "track 2, channel 1"."""
+    title: str
+    """The name that the file gives it, or empty."""
+    pitch: Array
+    onset: Array
+    duration: Array
+    velocity: Array
+    """How hard each note is struck, from 0 to 1."""
+    volume: float = 1.0
+    """The instrument's level in the mix, from 0 to 1."""
+    pan: float = 0.0
+    """Its distance from the centre of the mix, from 0 to 1."""
+    program: int = UNKNOWN
+    """Its General MIDI instrument, from 0."""
+    syllables: Array = field(default_factory=lambda: np.empty(0))
+    """The sorted onsets of the lyrics that it might sing."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.title} ({self.place})" if self.title else self.place
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """One piece of music, with all its parts."""
+
+    parts: tuple[Part, ...]
+    timeline: Timeline
+    title: str = ""
+    repairs: tuple[str, ...] = ()
+    """What was wrong with the file, and what was done about it."""
+    incomplete: bool = False
+    """The file breaks off, so some of the music is missing."""
+    chords: tuple[tuple[float, int], ...] = ()
+    """The onset of each chord symbol in order, and its pitch classes as in `Line.chord`."""

@@ -1,0 +1,159 @@
+"""From the paths that a user gives to works: find the sources, which is cheap, then read them anywhere."""
+
+import stat
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from screening.errors import InputError
+from screening.reading import folders
+from screening.reading.folders import Found, list_files
+from screening.reading.metadata import Entry, match_entries, read_metadata
+from screening.reading.tables import Slice, find_slices, read_slice
+from screening.reading.text import path_text
+from screening.works import Batch, Metadata, Skipped, Work
+
+if TYPE_CHECKING:
+    from screening.reading.files import Reading
+
+SECONDS_PER_TABLE_NOTE = 1e-7
+SECONDS_PER_FILE = 5e-4
+SECONDS_PER_BYTE = {".mxl": 3e-5, ".musicxml": 2e-6, ".xml": 2e-6, ".abc": 2e-4}
+SECONDS_PER_MIDI_BYTE = 5e-8
+"""Rough costs of reading, which only decide how work is cut into tasks."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """One music file, or a slice of a melody table."""
+
+    path: Path
+    """Absolute, as workers have other working directories."""
+    id: str = ""
+    """The id of a file's work. Empty for a table."""
+    metadata: Metadata = field(default_factory=Metadata)
+    track: str | None = None
+    """The part that the user names as the melody."""
+    slice: Slice | None = None
+    seconds: float = 0.0
+    """An estimate of the time to read it."""
+
+    @property
+    def works(self) -> int:
+        """How many works it holds, as far as is known before reading it."""
+        return len(self.slice.rows) if self.slice else 1
+
+    def skipped(self, reason: str) -> Skipped:
+        rows = f"rows {self.slice.rows.start + 1} to {self.slice.rows.stop}: " if self.slice else ""
+        return Skipped(path_text(self.path), rows + reason, self.id)
+
+
+def find_sources(
+    paths: Iterable[PathLike[str] | str], *, metadata: Path | None = None, track: str | None = None
+) -> tuple[list[Source], list[Skipped]]:
+    """The sources in files and folders, and what must be left out, rows of the metadata that match no file included.
+
+    Raises `InputError` if a path does not exist, or the metadata CSV cannot be read.
+    """
+    files, skipped = list_files(map(Path, paths))
+    entries, unmatched = match_entries(read_metadata(Path(metadata)) if metadata else [], files)
+    sources, unusable = sources_of(files, entries, track=track)
+    strays = [
+        Skipped(path_text(row.csv), f"line {row.line}: {row.file!r} matches no file", row.id) for row in unmatched
+    ]
+    return sources, skipped + unusable + strays
+
+
+def sources_of(
+    files: Iterable[Found], entries: dict[Path, Entry], *, track: str | None = None
+) -> tuple[list[Source], list[Skipped]]:
+    """The sources in listed files, given their rows of metadata. Of files that would share an id, the first is kept."""
+    sources, skipped = [], []
+    owners: dict[str, Path] = {}
+    for file in files:
+        try:
+            own = _sources(file, entries.get(file.path), track)
+            if own and own[0].id and (owner := owners.setdefault(own[0].id, file.path)) != file.path:
+                raise InputError(f"its id {own[0].id!r} is taken by {path_text(owner)}; rename it, or give it an id")
+            sources += own
+        except (InputError, OSError, pa.ArrowException) as error:
+            skipped.append(Skipped(path_text(file.path.absolute()), _reason(error)))
+    return sources, skipped
+
+
+def _sources(file: Found, entry: Entry | None, track: str | None) -> list[Source]:
+    path, suffix, status = file.path.absolute(), file.path.suffix.lower(), file.path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise InputError("it is not a regular file")
+    if entry and entry.fault:
+        raise InputError(entry.fault)
+    if suffix in folders.TABLE:
+        if entry:
+            raise InputError(f"{entry.place} describes it, but a table's metadata goes in its own columns")
+        return [Source(path, slice=part, seconds=part.notes * SECONDS_PER_TABLE_NOTE) for part in find_slices(path)]
+    seconds = SECONDS_PER_FILE + status.st_size * SECONDS_PER_BYTE.get(suffix, SECONDS_PER_MIDI_BYTE)
+    if entry:
+        return [Source(path, entry.id or file.id, entry.metadata, entry.track or track, seconds=seconds)]
+    return [Source(path, file.id, track=track, seconds=seconds)]
+
+
+def read_sources(sources: Iterable[Source]) -> tuple[Batch, list[Skipped]]:
+    """The works of some sources in order, and those that cannot be read. A bad file never raises."""
+    batches, skipped = [], []
+    for kind, group in groupby((item for source in sources for item in _read(source)), type):
+        items = list(group)
+        skipped += [item for item in items if isinstance(item, Skipped)]
+        batches += [item for item in items if isinstance(item, Batch)]
+        if kind not in (Skipped, Batch):
+            batches.append(Batch.of([item.work for item in items if not isinstance(item, Skipped | Batch)]))
+    return Batch.concat(batches), skipped
+
+
+def _read(source: Source) -> Sequence["Batch | Reading | Skipped"]:
+    try:
+        if source.slice:
+            batch, skipped = read_slice(source.path, source.slice)
+            return [batch, *skipped]
+        from screening.reading.files import read_file  # Tables are read without loading the compiler.
+
+        return list(read_file(source.path, source.id, source.metadata, source.track))
+    except Exception as error:  # Parsers fail in many ways, and no file may stop the others.
+        return [source.skipped(_reason(error))]
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    return f"it cannot be read: {getattr(error, 'strerror', None) or str(error) or type(error).__name__}"
+
+
+def explain(path: PathLike[str] | str, *, track: str | None = None) -> Iterator["Reading | Skipped"]:
+    """Each work of one file with an account of its reading, or the reason why it cannot be screened."""
+    from screening.reading.files import Reading
+
+    if Path(path).is_dir():
+        raise InputError(f"{path_text(Path(path))}: it is a folder; name one file")
+    sources, skipped = find_sources([path], track=track)
+    yield from skipped
+    for item in (item for source in sources for item in _read(source)):
+        if isinstance(item, Batch):
+            yield from (Reading(work, ("a table's row is taken as it stands",)) for work in item)
+        else:
+            yield item
+
+
+def read(path: PathLike[str] | str, *, track: str | None = None) -> list[Work]:
+    """The works of one file. Raises `InputError` unless all of them can be read."""
+    works = []
+    for item in explain(path, track=track):
+        if isinstance(item, Skipped):
+            raise InputError(f"{item.source}{f' ({item.id})' if item.id else ''}: {item.reason}")
+        works.append(item.work)
+    if not works:
+        raise InputError(f"{path_text(Path(path))}: it holds no works")
+    return works

@@ -1,0 +1,67 @@
+"""CSV files as spreadsheets save them: any usual delimiter and encoding, with titles above the header."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from screening.errors import InputError
+from screening.reading.limits import MAX_SPREADSHEET_BYTES, read_bytes
+from screening.reading.text import decode
+
+DELIMITERS = ",;\t|"
+HEADER_WITHIN_LINES = 50
+WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+Row = tuple[int, dict[str, str]]
+"""The number of the line that a row starts on, and its cells by header."""
+
+
+def read_rows(path: Path, required: set[str]) -> list[Row]:
+    """The rows below the first line that has the required headers, without the empty ones.
+
+    Headers are in lower case, with underscores for spaces. Cells are as saved, and a row has one for every header.
+    """
+    try:
+        data = read_bytes(path, MAX_SPREADSHEET_BYTES)
+        if data.startswith(WORKBOOK_SIGNATURES):
+            raise InputError("it is a workbook; save it as CSV")
+        return list(_rows(io.StringIO(decode(data), newline="").readlines(), required))
+    except (InputError, OSError) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def _rows(lines: list[str], required: set[str]) -> Iterator[Row]:
+    number, delimiter, headers = _find_header(lines, required)
+    if repeated := sorted({name for name in headers if name and headers.count(name) > 1}):
+        raise InputError(f"line {number} has the column {repeated[0]!r} twice; remove one")
+    reader = csv.reader(islice(lines, number, None), delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = number + 1
+    try:
+        for cells in reader:
+            if "".join(cells[len(headers) :]).strip():
+                raise InputError(f"line {line} has more cells than the header; quote any cell that holds {delimiter!r}")
+            if "".join(cells).strip() and _headers(cells[:2]) != headers[:2]:
+                yield (
+                    line,
+                    {name: cell for name, cell in zip(headers, cells + [""] * len(headers), strict=False) if name},
+                )
+            line = number + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"line {line} cannot be read ({error}); check its quotation marks") from error
+
+
+def _find_header(lines: list[str], required: set[str]) -> tuple[int, str, list[str]]:
+    """The header's line number, the delimiter and the headers."""
+    for number, line in enumerate(lines[:HEADER_WITHIN_LINES], 1):
+        for delimiter in DELIMITERS:
+            cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True), [])
+            if required <= set(headers := _headers(cells)):
+                return number, delimiter, headers
+    raise InputError(f"no header row has the columns {', '.join(sorted(required))}; add one above the rows")
+
+
+def _headers(cells: list[str]) -> list[str]:
+    return [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]

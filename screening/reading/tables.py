@@ -1,0 +1,239 @@
+"""Melody tables: Parquet files of one work a row, read column by column in slices of bounded size."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from screening.errors import InputError
+from screening.notes import MIN_NOTES, Array, offsets
+from screening.reading.cells import PARSERS
+from screening.reading.limits import MAX_NOTES, MAX_QUARTERS, check_limit
+from screening.reading.pieces import TOO_SHORT
+from screening.reading.text import path_text
+from screening.works import LINES, NOTE_COLUMNS, WORKS, Batch, Metadata, Skipped, digest_notes
+
+SLICE_NOTES = 2_000_000
+SLICE_ROWS = 100_000
+READ_BUFFER_BYTES = 1 << 20
+NOTES = ("pitch", "onset", "duration")
+COLUMNS = ("id", *NOTES, "downbeat", "bar_length", "first_downbeat", *PARSERS)
+"""All that is read. `group` holds labels for evaluation, so it must stay out."""
+
+
+@dataclass(frozen=True)
+class Slice:
+    """Some rows of a table: several whole row groups, or a share of a large one."""
+
+    groups: range
+    rows: range
+    """Counted from the top of the table."""
+    notes: int
+    share: int = 0
+    """Which share of its row group it is."""
+    share_rows: int = 0
+    """The rows in each share. 0 for whole row groups."""
+
+
+def find_slices(path: Path) -> list[Slice]:
+    """Cut a table into slices, from its footer alone."""
+    with pq.ParquetFile(path) as file:
+        _check_columns(file.schema_arrow)
+        pitch = next(k for k in range(len(file.schema)) if file.schema.column(k).path.startswith("pitch."))
+        groups = [file.metadata.row_group(k) for k in range(file.num_row_groups)]
+    slices: list[Slice] = []
+    for group, first in enumerate(offsets(np.array([group.num_rows for group in groups]))[:-1].tolist()):
+        rows, notes = range(first, first + groups[group].num_rows), groups[group].column(pitch).num_values
+        check_limit(notes / max(len(rows), 1), MAX_NOTES, "notes a row")
+        whole = Slice(range(group, group + 1), rows, notes)
+        if not _fits(whole):
+            slices += _shares(whole)
+        elif slices and not slices[-1].share_rows and _fits(joined := _join(slices[-1], whole)):
+            slices[-1] = joined
+        else:
+            slices.append(whole)
+    return [part for part in slices if part.rows]
+
+
+def _fits(part: Slice) -> bool:
+    return part.notes <= SLICE_NOTES and len(part.rows) <= SLICE_ROWS
+
+
+def _join(a: Slice, b: Slice) -> Slice:
+    return Slice(range(a.groups.start, b.groups.stop), range(a.rows.start, b.rows.stop), a.notes + b.notes)
+
+
+def _shares(whole: Slice) -> Iterator[Slice]:
+    size = max(1, min(SLICE_ROWS, len(whole.rows) * SLICE_NOTES // whole.notes))
+    for share, first in enumerate(range(0, len(whole.rows), size)):
+        rows = whole.rows[first : first + size]
+        yield Slice(whole.groups, rows, whole.notes * len(rows) // len(whole.rows), share, size)
+
+
+def _check_columns(schema: pa.Schema) -> None:
+    if missing := [name for name in ("id", *NOTES) if name not in schema.names]:
+        raise InputError(f"it is not a melody table: it lacks the column {', '.join(missing)}")
+    for name in NOTES:
+        kind = schema.field(name).type
+        is_list = pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
+        if not (is_list and (pa.types.is_integer(kind.value_type) or pa.types.is_floating(kind.value_type))):
+            raise InputError(f"its column {name} holds {kind}; it must hold lists of numbers")
+
+
+def read_slice(path: Path, part: Slice) -> tuple[Batch, list[Skipped]]:
+    """The works in a slice, and its rows that are not melodies."""
+    table, source = _read_rows(path, part), path_text(path)
+    ids = table["id"].cast(pa.string()).fill_null("")
+    faults = dict.fromkeys(np.flatnonzero(pc.equal(ids, "")).tolist(), "it has no id")
+    columns = {name: _metadata(table, name, faults) for name in PARSERS} | _bars(table, faults)
+    faults |= _note_faults(table)
+    skipped = [
+        Skipped(source, f"row {part.rows[row] + 1}: {reason}", ids[row].as_py())
+        for row, reason in sorted(faults.items())
+    ]
+    columns |= {"id": ids, "source": _constant(source, len(table)), "lines": _constant(1, len(table))}
+    works = pa.table(columns)
+    if faults:
+        good = np.delete(np.arange(len(table)), list(faults))
+        table, works = table.take(good), works.take(good)
+    lines = _lines(table, works["id"])
+    works = works.append_column("digest", _digests(lines))
+    return Batch(works.select(WORKS.names).cast(WORKS), lines), skipped
+
+
+_cursors: dict[tuple[object, ...], tuple[int, Iterator[pa.RecordBatch]]] = {}
+"""Where this process stopped in a large row group. Parquet cannot seek to a row, and a fresh start for each share
+would take time that grows with the square of the group's size."""
+
+
+def _read_rows(path: Path, part: Slice) -> pa.Table:
+    file = pq.ParquetFile(path, buffer_size=READ_BUFFER_BYTES, pre_buffer=False)
+    columns = [name for name in COLUMNS if name in file.schema_arrow.names]
+    if not part.share_rows:
+        table = file.read_row_groups(part.groups, columns, use_threads=False)
+    else:
+        status = path.stat()
+        key = (status.st_dev, status.st_ino, status.st_mtime_ns, part.groups, part.share_rows)
+        share, batches = _cursors.pop(key, (0, None))
+        if batches is None or share > part.share:
+            share, batches = 0, file.iter_batches(part.share_rows, part.groups, columns, use_threads=False)
+        for _ in range(share, part.share):
+            next(batches)
+        table = pa.Table.from_batches([next(batches)])
+        _cursors.clear()
+        if (part.share + 1) * part.share_rows < file.metadata.row_group(part.groups.start).num_rows:
+            _cursors[key] = (part.share + 1, batches)
+    if len(table) != len(part.rows):
+        raise InputError("it changed while it was being read; run the command again")
+    return table.combine_chunks()
+
+
+def _lengths(lists: pa.ChunkedArray) -> Array:
+    return np.asarray(pc.list_value_length(lists).fill_null(0).to_numpy(), np.int64)
+
+
+def _values(lists: pa.ChunkedArray) -> Array:
+    """All values end to end. Nulls among numbers become NaN."""
+    return np.asarray(pc.list_flatten(lists).to_numpy())
+
+
+def _note_faults(table: pa.Table) -> dict[int, str]:
+    """Why rows cannot be taken as melodies. Where several reasons hold, the last is given."""
+    lengths = {name: _lengths(table[name]) for name in NOTES}
+    pitch, onset, duration = (_values(table[name]) for name in NOTES)
+    backwards = np.append(False, onset[1:] < onset[:-1])[: len(onset)]
+    backwards[offsets(lengths["onset"])[:-1][lengths["onset"] > 0]] = False
+    bad_notes = [
+        ("onset", backwards, "its onsets go backwards; sort its notes by onset"),
+        ("onset", ~(np.abs(onset) <= MAX_QUARTERS), f"an onset is missing or beyond {MAX_QUARTERS:,.0f} quarter notes"),
+        ("duration", ~((duration >= 0) & (duration <= MAX_QUARTERS)), "a duration is missing, negative or endless"),
+        ("pitch", ~((pitch >= 0) & (pitch <= 127) & (pitch == np.floor(pitch))), "a pitch is not a MIDI number, 0-127"),
+    ]
+    faults: dict[int, str] = {}
+    for name, bad, reason in bad_notes:
+        rows = np.searchsorted(offsets(lengths[name]), np.flatnonzero(bad), side="right") - 1
+        faults |= dict.fromkeys(np.unique(rows).tolist(), reason)
+    count = lengths["pitch"]
+    bad_rows = [
+        (count < MIN_NOTES, TOO_SHORT),
+        (count > MAX_NOTES, f"it is over the limit of {MAX_NOTES:,} notes"),
+        ((count != lengths["onset"]) | (count != lengths["duration"]), "pitch, onset and duration differ in length"),
+    ]
+    if _has(table, "downbeat"):
+        flags = _lengths(table["downbeat"])
+        bad_rows.append(((flags > 0) & (flags != count), "downbeat and pitch differ in length"))
+    for bad, reason in bad_rows:
+        faults |= dict.fromkeys(np.flatnonzero(bad).tolist(), reason)
+    return faults
+
+
+def _has(table: pa.Table, name: str) -> bool:
+    return name in table.column_names and table[name].null_count < len(table)
+
+
+def _constant(value: object, rows: int, kind: pa.DataType | None = None) -> pa.Array:
+    return pa.repeat(pa.scalar(value, kind), rows)
+
+
+def _metadata(table: pa.Table, name: str, faults: dict[int, str]) -> pa.Array:
+    """A metadata column in the catalog's type. Each distinct value is parsed once, as if it were a CSV's cell."""
+    kind = WORKS.field(name).type
+    if not _has(table, name):
+        return _constant(getattr(Metadata, name), len(table), kind)
+    column = table[name]
+    if pa.types.is_nested(column.type):
+        column = pc.binary_join(column.cast(pa.list_(pa.string())), ";")
+    texts = pc.utf8_trim_whitespace(column.cast(pa.string()).fill_null("")).combine_chunks().dictionary_encode()
+    parsed, errors = [], {}
+    for code, text in enumerate(texts.dictionary.to_pylist()):
+        try:
+            parsed.append(PARSERS[name](text))
+        except ValueError as error:
+            parsed.append(None)
+            errors[code] = f"{name} {text!r} {error}"
+    codes = texts.indices.to_numpy()
+    faults |= {row: errors[codes[row]] for row in np.flatnonzero(np.isin(codes, list(errors))).tolist()}
+    return pa.array(parsed, kind).take(codes)
+
+
+def _bars(table: pa.Table, faults: dict[int, str]) -> dict[str, pa.Array]:
+    """The columns of `Timeline`: one run of bars where the row gives their length, and no tempo."""
+    length, first = (
+        table[name].cast(pa.float64()).to_numpy() if _has(table, name) else np.full(len(table), np.nan)
+        for name in ("bar_length", "first_downbeat")
+    )
+    first = np.where(np.isnan(first), 0, first)
+    known = (length > 0) & (length <= MAX_QUARTERS) & (np.abs(first) <= MAX_QUARTERS)
+    bad = np.flatnonzero(~known & ~np.isnan(length)).tolist()
+    faults |= dict.fromkeys(bad, "bar_length must be positive, and first_downbeat a time in quarter notes")
+    length, first = length[known], first[known]
+    number = np.maximum(np.ceil(first / length), 1).clip(max=MAX_QUARTERS).astype(np.int32)
+    runs = {"bar_onset": first, "bar_length": length, "bar_number": number}
+    no_tempo = _constant([], len(table), pa.list_(pa.float64()))
+    return {name: _lists(known, values) for name, values in runs.items()} | dict.fromkeys(
+        ("tempo_onset", "tempo_qpm"), no_tempo
+    )
+
+
+def _lists(lengths: Array, values: Array) -> pa.ListArray:
+    return pa.ListArray.from_arrays(offsets(lengths).astype(np.int32), values)
+
+
+def _lines(table: pa.Table, ids: pa.ChunkedArray) -> pa.Table:
+    lengths = _lengths(table["pitch"])
+    columns = {name: _lists(lengths, _values(table[name]).astype(NOTE_COLUMNS[name], copy=False)) for name in NOTES}
+    columns |= {name: pa.nulls(len(table), LINES.field(name).type) for name in ("downbeat", "chord")}
+    if _has(table, "downbeat"):
+        columns["downbeat"] = table["downbeat"].cast(pa.list_(pa.bool_()))
+    return pa.table({"work_id": ids, "name": _constant("melody", len(table))} | columns, LINES)
+
+
+def _digests(lines: pa.Table) -> pa.Array:
+    pitch, onset, duration = (_values(lines[name]) for name in NOTES)
+    bounds = pairwise(offsets(_lengths(lines["pitch"])).tolist())
+    return pa.array([digest_notes([(pitch[a:b], onset[a:b], duration[a:b])]) for a, b in bounds], pa.string())
