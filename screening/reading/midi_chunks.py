@@ -30,6 +30,7 @@ def find_chunks(data: bytes) -> Chunks:
         raise InputError("it is not a MIDI file: it has no MIDI header" if data else "the file is empty")
     kind, declared, division = struct.unpack_from(">HHh", data, header + PREFIX_BYTES)
     tracks, others, cut_short = _walk(data, header + HEADER_BYTES)
+    cut_short |= len(tracks) < declared and not (tracks and data.endswith(END_OF_TRACK))
     wrong = sum(not sound for _, _, sound in tracks)
     repairs = {
         f"ignored a wrapper of {header} bytes before the MIDI header": header,
@@ -38,6 +39,14 @@ def find_chunks(data: bytes) -> Chunks:
         f"read {len(tracks)} tracks where the header declares {declared}": len(tracks) != declared,
     }
     return Chunks(kind == 2, division, tracks, [text for text, made in repairs.items() if made], cut_short)
+
+
+def is_cut_short(data: bytes) -> bool:
+    """Whether these bytes are the first part of a MIDI file, as a stalled copy leaves them."""
+    try:
+        return find_chunks(data).cut_short
+    except InputError:
+        return data.startswith(HEADER) and len(data) < HEADER_BYTES
 
 
 def _walk(data: bytes, at: int) -> tuple[list[tuple[int, int, bool]], int, bool]:
