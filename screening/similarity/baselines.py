@@ -1,0 +1,157 @@
+"""The four n-gram measures that He et al. set against their method. An n-gram is `length` successive intervals."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from screening.notes import Array, Notes, ranges
+from screening.similarity.align import Align
+from screening.similarity.method import Match, Method, Scorer
+
+MIXER = np.uint64(0x9E3779B97F4A7C15)
+"""An odd multiplier that spreads n-grams of any length over 64 bits."""
+VERBATIM = Align(
+    pitch="relative",
+    cost="unit",
+    mismatch=1e6,
+    gap=1e6,
+    duration_weight=0,
+    rests=False,
+    passing_weight=1,
+    downbeat_weight=1,
+    peak_weight=1,
+    chord_weight=1,
+    normalise="none",
+)
+"""Finds the longest run of intervals that two lines share."""
+
+
+class Grams(NamedTuple):
+    """How often each n-gram occurs in each line that has it, sorted by n-gram."""
+
+    gram: Array
+    line: Array
+    times: Array
+
+    @classmethod
+    def of(cls, lines: Notes, length: int) -> "Grams":
+        counts = np.maximum(np.diff(lines.start) - length, 0)
+        first, interval = ranges(lines.start[:-1], counts), np.diff(lines.pitch).astype(np.uint64)
+        gram = np.zeros(len(first), np.uint64)
+        for place in range(length if len(first) else 0):
+            gram = (gram + interval[first + place]) * MIXER
+        order = np.argsort(gram, kind="stable")
+        gram, line = gram[order], np.repeat(np.arange(len(lines)), counts)[order]
+        new = np.flatnonzero((np.diff(gram, prepend=gram[:1]) != 0) | (np.diff(line, prepend=-1) != 0))
+        return cls(gram[new], line[new], np.diff(new, append=len(gram)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Baseline(Method):
+    """A score from 0 to 1: a sum over the shared n-grams, against a sum over each line's own."""
+
+    length: int = 4
+
+    def scorer(self, lines: Notes) -> Scorer:
+        theirs = Grams.of(lines, self.length)
+        their_values = self._values(theirs)
+        their_sizes = np.bincount(theirs.line, self._size(their_values), len(lines))
+
+        def score(query: Notes, rows: Array, keep: int) -> Array:
+            ours = Grams.of(query, self.length)
+            values = self._values(ours)
+            first, stop = (np.searchsorted(theirs.gram, ours.gram, side) for side in ("left", "right"))
+            found = ranges(first, stop - first)
+            terms = self._shared(np.repeat(values, stop - first), their_values[found])
+            shared = np.bincount(theirs.line[found], terms, len(lines))[rows]
+            whole = self._whole(shared, self._size(values).sum(), their_sizes[rows])
+            return np.divide(shared, whole, out=np.zeros(len(rows)), where=whole > 0)
+
+        return score
+
+    def matches(self, query: Notes, work: Notes) -> list[Match]:
+        score = self.scorer(work)(query, np.zeros(1, np.int64), 1).item()
+        return [Match(match.pairs, score) for match in VERBATIM.matches(query, work) if len(match.pairs) > self.length]
+
+    def _values(self, grams: Grams) -> Array:
+        """What each n-gram is worth in its line."""
+        return grams.times
+
+    def _size(self, values: Array) -> Array:
+        """The terms of a line's own sum."""
+        return values
+
+    @abstractmethod
+    def _shared(self, ours: Array, theirs: Array) -> Array:
+        """The terms of the sum over shared n-grams."""
+
+    def _whole(self, shared: Array, ours: float, theirs: Array) -> Array:
+        """What the shared sum is divided by."""
+        return ours + theirs
+
+
+class SumCommon(Baseline):
+    """The share of both lines' n-grams that the other line has too."""
+
+    def _shared(self, ours: Array, theirs: Array) -> Array:
+        return np.asarray(ours + theirs)
+
+
+class Ukkonen(Baseline):
+    """One less the differences between the lines' counts of n-grams, as a share of all."""
+
+    def _shared(self, ours: Array, theirs: Array) -> Array:
+        return np.asarray(2 * np.minimum(ours, theirs))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RarityBaseline(Baseline):
+    """Weighs an n-gram by its inverse document frequency. Where there is no catalog to count, all weigh the same."""
+
+    counted: tuple[int, Array, Array] | None = field(default=None, repr=False, compare=False)
+    """The number of lines in the catalog, its n-grams in order, and how many lines have each."""
+
+    def fit(self, catalog: Iterable[Notes]) -> Self:
+        lines, grams, counts = 0, np.zeros(0, np.uint64), np.zeros(0)
+        for notes in catalog:
+            found = Grams.of(notes, self.length).gram
+            grams, place = np.unique(np.concatenate((grams, found)), return_inverse=True)
+            counts = np.asarray(np.bincount(place, np.concatenate((counts, np.ones(len(found))))), np.float64)
+            lines += len(notes)
+        return replace(self, counted=(lines, grams, counts) if lines > 1 and len(grams) else None)
+
+    def _values(self, grams: Grams) -> Array:
+        if self.counted is None:
+            return np.ones(len(grams.gram))
+        lines, known, counts = self.counted
+        place = np.minimum(np.searchsorted(known, grams.gram), len(known) - 1)
+        return np.asarray(np.log(lines / np.where(known[place] == grams.gram, counts[place], 1)))
+
+
+class TfIdf(RarityBaseline):
+    """The cosine of the lines' counts of n-grams, weighted by rarity."""
+
+    def _values(self, grams: Grams) -> Array:
+        return np.asarray(grams.times * super()._values(grams))
+
+    def _size(self, values: Array) -> Array:
+        return values**2
+
+    def _shared(self, ours: Array, theirs: Array) -> Array:
+        return np.asarray(ours * theirs)
+
+    def _whole(self, shared: Array, ours: float, theirs: Array) -> Array:
+        return np.sqrt(ours * theirs)
+
+
+class Tversky(RarityBaseline):
+    """The rarity of the n-grams that both lines have, over that of those that either has."""
+
+    def _shared(self, ours: Array, theirs: Array) -> Array:
+        return ours
+
+    def _whole(self, shared: Array, ours: float, theirs: Array) -> Array:
+        return np.asarray(ours + theirs - shared)

@@ -1,0 +1,97 @@
+"""Segments of lines, and their edit distances where all costs are whole numbers: 64 pairs at a time."""
+
+import numpy as np
+
+from screening.jit import inline, kernel
+from screening.notes import Array, offsets, ranges
+from screening.similarity.edits import BLANK, Strings, aligned_empty
+from screening.similarity.lanes import WIDTH_BYTES, load, maximum, minimum, store, where
+
+LANES = WIDTH_BYTES
+LONGEST = 63
+"""The longest segment whose distances fit an int8."""
+
+
+def cut(start: Array, length: int, step: int) -> tuple[Array, Strings]:
+    """Where each line's segments start among all of them, and the segments. Those at a line's end are short."""
+    counts = -(-np.diff(start) // step)
+    first = np.repeat(start[:-1], counts) + step * ranges(np.zeros_like(counts), counts)
+    return offsets(counts), Strings(first, np.minimum(length, np.repeat(start[1:], counts) - first))
+
+
+def whole_distances(query: Array, ours: Strings, work: Array, theirs: Strings, *, unit: bool) -> Array:
+    """The int8 edit distances between the query's segments (rows) and the work's (columns), of int8 symbols.
+
+    An insertion or deletion costs 1. A substitution costs the symbols' difference, or 1 if `unit`.
+    """
+    kinds, kind = np.unique(query, return_inverse=True)
+    count, length = len(theirs.first), int(theirs.size.max(initial=1))
+    distances = np.empty((len(ours.first), count + -count % LANES), np.int8)
+    symbols, savings, row = (aligned_empty(LANES * size, np.int8) for size in (length + 1, length * len(kinds), length))
+    _distances(kinds, kind * length * LANES, ours, work, theirs, 1 if unit else 2, symbols, savings, row, distances)
+    return distances[:, :count]
+
+
+@kernel
+def _distances(
+    kinds: Array,
+    savings_at: Array,
+    ours: Strings,
+    work: Array,
+    theirs: Strings,
+    dearest: int,
+    symbols: Array,
+    savings: Array,
+    row: Array,
+    distances: Array,
+) -> None:
+    """Fill tables of what pairing notes saves over deleting one segment and inserting the other.
+
+    A pair saves 0, 1 or 2 however wide its intervals, gaps need no arithmetic, and blanks after a short segment change
+    nothing. So a cell takes one sum and two maxima, and two rows are filled for each time that one is stored.
+    """
+    span = len(row)
+    for block in range(0, len(theirs.first), LANES):
+        _gather(work, theirs, block, symbols)
+        _tabulate(kinds, dearest, symbols, savings)
+        sizes = load(symbols, span)
+        zero = sizes - sizes
+        for segment in range(len(ours.first)):
+            first, size = ours.first[segment], ours.size[segment]
+            at, saved = savings_at[first], zero
+            for place in range(0, span, LANES):
+                if size % 2:
+                    saved = maximum(saved, load(savings, at + place))
+                store(row, place, saved)
+            for note in range(first + size % 2, first + size, 2):
+                at, next_at = savings_at[note], savings_at[note + 1]
+                diagonal = middle = saved = zero
+                for place in range(0, span, LANES):
+                    above = load(row, place)
+                    saved = maximum(saved, middle + load(savings, next_at + place))
+                    middle = maximum(middle, maximum(above, diagonal + load(savings, at + place)))
+                    diagonal, saved = above, maximum(saved, middle)
+                    store(row, place, saved)
+            store(distances, segment * distances.shape[1] + block, sizes + size - saved)
+
+
+@inline
+def _gather(work: Array, theirs: Strings, block: int, symbols: Array) -> None:
+    """Lay a block's segments side by side, one to a lane, with their sizes after them."""
+    symbols[:] = BLANK
+    for lane in range(min(LANES, len(theirs.first) - block)):
+        first, size = theirs.first[block + lane], theirs.size[block + lane]
+        symbols[len(symbols) - LANES + lane] = size
+        for place in range(size):
+            symbols[np.uint64(place * LANES + lane)] = work[np.uint64(first + place)]
+
+
+@inline
+def _tabulate(kinds: Array, dearest: int, symbols: Array, savings: Array) -> None:
+    """What each of the query's symbols saves when it is paired with each of the block's."""
+    span = len(symbols) - LANES
+    for place in range(0, span, LANES):
+        theirs = load(symbols, place)
+        for kind in range(len(kinds)):
+            difference = maximum(theirs, kinds[kind]) - minimum(theirs, kinds[kind])
+            store(savings, kind * span + place, where(theirs == BLANK, 0, 2 - minimum(difference, dearest)))
