@@ -35,17 +35,20 @@ class Spelled:
 
 @dataclass(frozen=True, kw_only=True)
 class Align(Method):
-    """Smith and Waterman's alignment. Two equal notes of ordinary weight score 1."""
+    """Smith and Waterman's alignment. Two equal notes of ordinary weight score 1.
+
+    The defaults ranked best on a sample of court cases, tune families, versions and borrowings: see docs/papers.md.
+    """
 
     pitch: spelled.Pitch = "relative"
     duration: spelled.Duration = "relative"
-    cost: spelled.Cost = "unit"
-    mismatch: float = 1.0
-    gap: float = 2.0
+    cost: spelled.Cost = "distance"
+    mismatch: float = 0.5
+    gap: float = 1.0
     duration_weight: float = 0.5
-    rests: bool = False
+    rests: bool = True
     passing_weight: float = 1.0
-    downbeat_weight: float = 1.0
+    downbeat_weight: float = 2.0
     peak_weight: float = 1.0
     chord_weight: float = 1.0
     normalise: Literal["none", "shorter", "mean", "chance"] = "none"
