@@ -3,13 +3,14 @@
 import itertools
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from screening.errors import InputError
+from screening.reading.spreadsheet import Row, read_rows
 from screening.report import wording
 from screening.report.csv_file import Target, unguard, write_csv
 from screening.report.review_key import review_key
@@ -66,6 +67,8 @@ SKIPPED = pa.schema(
         column("reason", _TEXT, "Why."),
     ]
 )
+MAX_PASSAGES = 100
+"""The most that a row lists, so that a cell stays within the 32,767 characters that Excel can hold."""
 _HITS_AT_ONCE = 2048
 
 
@@ -90,12 +93,10 @@ def write_skipped(skipped: Sequence[Skipped], target: Target) -> None:
     write_csv(pa.Table.from_pylist([vars(item) for item in skipped], SKIPPED), target)
 
 
-def read_hits(path: Path, required: Sequence[str] = ("query_id", "work_id")) -> Iterator[tuple[int, dict[str, str]]]:
+def read_hits(path: Path, required: Iterable[str] = ("query_id", "work_id")) -> list[Row]:
     """Each row's line number and its cells as text, from a hits CSV as we wrote it or as a spreadsheet saved it."""
-    from screening.reading.spreadsheet import read_rows
-
-    for line, row in read_rows(path, required):
-        yield line, {name: unguard(text) for name, text in row.items()}
+    rows = read_rows(path, set(required))
+    return [(line, {name: unguard(text) for name, text in row.items()}) for line, row in rows]
 
 
 def _keep_reviewed(path: Path, screening: Screening) -> Path | None:
@@ -123,8 +124,9 @@ def _tables(screening: Screening) -> Iterator[pa.Table]:
 
 
 def _row(hit: Hit) -> dict[str, Any]:
-    strongest = hit.passages[0] if hit.passages else None
-    priors = [passage.prior_art for passage in hit.passages if passage.prior_art]
+    passages = hit.passages[:MAX_PASSAGES]
+    strongest = passages[0] if passages else None
+    priors = [passage.prior_art for passage in passages if passage.prior_art]
     row = {
         "status": wording.status(hit),
         "rank": hit.rank,
@@ -144,8 +146,8 @@ def _row(hit: Hit) -> dict[str, Any]:
     }
     return (
         row
-        | _side("query", hit.query, hit.query_line, hit.query_share, [passage.query for passage in hit.passages])
-        | _side("work", hit.work, hit.work_line, hit.work_share, [passage.work for passage in hit.passages])
+        | _side("query", hit.query, hit.query_line, hit.query_share, [passage.query for passage in passages])
+        | _side("work", hit.work, hit.work_line, hit.work_share, [passage.work for passage in passages])
     )
 
 

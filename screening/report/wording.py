@@ -39,13 +39,6 @@ def prior_marks(work: PriorWork) -> list[str]:
     return [mark for mark, holds in (("older", work.older), ("public domain", work.public_domain)) if holds]
 
 
-def transposition(semitones: int) -> str:
-    """The query's pitch against the work's."""
-    if not semitones:
-        return "same pitch"
-    return f"{counted(abs(semitones), 'semitone')} {'higher' if semitones > 0 else 'lower'}"
-
-
 def evalue_sentence(evalue: float | None, catalog_works: int | None) -> str:
     """What an evalue means, against a catalog of that many works or, with None, for one pair alone."""
     if evalue is None:

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 RECORD_KIND = "decisions"
 CHOICES = ("escalate", "licensed", "duplicate", "commonplace", "dismissed")
+REOPEN = "reopen"
+"""Takes a decision back. An empty cell cannot, since old copies of a CSV are full of them."""
 
 DECISIONS = pa.schema(
     [

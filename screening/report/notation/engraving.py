@@ -1,0 +1,155 @@
+"""Engraves a passage with verovio: the query's staff over the work's, system by system, with partners joined."""
+
+import re
+import threading
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from screening.report.notation import spelling
+from screening.report.notation.mei import Staff, to_mei
+from screening.report.notation.rhythm import Bar, write_bars
+from screening.search.hits import Hit, Passage
+
+WIDTH = 23000
+"""Of a staff, in verovio's SVG units. It fits the width of a page at about the size of a printed song book."""
+SYSTEM_LOAD = 42
+"""How many symbols fit a system, with `BAR_LOAD` more counted for each bar."""
+BAR_LOAD = 2
+MAX_NOTES = 256
+"""A longer passage is engraved this far. The piano roll and the sound have all of it."""
+_HEAD_MIDDLE = 115
+_OPTIONS = {
+    "inputFrom": "mei",
+    "breaks": "encoded",
+    "minLastJustification": 0,
+    "pageWidth": WIDTH // 10,
+    "adjustPageHeight": True,
+    "header": "none",
+    "footer": "none",
+    "svgViewBox": True,
+    "svgRemoveXlink": True,
+    "svgFormatRaw": True,
+    "pageMarginLeft": 0,
+    "pageMarginRight": 0,
+    "pageMarginTop": 0,
+    "pageMarginBottom": 0,
+    "xmlIdChecksum": True,
+}
+_GLYPH = re.compile(r'<g id="(E\w{3})-\w+">(.*?)</g>')
+_DRAWING = re.compile(r'<svg class="definition-scale"[^>]* viewBox="0 0 \d+ (\d+)">(.*?)</svg>', re.DOTALL)
+_UNUSED = re.compile(r' id="\w+"|-\w+(?=" transform)')
+_STAFF_LINE = re.compile(r'<path d="M0 (\d+) L')
+_HEAD = re.compile(r'class="note \w+ \w+-(\d+)".*?"notehead"><use [^>]*?translate\((-?\d+), (-?\d+)\)')
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """One staff of one system."""
+
+    svg: str
+    height: int
+    middle: int
+    """How far down the staff's middle line is."""
+    heads: dict[int, tuple[int, int]]
+    """Where each note's first head is."""
+
+
+@dataclass(frozen=True)
+class System:
+    query: Drawing
+    work: Drawing
+    links: dict[str, str]
+    """SVG path data that joins the same notes, and the changed ones."""
+
+
+@dataclass(frozen=True)
+class Engraving:
+    systems: list[System]
+    glyphs: dict[str, str]
+    """The shapes that the drawings refer to, which a page needs only once."""
+    cut_at: int | None
+    """The number of notes engraved, if the passage has more."""
+    width: int = WIDTH
+
+
+def engrave(hit: Hit, passage: Passage) -> Engraving:
+    """Both sides of a passage, in the query's key."""
+    query_line, work_line = hit.query.lines[hit.query_line], hit.work.lines[hit.work_line]
+    query_pitch, work_pitch = query_line.pitch, work_line.pitch + passage.transposition
+    query_notes, work_notes = range(*passage.query.notes), range(*passage.work.notes)
+    key = spelling.key_signature(np.concatenate((query_pitch[query_notes], work_pitch[work_notes])), query_pitch)
+    query_bars = write_bars(query_line, hit.query.timeline, query_notes[:MAX_NOTES])
+    work_bars = write_bars(work_line, hit.work.timeline, work_notes[:MAX_NOTES])
+    cuts = _cuts(query_bars, work_bars, passage.same + passage.changed)
+    glyphs: dict[str, str] = {}
+    drawings = []
+    sides = (("query", query_pitch, query_notes, query_bars), ("work", work_pitch, work_notes, work_bars))
+    for place, (side, pitch, notes, bars) in enumerate(sides):
+        roles = dict.fromkeys(notes, "added")
+        roles |= {pair[place]: "same" for pair in passage.same} | {pair[place]: "changed" for pair in passage.changed}
+        staff = Staff(side, pitch.tolist(), roles, key, spelling.clef(pitch[notes]))
+        pages = _render(to_mei(staff, [bars[first[place] : stop[place]] for first, stop in pairwise(cuts)]))
+        glyphs |= {code: shape for page in pages for code, shape in _GLYPH.findall(page)}
+        drawings.append([_drawing(page) for page in pages])
+    systems = [_system(query, work, passage) for query, work in zip(*drawings, strict=True)]
+    return Engraving(systems, glyphs, MAX_NOTES if max(len(query_notes), len(work_notes)) > MAX_NOTES else None)
+
+
+def _cuts(query: list[Bar], work: list[Bar], pairs: tuple[tuple[int, int], ...]) -> list[tuple[int, int]]:
+    """The bars of both sides at which systems start and end: evenly filled, and parting few partners."""
+    loads = [np.cumsum([BAR_LOAD + sum(len(g.symbols) for g in bar.groups) for bar in bars]) for bars in (query, work)]
+    count = min(-(-max(loads[0][-1], loads[1][-1]) // SYSTEM_LOAD), len(query), len(work))
+    partners = np.sort(np.array(pairs, np.int64).reshape(-1, 2), axis=0)
+    before = [
+        np.searchsorted(
+            partners[:, place], np.maximum.accumulate([max(bar.notes, default=-1) for bar in bars]), "right"
+        )
+        for place, bars in enumerate((query, work))
+    ]
+    uneven = (loads[0] / loads[0][-1])[:, None], (loads[1] / loads[1][-1])[None, :]
+    parted = np.abs(before[0][:, None] - before[1][None, :])
+    cuts = [(0, 0)]
+    for made in range(1, count):
+        cost = parted + sum(np.abs(share * count - made) for share in uneven) * SYSTEM_LOAD / 4
+        # Each system that is still to come needs a bar of each side.
+        allowed = cost[cuts[-1][0] : made - count, cuts[-1][1] : made - count]
+        query_bars, work_bars = divmod(int(allowed.argmin()), allowed.shape[1])
+        cuts.append((cuts[-1][0] + query_bars + 1, cuts[-1][1] + work_bars + 1))
+    return [*cuts, (len(query), len(work))]
+
+
+def _render(mei: str) -> list[str]:
+    toolkit = _toolkit(threading.get_ident())
+    toolkit.loadData(mei)
+    return [toolkit.renderToSVG(page + 1) for page in range(toolkit.getPageCount())]
+
+
+@cache
+def _toolkit(thread: int) -> Any:
+    """One for each thread: a toolkit holds the score it is working on, and finds its fonts only in the main one."""
+    import verovio
+
+    verovio.enableLog(verovio.LOG_OFF)
+    toolkit = verovio.toolkit(False)
+    toolkit.setResourcePath(str(files("verovio") / "data"))
+    toolkit.setOptions(_OPTIONS)
+    return toolkit
+
+
+def _drawing(page: str) -> Drawing:
+    ((height, svg),) = _DRAWING.findall(page)
+    heads = {int(note): (int(x) + _HEAD_MIDDLE, int(y)) for note, x, y in reversed(_HEAD.findall(svg))}
+    return Drawing(_UNUSED.sub("", svg), int(height), int(_STAFF_LINE.findall(svg)[2]), heads)
+
+
+def _system(query: Drawing, work: Drawing, passage: Passage) -> System:
+    def path(pairs: tuple[tuple[int, int], ...]) -> str:
+        ends = [(*query.heads[a], *work.heads[b]) for a, b in pairs if a in query.heads and b in work.heads]
+        return "".join(f"M{x} {y}L{to_x} {to_y + query.height}" for x, y, to_x, to_y in ends)
+
+    return System(query, work, {"same": path(passage.same), "changed": path(passage.changed)})

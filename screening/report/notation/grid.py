@@ -1,0 +1,148 @@
+"""Puts played notes on a grid of bars and beats. Positions are in ticks from the start of the first bar shown."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from screening.notes import Array, Line, Timeline, offsets
+
+QUARTER = 24
+"""Ticks in a quarter note: the fewest that hold both 32nds and sextuplets."""
+EIGHTH, SIXTEENTH, THIRTY_SECOND, DOTTED_QUARTER = 12, 6, 3, 36
+TRIPLET_STEPS = (8, 4)
+STEP_COSTS = {SIXTEENTH: 0.0, 8: 1.5, THIRTY_SECOND: 2.5, 4: 3.5}
+"""The error in ticks that a finer step must save. One exact note on that step is just enough, but for sextuplets."""
+PLAYED_CAUTION = 3.0
+"""Those costs are this much higher where the timing is played, so that unevenness is not written out."""
+COLLISION_COST = 8.0
+LONGEST_NOTE_BARS = 3
+LONGEST_BAR = 64.0
+"""Quarter notes. No metre is this long, and it bounds the work on a file that claims one."""
+CONTEXT_NOTES = 32
+"""The most notes before and after a passage that are read to fill its first and last bars."""
+
+
+@dataclass(frozen=True)
+class Beat:
+    start: int
+    stop: int
+    step: int
+
+    @property
+    def triplet(self) -> bool:
+        return self.step in TRIPLET_STEPS
+
+    def snap(self, position: float, step: int) -> int:
+        return min(self.start + round((position - self.start) / step) * step, self.stop)
+
+
+@dataclass(frozen=True)
+class GridBar:
+    number: int
+    beats: tuple[Beat, ...]
+    stands_for: int
+    """A run of silent bars is one bar here."""
+
+
+@dataclass(frozen=True)
+class GridNote:
+    index: int
+    start: int
+    stop: int
+    """Equal to `start` for a note too quick to have a place of its own."""
+
+
+def quantise(line: Line, timeline: Timeline, notes: range) -> tuple[list[GridBar], list[GridNote]]:
+    """These notes and their neighbours on the simplest grid that fits them."""
+    near = _with_context(line, timeline, notes)
+    onset = line.onset[near.start : near.stop].astype(np.float64)
+    duration = np.minimum(line.duration[near.start : near.stop], LONGEST_NOTE_BARS * timeline.bars(onset)[2])
+    numbers, times, counts = _bars_touched(timeline, onset, duration)
+    lengths = np.clip(np.diff(times) / counts, THIRTY_SECOND / QUARTER, LONGEST_BAR)
+    edges = offsets(np.rint(lengths * QUARTER / THIRTY_SECOND).astype(np.int64) * THIRTY_SECOND)
+    starts, stops = np.interp(onset, times, edges), np.interp(onset + duration, times, edges)
+    lilts, caution, positions = _lilts(line, timeline), _caution(starts), starts.tolist()
+    bars = [
+        GridBar(number, _beats(start, stop, positions, lilts=lilts, caution=caution), count)
+        for number, count, (start, stop) in zip(
+            numbers.tolist(), counts.tolist(), pairwise(edges.tolist()), strict=True
+        )
+    ]
+    return bars, _place([beat for bar in bars for beat in bar.beats], near, positions, stops.tolist())
+
+
+def _with_context(line: Line, timeline: Timeline, notes: range) -> range:
+    last = notes.stop - 1
+    _, start, length = timeline.bars(np.array([line.onset[notes.start], line.onset[last] + line.duration[last]]))
+    first, stop = np.searchsorted(line.onset, [start[0], start[1] + length[1]])
+    # One more on each side: it may be held into the first bar, or cut short the last note.
+    return range(
+        max(first - 1, notes.start - CONTEXT_NOTES, 0), min(max(stop, last) + 1, last + CONTEXT_NOTES, len(line))
+    )
+
+
+def _bars_touched(timeline: Timeline, onset: Array, duration: Array) -> tuple[Array, Array, Array]:
+    """The numbers and edges of the bars in which notes may sound, with each silence between them as one more bar."""
+    # A note played early belongs to the next bar, so look a little past each end.
+    probes = onset + np.linspace(0, 1, 2 * LONGEST_NOTE_BARS + 1)[:, None] * (duration + 0.25)
+    _, start, length = timeline.bars(probes.ravel())
+    numbers, starts, lengths = timeline.bars(np.concatenate((start, start + length)))
+    starts, first = np.unique(starts, return_index=True)
+    times = np.append(starts, starts[-1] + lengths[first[-1]])
+    return numbers[first], times, np.maximum(np.rint(np.diff(times) / lengths[first]), 1).astype(np.int64)
+
+
+def _lilts(line: Line, timeline: Timeline) -> bool:
+    """Whether bars of three quarters are in 6/8: a timeline knows only their length, so ask where long notes fall."""
+    eighth = np.rint((line.onset - timeline.bars(line.onset)[1]) * 2).astype(np.int64) % 6
+    weight = np.bincount(eighth, line.duration, minlength=6)
+    return bool(weight[3] > max(weight[2], weight[4]))
+
+
+def _caution(starts: Array) -> float:
+    off_grid = np.min([np.abs(starts - np.rint(starts / step) * step) for step in STEP_COSTS], axis=0)
+    return 1.0 if np.mean(off_grid < 0.25) >= 0.8 else PLAYED_CAUTION
+
+
+def _beats(start: int, stop: int, positions: list[float], *, lilts: bool, caution: float) -> tuple[Beat, ...]:
+    compound = (stop - start) % DOTTED_QUARTER == 0 and (lilts or (stop - start) % QUARTER != 0)
+    edges = [*range(start, stop, DOTTED_QUARTER if compound else QUARTER), stop]
+    return tuple(Beat(left, right, _best_step(left, right, positions, caution)) for left, right in pairwise(edges))
+
+
+def _best_step(start: int, stop: int, positions: list[float], caution: float) -> int:
+    inside = [
+        at - start for at in positions[bisect_right(positions, start - 1e-6) : bisect_right(positions, stop - 1e-6)]
+    ]
+
+    def cost(step: int) -> float:
+        snapped = [round(at / step) * step for at in inside]
+        error = sum(abs(at - to) for at, to in zip(inside, snapped, strict=True))
+        return error + caution * (STEP_COSTS[step] + COLLISION_COST * (len(snapped) - len(set(snapped))))
+
+    if (stop - start) % SIXTEENTH:
+        return THIRTY_SECOND
+    if not any(at % SIXTEENTH for at in inside):
+        return SIXTEENTH
+    return min(STEP_COSTS if stop - start == QUARTER else (SIXTEENTH, THIRTY_SECOND), key=cost)
+
+
+def _place(beats: list[Beat], indexes: range, starts: list[float], stops: list[float]) -> list[GridNote]:
+    beat_starts = [beat.start for beat in beats]
+
+    def beat_at(position: float) -> Beat:
+        return beats[bisect_right(beat_starts, position) - 1]
+
+    snapped = [beat_at(start).snap(start, beat_at(start).step) for start in starts]
+    placed = []
+    for index, start, stop, following in zip(indexes, snapped, stops, [*snapped[1:], beats[-1].stop], strict=True):
+        # Players let go early. A gap of under an eighth is articulation, not a rest.
+        if following - stop >= EIGHTH - 1:
+            beat = beat_at(stop)
+            step = beat.step if beat.triplet else EIGHTH
+            end = beat.snap(stop + step / 3, step)
+            following = min(max(end, start + beat_at(start).step), following)
+        placed.append(GridNote(index, start, following))
+    return placed

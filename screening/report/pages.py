@@ -1,0 +1,128 @@
+"""The report: an overview, a page for each query that has hits, and one for each pair."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from screening.cluster import Cluster, Runner
+from screening.errors import UsageError
+from screening.progress import Progress, silent
+from screening.report import names
+from screening.report.csv_file import FORMULA, text_rows
+from screening.report.files import replacing
+from screening.report.hits_csv import hits_table
+from screening.report.notation import engraving
+from screening.report.sound import Sound
+from screening.report.templating import render
+from screening.search.decisions import REOPEN
+from screening.search.hits import FLAG_EVALUE, Hit, Screening
+
+INDEX = "index.html"
+PAGES = "melscreen_pages"
+MAX_HITS = 5000
+"""The hits that get pages: weeks of reading, and a few hundred megabytes. The exported CSV has all."""
+MAX_ENGRAVED = 8
+"""The passages of one pair that get notation and sound. Weaker ones are listed with their bars."""
+SECONDS_PER_HIT = 0.02
+QUERIES_PER_TASK = 25
+_SIGNATURE = b'<meta name="generator" content="melscreen'
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """A hit, and the pages before and after its own in review order."""
+
+    hit: Hit
+    previous: str
+    following: str
+
+
+@dataclass(frozen=True)
+class _Task:
+    queries: list[list[_Entry]]
+    method: str
+    catalog_works: int | None
+
+
+def write_report(
+    screening: Screening, folder: str | os.PathLike[str], *, runner: Runner | None = None, progress: Progress = silent
+) -> Path:
+    """Write the report, in place of an earlier one if the folder has one, and return the path of its overview."""
+    if runner is None:
+        # Scripts without a main guard could not start worker processes.
+        with Runner(Cluster(workers=1)) as runner:
+            return write_report(screening, folder, runner=runner, progress=progress)
+    folder = Path(folder)
+    check_folder(folder)
+    (folder / PAGES).mkdir(parents=True, exist_ok=True)
+    stale = {path.name for path in (folder / PAGES).iterdir() if names.PATTERN.fullmatch(path.name)}
+    hits, done = screening.hits[:MAX_HITS], 0
+    for files in runner.map(_render_pages, _tasks(screening, hits), seconds=len(hits) * SECONDS_PER_HIT):
+        for name, content in files.items():
+            (folder / PAGES / name).write_bytes(content)
+        stale -= files.keys()
+        done += sum(name.startswith("pair") and name.endswith(".html") for name in files)
+        progress("Writing the report", done, len(hits))
+    with replacing(folder / INDEX) as stream:
+        stream.write(_overview(screening, hits))
+    for name in stale:
+        (folder / PAGES / name).unlink()
+    return folder / INDEX
+
+
+def check_folder(folder: str | os.PathLike[str]) -> None:
+    """Refuse a place where a report would overwrite something else. Other files in the folder are never touched."""
+    index = Path(folder, INDEX)
+    if index.parent.exists() and not index.parent.is_dir():
+        raise UsageError(f"{folder} is a file; name a folder for the report")
+    if index.exists():
+        with index.open("rb") as stream:
+            if _SIGNATURE not in stream.read(512):
+                raise UsageError(f"{index} is not a melscreen report and would be overwritten; name another folder")
+
+
+def _overview(screening: Screening, hits: list[Hit]) -> str:
+    csv = {"rows": list(text_rows([hits_table(screening)])), "formula": FORMULA.pattern, "reopen": REOPEN}
+    return _page("overview", screening=screening, hits=hits, csv=csv, pages=PAGES, flag_evalue=FLAG_EVALUE)
+
+
+def _tasks(screening: Screening, hits: list[Hit]) -> Iterator[_Task]:
+    pages = ["", *map(names.pair_page, hits), ""]
+    by_query: dict[str, list[_Entry]] = {}
+    for place, hit in enumerate(hits):
+        by_query.setdefault(hit.query_id, []).append(_Entry(hit, pages[place], pages[place + 2]))
+    queries = list(by_query.values())
+    works = None if screening.catalog_version is None else screening.catalog_works
+    for first in range(0, len(queries), QUERIES_PER_TASK):
+        yield _Task(queries[first : first + QUERIES_PER_TASK], screening.method, works)
+
+
+def _render_pages(task: _Task) -> dict[str, bytes]:
+    """The files for some queries. They go back to the client, since workers need not see the report's folder."""
+    files = {}
+    for entries in task.queries:
+        hits = sorted((entry.hit for entry in entries), key=lambda hit: hit.rank)
+        files[names.query_page(hits[0])] = _page("query", hits=hits, query=hits[0].query).encode()
+        for entry in entries:
+            files |= _pair_files(entry, task)
+    return files
+
+
+def _pair_files(entry: _Entry, task: _Task) -> dict[str, bytes]:
+    hit, name = entry.hit, names.pair_page(entry.hit)
+    files: dict[str, bytes] = {}
+    glyphs: dict[str, str] = {}
+    shown = []
+    for number, passage in enumerate(hit.passages[:MAX_ENGRAVED], 1):
+        engraved, sound = engraving.engrave(hit, passage), Sound.of(hit, passage)
+        stem = f"{name.removesuffix('.html')}-{number}"
+        files |= {f"{stem}-{side}.mid": content for side, content in sound.midi_files().items()}
+        glyphs |= engraved.glyphs
+        shown.append({"passage": passage, "engraved": engraved, "sound": sound, "stem": stem})
+    page = _page("pair", hit=hit, entry=entry, task=task, shown=shown, glyphs=glyphs)
+    return files | {name: page.encode()}
+
+
+def _page(template: str, **values: object) -> str:
+    return render(f"report/templates/{template}.html", **values)

@@ -1,0 +1,101 @@
+"""A passage's two sides in the query's key and tempo, for the play buttons and as MIDI files."""
+
+import io
+from dataclasses import dataclass
+
+import mido
+import numpy as np
+
+from screening.notes import ASSUMED_TEMPO_QPM, Array
+from screening.search.hits import Hit, Passage
+
+TICKS_PER_QUARTER = 480
+SHORTEST_NOTE = 1 / 16
+"""Quarter notes. A note of no length would not be heard."""
+_SLOWEST_MIDI_TEMPO = 0xFFFFFF
+_PROGRAMS = {"query": 0, "work": 71}
+"""Piano and clarinet, which the ear can follow apart."""
+
+
+@dataclass(frozen=True, eq=False)
+class Voice:
+    """One side. Times are in the query's quarter notes, from the first note of either side."""
+
+    first_note: int
+    pitch: Array
+    onset: Array
+    duration: Array
+
+
+@dataclass(frozen=True)
+class Sound:
+    voices: dict[str, Voice]
+    tempo_qpm: float
+
+    @classmethod
+    def of(cls, hit: Hit, passage: Passage) -> "Sound":
+        """The work is shifted so that most of its notes fall on their partners, but keeps its own rhythm."""
+        query, work = hit.query.lines[hit.query_line], hit.work.lines[hit.work_line]
+        ours, theirs = slice(*passage.query.notes), slice(*passage.work.notes)
+        pairs = np.array(passage.same + passage.changed or [(ours.start, theirs.start)])
+        stretched = work.onset.astype(np.float64) * passage.tempo_ratio
+        lags = np.sort(query.onset[pairs[:, 0]] - stretched[pairs[:, 1]])
+        query_onset, work_onset = query.onset[ours].astype(np.float64), stretched[theirs] + lags[len(lags) // 2]
+        start = min(query_onset[0], work_onset[0])
+        work_pitch = np.clip(work.pitch[theirs] + passage.transposition, 0, 127)
+        voices = {
+            "query": _voice(ours.start, query.pitch[ours], query_onset - start, query.duration[ours]),
+            "work": _voice(theirs.start, work_pitch, work_onset - start, work.duration[theirs] * passage.tempo_ratio),
+        }
+        seconds = np.ptp(hit.query.timeline.seconds(query_onset))
+        return cls(voices, float(60 * np.ptp(query_onset) / seconds) if seconds else ASSUMED_TEMPO_QPM)
+
+    def schedule(self) -> dict[str, list[tuple[int, int, float, float]]]:
+        """For each side, each note's index in its line, its pitch, and its start and length in seconds."""
+        pace = 60 / self.tempo_qpm
+        return {
+            side: [
+                (voice.first_note + place, pitch, round(onset * pace, 3), round(duration * pace, 3))
+                for place, (pitch, onset, duration) in enumerate(_notes(voice))
+            ]
+            for side, voice in self.voices.items()
+        }
+
+    def midi_files(self) -> dict[str, bytes]:
+        """A file for each side, and one with both."""
+        tempo = mido.MetaMessage("set_tempo", tempo=min(mido.bpm2tempo(self.tempo_qpm), _SLOWEST_MIDI_TEMPO))
+        tracks = {side: _track(side, channel, voice) for channel, (side, voice) in enumerate(self.voices.items())}
+        chosen = {side: [track] for side, track in tracks.items()} | {"both": list(tracks.values())}
+        return {name: _midi([[tempo], *parts]) for name, parts in chosen.items()}
+
+
+def _voice(first_note: int, pitch: Array, onset: Array, duration: Array) -> Voice:
+    until_next = np.diff(onset, append=np.inf)
+    return Voice(first_note, pitch, onset, np.maximum(np.minimum(duration, until_next), SHORTEST_NOTE))
+
+
+def _notes(voice: Voice) -> list[tuple[int, float, float]]:
+    return list(zip(voice.pitch.tolist(), voice.onset.tolist(), voice.duration.tolist(), strict=True))
+
+
+def _track(side: str, channel: int, voice: Voice) -> list[mido.Message]:
+    events = sorted(
+        (round(time * TICKS_PER_QUARTER), kind, place, pitch)
+        for place, (pitch, onset, duration) in enumerate(_notes(voice))
+        for kind, time in (("note_on", onset), ("note_off", onset + duration))
+    )
+    track = [
+        mido.MetaMessage("track_name", name=side),
+        mido.Message("program_change", channel=channel, program=_PROGRAMS[side]),
+    ]
+    now = 0
+    for tick, kind, _, pitch in events:
+        track.append(mido.Message(kind, skip_checks=True, channel=channel, note=pitch, velocity=80, time=tick - now))
+        now = tick
+    return track
+
+
+def _midi(tracks: list[list[mido.Message]]) -> bytes:
+    file = io.BytesIO()
+    mido.MidiFile(tracks=tracks, ticks_per_beat=TICKS_PER_QUARTER).save(file=file)
+    return file.getvalue()

@@ -1,0 +1,153 @@
+"""The report as a reviewer uses it, in Chromium."""
+
+from dataclasses import replace
+from datetime import date
+
+import numpy as np
+import pytest
+
+from screening.report import names
+from screening.report.hits_csv import write_hits
+from screening.report.pages import PAGES, write_report
+from screening.search.hits import PriorArt, PriorWork
+from screening.works import Skipped
+from tests.browser import CHROMIUM, chromium
+from tests.hits import hit, read_csv, screening
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on the PATH")
+
+MARKUP = "</script><img src=x onerror=alert(1)>'\"&amp; {{ 7*7 }} <!--"
+PRIOR = PriorArt(3, (PriorWork("air", MARKUP, date(1850, 1, 2), True, True),))
+BORROWED = hit("new", "old", title="月亮代表我的心", evalue=1e-9)
+HOSTILE = hit("=1+1", MARKUP, seed=3, title=MARKUP, comment=MARKUP)
+HOSTILE = replace(HOSTILE, passages=(replace(HOSTILE.passages[0], prior_art=PRIOR),))
+WEAK = hit("new", "weak", rank=2, evalue=0.05)
+LICENSED = hit("cover", "song", seed=5, evalue=1e-20, decision="licensed")
+FOUND = screening(BORROWED, WEAK, HOSTILE, LICENSED, clear=[MARKUP], skipped=[Skipped(MARKUP, "it is empty")])
+RECORD_TONES = """
+    window.tones = [];
+    const start = OscillatorNode.prototype.start;
+    OscillatorNode.prototype.start = function (when) {
+        tones.push([this.frequency.value, when]);
+        start.call(this, when);
+    };
+"""
+
+
+@pytest.fixture(scope="module")
+def index(tmp_path_factory):
+    return write_report(FOUND, tmp_path_factory.mktemp("report"))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser, index):
+    """The overview, in a new profile. The test fails on any console message or request beyond the report."""
+    faults = []
+    with browser.new_context() as context:
+        page = context.new_page()
+        for event in ("console", "pageerror", "dialog", "requestfailed"):
+            page.on(event, lambda fault: faults.append(fault))
+        page.on("request", lambda sent: sent.url.startswith(index.parent.as_uri()) or faults.append(sent.url))
+        page.add_init_script(RECORD_TONES)
+        page.goto(index.as_uri())
+        yield page
+    assert faults == []
+
+
+def works_listed(page):
+    return page.locator("#hits tbody tr:visible td:nth-child(3) a").all_inner_texts()
+
+
+def export(page, path):
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Export CSV").click()
+    download.value.save_as(path)
+    return path
+
+
+def test_the_overview_lists_open_hits_first_and_what_was_skipped(page):
+    assert works_listed(page) == ["月亮代表我的心", "weak", MARKUP, "song"]
+    assert f"{MARKUP}\tit is empty" in page.locator("#skipped").inner_text().replace("\n", "")
+    assert MARKUP in page.locator("details").inner_text()
+
+
+def test_the_overview_sorts_and_filters_by_keyboard(page):
+    in_review_order = works_listed(page)
+    for expected in (
+        ["song", "月亮代表我的心", MARKUP, "weak"],
+        ["weak", MARKUP, "月亮代表我的心", "song"],
+        in_review_order,
+    ):
+        page.get_by_role("button", name="evalue").press("Enter")
+        assert works_listed(page) == expected
+    page.get_by_role("searchbox").press_sequentially("NEW")
+    assert works_listed(page) == ["月亮代表我的心", "weak"]
+    page.get_by_label("Show").select_option("flagged")
+    assert works_listed(page) == ["月亮代表我的心"]
+
+
+def test_titles_stay_text_and_every_link_leads_somewhere(page, index):
+    page.get_by_role("link", name=MARKUP).click()
+    assert page.locator("h1").all_inner_texts() == ["=1+1", MARKUP]
+    assert page.get_by_label("Comment").input_value() == MARKUP
+    prior = page.locator(".prior").inner_text()
+    assert all(words in prior for words in ("3 other works", MARKUP, "1850", "older", "public domain"))
+    for path in index.parent.rglob("*.html"):
+        page.goto(path.as_uri())
+        for link in page.eval_on_selector_all("[href]", "all => all.map(one => one.getAttribute('href'))"):
+            assert link.startswith("data:") or (
+                page.query_selector(link) if link[0] == "#" else (path.parent / link).exists()
+            )
+
+
+def test_each_source_of_a_query_has_its_own_colour(page):
+    page.get_by_role("link", name="new").first.click()
+    colours = page.eval_on_selector_all(".picture rect.solid", "all => all.map(one => getComputedStyle(one).fill)")
+    assert len(colours) == len(set(colours)) == 2
+
+
+@pytest.mark.parametrize(("key", "voices"), [("q", 1), ("w", 1), ("b", 2)])
+def test_playback_schedules_the_passage_in_the_querys_key_and_tempo(page, key, voices):
+    page.get_by_role("link", name="月亮代表我的心").click()
+    page.wait_for_load_state()
+    page.keyboard.press(key)
+    hertz, seconds = np.array(page.evaluate("tones")).T
+    line = BORROWED.query.lines[0]
+    np.testing.assert_allclose(69 + 12 * np.log2(hertz / 440), np.tile(line.pitch[20:40], voices), atol=1e-3)
+    np.testing.assert_allclose(seconds - seconds[0], np.tile(line.onset[20:40] - line.onset[20], voices) / 2, atol=1e-3)
+    page.keyboard.press("Escape")
+    assert page.locator("[aria-pressed=true]").count() == 0
+
+
+def test_an_untouched_report_exports_the_hits_csv_byte_for_byte(page, tmp_path):
+    write_hits(FOUND, tmp_path / "hits.csv")
+    assert export(page, tmp_path / "export.csv").read_bytes() == (tmp_path / "hits.csv").read_bytes()
+
+
+def test_decisions_survive_moving_between_pages_and_are_exported(page, tmp_path):
+    page.get_by_role("link", name="月亮代表我的心").click()
+    page.get_by_label("escalate").check()
+    page.get_by_label("Comment").press_sequentially('=bars 5, "6"\nnext')
+    page.get_by_role("link", name="Next hit").click()
+    page.get_by_label("dismissed").check()
+    page.go_back()
+    page.wait_for_selector("[value=escalate]:checked")
+    page.go_back()
+    page.get_by_role("button", name="Work", exact=True).click()
+    page.get_by_role("row", name="cover").get_by_label("Decision").select_option("")
+    exported = [(row["decision"], row["comment"]) for row in read_csv(export(page, tmp_path / "export.csv"))]
+    assert exported == [("escalate", '\'=bars 5, "6"\nnext'), ("dismissed", ""), ("", MARKUP), ("reopen", "")]
+
+
+def test_a_pair_prints_its_notation_without_the_controls(page, index):
+    page.goto((index.parent / PAGES / names.pair_page(BORROWED)).as_uri())
+    page.emulate_media(media="print")
+    assert page.locator(".system").first.is_visible()
+    assert page.locator("button:visible, nav:visible").count() == 0
+    assert page.pdf(format="A4").count(b"/Type /Page\n") == 1
