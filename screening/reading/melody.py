@@ -1,12 +1,35 @@
-"""Finds the few lines of a piece that are likeliest to be its melody."""
+"""Finds the few lines of a piece that are worth searching, the likeliest melody first."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from screening.notes import MIN_NOTES, Line
-from screening.reading.pieces import Piece
+from screening.errors import InputError
+from screening.notes import MIN_NOTES, Array, Line
+from screening.reading.pieces import Part, Piece
+from screening.reading.top_line import is_monophonic, top_line
+from screening.reading.tunefulness import SHAPE_WEIGHTS, WEIGHTS, Traits, figures, measure, score
+from screening.reading.voices import melody_notes
 from screening.works import MAX_LINES
+
+CLEAR_SCORE = 7.0
+"""A top line that scores this much is a melody, so thick parts need no closer look. Nine in ten band melodies do."""
+THICK_NOTES = 1.15
+THICK_LEAPS = 0.06
+"""A part accompanies itself if it has so many notes for each top note, and so many of its top notes leap far."""
+RELAY_FREE_SHARE = 0.8
+"""Parts take turns if one plays this share of its notes in the other's rests, or in unison with it."""
+RELAY_MARGIN = 2.0
+"""How much less tuneful than the lead a part may be, and still take its turn with the melody."""
+RELAY_SHARE = 0.2
+"""A part that adds fewer notes than this share of the lead's only plays fills."""
+RIVALS = 6
+"""How many of the most tuneful lines are tried together."""
+FIGURE_INTERVALS = 5
+MIN_NEW_SHARE = 0.35
+"""A line with less of its own than this doubles or echoes the lines already kept."""
+ORNAMENTED_SHARE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,15 +40,159 @@ class Choice:
     reason: str
 
 
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A line, and the notes that it was drawn from."""
+
+    line: Part
+    part: Part
+    traits: Traits
+    score: float
+    shape: float
+    """The part of the score that does not depend on its place in the arrangement."""
+
+
 def find_lines(piece: Piece, track: str | None = None) -> list[Choice]:
-    """The top notes of the highest parts."""
-    choices = []
-    for part in sorted(piece.parts, key=lambda part: -part.pitch.mean()):
-        order = np.lexsort((-part.pitch, part.onset))
-        top = order[np.unique(part.onset[order], return_index=True)[1]]
-        onset = part.onset[top]
-        duration = np.minimum(part.duration[top], np.diff(onset, append=np.inf))
-        line = Line(part.name, part.pitch[top].astype(np.int16), onset.astype(np.float32), duration.astype(np.float32))
-        if len(line) >= MIN_NOTES and (track is None or track == part.title):
-            choices.append(Choice(line, "a high part"))
-    return choices[:MAX_LINES]
+    """At most `MAX_LINES` lines, or only the melody of the named track. None has fewer than `MIN_NOTES` notes."""
+    parts = piece.parts if track is None else _named(piece.parts, track)
+    if not parts:
+        return []
+    whole = _together(parts)
+    found = _solo(whole) if is_monophonic(whole) else _arranged(parts, float(np.ptp(whole.onset)))
+    if track is not None:
+        found = [(line, "you named its track") for line, _ in found[:1]]
+    return [Choice(_as_line(line, piece), reason) for line, reason in found if len(line) >= MIN_NOTES]
+
+
+def _named(parts: Sequence[Part], track: str) -> Sequence[Part]:
+    """The parts with this title or place. A number is a track's or, in a file of one track, a channel's."""
+    wanted = track.strip().casefold()
+    places = [part.place.split(", ") for part in parts]
+    counted = -1 if len({place[0] for place in places}) == 1 else 0
+    for matches in (
+        [wanted in (p.name.casefold(), p.title.casefold(), p.place, *at) for p, at in zip(parts, places, strict=True)],
+        [place[counted].endswith(f" {wanted}") for place in places],
+        [not wanted.isdigit() and wanted in part.title.casefold() for part in parts],
+    ):
+        if any(matches):
+            return [part for part, match in zip(parts, matches, strict=True) if match]
+    raise InputError(f"it has no track {track!r} with pitched notes; name one of: {'; '.join(p.name for p in parts)}")
+
+
+def _together(parts: Sequence[Part]) -> Part:
+    if len(parts) == 1:
+        return parts[0]
+    columns = ("pitch", "onset", "duration", "velocity")
+    notes = {name: np.concatenate([getattr(part, name) for part in parts]) for name in columns}
+    whole = replace(parts[0], place=" + ".join(part.place for part in parts[:RIVALS]), **notes)
+    return whole.take(np.argsort(whole.onset, kind="stable"))
+
+
+def _solo(part: Part) -> list[tuple[Part, str]]:
+    """A lone melody is taken as it stands. Many grace notes would hide it from the search, so it is kept plain too."""
+    found, plain = [(part, "it is the only line")], top_line(part)
+    if len(part) - len(plain) > max(1, ORNAMENTED_SHARE * len(part)):
+        found.append((replace(plain, place=f"{part.place}, plain"), "it is the melody without its grace notes"))
+    return found
+
+
+def _arranged(parts: Sequence[Part], quarters: float) -> list[tuple[Part, str]]:
+    rivals = _ranked([_candidate(top_line(part), part, quarters) for part in parts])
+    if rivals and (rivals[0].score < CLEAR_SCORE or _accompanies_itself(rivals[0])):
+        rivals = _ranked([*rivals[RIVALS:], *(v for rival in rivals[:RIVALS] for v in _voices(rival, quarters))])
+    if not rivals:
+        return []
+    by_shape = sorted(rivals, key=lambda rival: -rival.shape)
+    first = _ranked([rivals[0], *(_relay(lead, by_shape[:RIVALS], quarters) for lead in (rivals[0], by_shape[0]))])[0]
+    found = [(first.line, _reason(first, rivals))]
+    for rival in by_shape[: 2 * RIVALS]:
+        if len(found) < MAX_LINES and _is_tune(rival.line) and _is_new(rival.line, [line for line, _ in found]):
+            found.append((rival.line, "it has a tune of its own"))
+    return found
+
+
+def _candidate(line: Part, part: Part, quarters: float) -> Candidate | None:
+    if len(line) < MIN_NOTES:
+        return None
+    traits = measure(line, len(part), quarters)
+    return Candidate(line, part, traits, score(traits), score(traits, SHAPE_WEIGHTS))
+
+
+def _ranked(candidates: Sequence[Candidate | None]) -> list[Candidate]:
+    return sorted(filter(None, candidates), key=lambda candidate: -candidate.score)
+
+
+def _accompanies_itself(top: Candidate) -> bool:
+    leaps = np.abs(np.diff(top.line.pitch)) > 7
+    return len(top.part) > THICK_NOTES * len(top.line) and bool(leaps.mean() > THICK_LEAPS)
+
+
+def _voices(top: Candidate, quarters: float) -> Iterator[Candidate | None]:
+    """In place of a thick part's top line: its melody, and the best voice among its other notes."""
+    part = top.part
+    if not _accompanies_itself(top) or np.count_nonzero(melody := melody_notes(part)) < MIN_NOTES:
+        yield top
+        return
+    first = _candidate(top_line(part.take(melody)), part, quarters)
+    yield first or top
+    rest = replace(part.take(~melody), place=f"{part.place}, second voice")
+    if first and len(rest) and (taken := melody_notes(rest)).any():
+        second = _candidate(top_line(rest.take(taken)), part, quarters)
+        yield second and replace(second, score=min(second.score, first.score), shape=min(second.shape, first.shape))
+
+
+def _relay(lead: Candidate, rivals: Sequence[Candidate], quarters: float) -> Candidate | None:
+    """The lead joined by the tuneful parts that carry on where it rests, if there are any."""
+    line, parts = lead.line, [lead.part]
+    for rival in rivals:
+        if rival.shape < lead.shape - RELAY_MARGIN or any(rival.part is part for part in parts):
+            continue
+        free, unison = _turns(line, rival.line)
+        if np.mean(free | unison) >= RELAY_FREE_SHARE and free.sum() >= RELAY_SHARE * len(lead.line):
+            line = _together([line, rival.line.take(free)])
+            parts.append(rival.part)
+    return _candidate(line, _together(parts), quarters) if len(parts) > 1 else None
+
+
+def _turns(lead: Part, other: Part) -> tuple[Array, Array]:
+    """Which of the other line's notes start while the lead rests, and which double it."""
+    before = np.searchsorted(lead.onset, other.onset + 0.125) - 1
+    since = other.onset - lead.onset[before]
+    following = np.append(lead.onset, np.inf)[before + 1]
+    rests = (following - lead.onset[before] > 2) & (since > np.maximum(0.125, 0.75 * lead.duration[before]))
+    return (before < 0) | rests, (np.abs(since) <= 0.125) & ((other.pitch - lead.pitch[before]) % 12 == 0)
+
+
+def _is_tune(line: Part) -> bool:
+    """Broken chords, pedal notes and root-and-fifth basses have few steps or few pitches, and every song has them."""
+    size = np.abs(np.diff(line.pitch))
+    steps = np.count_nonzero((size > 0) & (size <= 2))
+    return steps >= 0.2 * len(size) and np.count_nonzero(np.bincount(line.pitch % 12)) >= 4
+
+
+def _is_new(line: Part, kept: Sequence[Part]) -> bool:
+    """Whether enough of its figures are in no kept line, in whatever octave and at whatever time."""
+    own, *others = (figures(np.diff(one.pitch) % 12, FIGURE_INTERVALS).tolist() for one in (line, *kept))
+    known = set().union(*others)
+    return sum(figure not in known for figure in own) > MIN_NEW_SHARE * len(own)
+
+
+def _reason(first: Candidate, rivals: Sequence[Candidate]) -> str:
+    """The traits in which the first line most outdoes the other parts."""
+    others = [rival.traits for rival in rivals if rival.part is not first.part]
+    if not others:
+        return "it is the likeliest melody among the notes of the only part"
+    lead = {n: weight * (first.traits[n] - sum(t[n] for t in others) / len(others)) for n, weight in WEIGHTS.items()}
+    best = [name for name in sorted(lead, key=lambda name: -lead[name])[:3] if lead[name] > 0]
+    return f"more than the other parts, it {', '.join(best)}" if best else "the parts are alike"
+
+
+def _as_line(part: Part, piece: Piece) -> Line:
+    """Each note ends by the time that the next starts."""
+    duration = np.minimum(part.duration, np.diff(part.onset, append=np.inf))
+    chord = None
+    if piece.chords:
+        onsets, masks = zip(*piece.chords, strict=True)
+        chord = np.array((0, *masks), np.int16)[np.searchsorted(onsets, part.onset + 1e-6)]
+    pitch, onset = part.pitch.astype(np.int16), part.onset.astype(np.float32)
+    return Line(part.name, pitch, onset, duration.astype(np.float32), chord=chord)

@@ -93,7 +93,7 @@ def scan_tracks(data: Array, tracks: Array, notes: Array, metas: Array) -> tuple
     note_count = meta_count = 0
     for track in range(len(tracks)):
         at, stop, sound = tracks[track, 0], tracks[track, 1], tracks[track, 2]
-        latest, held = np.zeros(KEYS, np.int64), np.zeros(KEYS, np.int64)
+        earlier, latest, held = np.zeros(KEYS, np.int64), np.zeros(KEYS, np.int64), np.zeros(KEYS, np.int64)
         tick = running = 0
         ended = interrupted = resuming = False
         while at < stop and note_count < len(notes) and meta_count < len(metas):
@@ -139,12 +139,14 @@ def scan_tracks(data: Array, tracks: Array, notes: Array, metas: Array) -> tuple
                 for column in range(DRUM + 1):
                     note[column] = channels[channel, column]
                 note[TRACK], note[ON], note[PITCH], note[VELOCITY] = track, tick, first, second
-                # A key that is struck again while held owes two releases, and the later one ends the new note.
                 held[key] = held[key] + 1 if held[key] and notes[latest[key], OFF] == NEVER else 1
-                latest[key], note_count = note_count, note_count + 1
+                earlier[key], latest[key], note_count = latest[key], note_count, note_count + 1
                 faults[Fault.AFTER_END.value] += ended
                 faults[Fault.UNRELEASED.value] += not note[DRUM]
             elif kind <= 9 and held[key]:
+                # After a key is struck twice, a lone release ends the new note. Of two, the first ends the old one.
+                if notes[latest[key], OFF] != NEVER:
+                    notes[earlier[key], OFF] = notes[latest[key], OFF]
                 notes[latest[key], OFF] = tick
                 held[key] -= 1
                 faults[Fault.UNRELEASED.value] -= not notes[latest[key], DRUM]

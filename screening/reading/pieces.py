@@ -1,6 +1,6 @@
 """What a MIDI file or a score holds before its melody is looked for."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -31,6 +31,16 @@ class Part:
     """Its General MIDI instrument, from 0."""
     syllables: Array = field(default_factory=lambda: np.empty(0))
     """The sorted onsets of the lyrics that it might sing."""
+
+    def __len__(self) -> int:
+        return len(self.pitch)
+
+    def take(self, rows: Array, onset: Array | None = None) -> "Part":
+        """Some of its notes, moved to new onsets if these are given."""
+        onset = self.onset[rows] if onset is None else onset
+        return replace(
+            self, pitch=self.pitch[rows], onset=onset, duration=self.duration[rows], velocity=self.velocity[rows]
+        )
 
     @property
     def name(self) -> str:

@@ -1,0 +1,90 @@
+"""How much a line is like a melody, in log odds against its rivals.
+
+The weights of the measured traits come from ``python -m tests.benchmarks.melody_weights``. Those of the hints are set
+to outweigh a close rival, but not to make a melody of chords.
+"""
+
+import re
+
+import numpy as np
+
+from screening.notes import Array
+from screening.reading.pieces import Part
+
+SHAPE_WEIGHTS = {
+    "moves by step": 4.22,
+    "seldom leaps": 9.19,
+    "has varied intervals": 0.56,
+    "has a varied rhythm": 0.19,
+    "plays one note at a time": 3.51,
+    "moves at a singing pace": 1.79,
+}
+"""What makes a tune, wherever it stands."""
+PLACE_WEIGHTS = {
+    "lasts through the piece": 2.91,
+    "lies above the bass": 1.94,
+    "lies high": 0.41,
+    "is played loudly": 4.46,
+    "is in the centre of the mix": 2.34,
+}
+"""What makes a tune the melody."""
+HINT_WEIGHTS = {"follows the lyrics": 14.0, "is named as the melody": 7.0}
+WEIGHTS = SHAPE_WEIGHTS | PLACE_WEIGHTS | HINT_WEIGHTS
+
+MELODY_NAME = re.compile(
+    r"m[eé]lod|vocal|\b(voc|vox|voice|voix|voz|voce|sing(er)?|gesang|chant|canto|tune|soprano)\b|^lead$|メロ|旋律|멜로디|вокал|мелод"
+)
+ACCOMPANIMENT_NAME = re.compile(r"back|\bbg|harmon(y|ies)|counter|accomp|chord|\bpad\b|drum|perc|副旋律")
+SYLLABLE_QUARTERS = 0.15
+MIN_SYLLABLES = 5
+WINDOW_QUARTERS = 4.0
+
+Traits = dict[str, float]
+
+
+def measure(line: Part, part_notes: int, piece_quarters: float) -> Traits:
+    """The traits of a line that was drawn from so many notes. More of each makes a melody likelier."""
+    interval = np.diff(line.pitch)
+    size, moves = np.abs(interval), np.count_nonzero(interval)
+    wait = np.round(2 * np.log2(np.diff(line.onset).clip(0.12, 4))).astype(np.int64)
+    quarters = WINDOW_QUARTERS * (1 + np.count_nonzero(np.diff(line.onset // WINDOW_QUARTERS)))
+    height, title = line.pitch.mean(), line.title.lower()
+    return {
+        "moves by step": (np.count_nonzero(size <= 2) - len(size) + moves) / (moves + 1),
+        "seldom leaps": -np.count_nonzero(size > 5) / len(size),
+        "has varied intervals": _variety(interval),
+        "has a varied rhythm": _variety(wait),
+        "plays one note at a time": np.log(len(line) / part_notes),
+        "moves at a singing pace": -abs(np.log2(len(line) / quarters / 1.15)),
+        "lasts through the piece": np.log(min(quarters / (piece_quarters + WINDOW_QUARTERS), 0.7)),
+        "lies above the bass": min(height - 60, 0) / 12,
+        "lies high": min(height, 74) / 12,
+        "is played loudly": line.velocity.mean(),
+        "is in the centre of the mix": -line.pan,
+        "follows the lyrics": _sung_share(line),
+        "is named as the melody": -0.5 if ACCOMPANIMENT_NAME.search(title) else float(bool(MELODY_NAME.search(title))),
+    }
+
+
+def score(traits: Traits, weights: dict[str, float] = WEIGHTS) -> float:
+    return sum(weight * traits[name] for name, weight in weights.items())
+
+
+def figures(values: Array, length: int) -> Array:
+    """A number for each run of so many small integers, equal where the runs are."""
+    return np.convolve(values, 256 ** np.arange(length), "valid") if len(values) >= length else values[:0]
+
+
+def _variety(values: Array) -> float:
+    """The entropy in bits of the runs of three values."""
+    ordered = np.sort(figures(values, 3))
+    alike = ordered.searchsorted(ordered, "right") - ordered.searchsorted(ordered)
+    return float(np.log2(len(ordered) / alike).sum() / len(ordered))
+
+
+def _sung_share(line: Part) -> float:
+    """How well notes and syllables pair off, from 0 to 1."""
+    if len(line.syllables) < MIN_SYLLABLES:
+        return 0.0
+    first, stop = (np.searchsorted(line.syllables, line.onset + side * SYLLABLE_QUARTERS) for side in (-1, 1))
+    return float(2 * np.count_nonzero(stop > first) / (len(line) + len(line.syllables)))
