@@ -24,12 +24,13 @@ _ROWS_AT_ONCE = 4096
 
 def guard(text: str) -> str:
     """Put an apostrophe before anything that a spreadsheet would run as a formula."""
-    return FORMULA.sub(r"\1'", text)
+    plainly_safe = not text or (text[0].isalnum() and ";" not in text)  # Most cells, and far quicker to see.
+    return text if plainly_safe else FORMULA.sub(r"\1'", text)
 
 
 def unguard(text: str) -> str:
     """The text as it was before `guard`."""
-    return _GUARDED.sub(r"\1", text)
+    return _GUARDED.sub(r"\1", text) if "'" in text else text
 
 
 def write_csv(tables: pa.Table | Iterable[pa.Table], target: Target) -> None:

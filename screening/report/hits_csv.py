@@ -13,8 +13,8 @@ from screening.errors import InputError
 from screening.reading.spreadsheet import Row, read_rows
 from screening.report import wording
 from screening.report.csv_file import Target, unguard, write_csv
-from screening.report.review_key import review_key
-from screening.search.decisions import CHOICES
+from screening.report.review_key import parse_review_key, review_key
+from screening.search.decisions import CHOICES, Pair, Verdict
 from screening.search.hits import FLAG_EVALUE, Hit, PriorArt, PriorWork, Screening, Span
 from screening.works import Skipped, Work, column
 
@@ -107,13 +107,13 @@ def _keep_reviewed(path: Path, screening: Screening) -> Path | None:
 
 
 def _holds_other_verdicts(path: Path, screening: Screening) -> bool:
-    stored = {(h.query_id, h.work_id, h.decision, h.comment) for h in screening.hits if h.decision or h.comment}
-    names = ("query_id", "work_id", "decision", "comment")
+    stored = {Pair.of(hit): Verdict(hit.decision, hit.comment) for hit in screening.hits if hit.decision or hit.comment}
     try:
-        written = [tuple(row.get(name, "") for name in names) for _, row in read_hits(path)]
+        written = [(row["review_key"], Verdict.typed(row)) for _, row in read_hits(path, ["review_key"])]
     except InputError:
         return True  # Nobody can tell what it holds.
-    return any(any(row[2:]) and row not in stored for row in written)
+    keyed = ((parse_review_key(key), verdict) for key, verdict in written if any(verdict))
+    return any(key is None or stored.get(key[0]) != verdict for key, verdict in keyed)
 
 
 def _tables(screening: Screening) -> Iterator[pa.Table]:

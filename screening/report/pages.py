@@ -56,6 +56,7 @@ def write_report(
     folder = Path(folder)
     check_folder(folder)
     (folder / PAGES).mkdir(parents=True, exist_ok=True)
+    (folder / PAGES / "drafts.html").write_text(_page("drafts"), encoding="utf-8")
     stale = {path.name for path in (folder / PAGES).iterdir() if names.PATTERN.fullmatch(path.name)}
     hits, done = screening.hits[:MAX_HITS], 0
     for files in runner.map(_render_pages, _tasks(screening, hits), seconds=len(hits) * SECONDS_PER_HIT):

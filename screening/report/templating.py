@@ -1,4 +1,4 @@
-"""Fills in HTML templates. Every page carries its own styles and scripts, so that it can be sent on alone."""
+"""Fills in HTML templates. Every page carries its own styles and scripts."""
 
 from functools import cache
 from pathlib import Path

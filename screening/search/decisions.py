@@ -53,6 +53,11 @@ class Verdict(NamedTuple):
     decision: str = ""
     comment: str = ""
 
+    @classmethod
+    def typed(cls, row: dict[str, str]) -> "Verdict":
+        """From a spreadsheet's row, without the differences that typing and saving make."""
+        return cls(row.get("decision", "").strip().lower(), "\n".join(row.get("comment", "").strip().splitlines()))
+
 
 @dataclass(frozen=True)
 class Decisions:

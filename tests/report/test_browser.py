@@ -145,6 +145,14 @@ def test_decisions_survive_moving_between_pages_and_are_exported(page, tmp_path)
     assert exported == [("escalate", '\'=bars 5, "6"\nnext'), ("dismissed", ""), ("", MARKUP), ("reopen", "")]
 
 
+def test_a_browser_that_keeps_nothing_says_so(page):
+    page.add_init_script("Storage.prototype.setItem = () => { throw new DOMException('', 'QuotaExceededError'); };")
+    page.reload()
+    page.get_by_label("Decision").first.select_option("escalate")
+    page.get_by_role("alert").wait_for()
+    assert "decisions are lost" in page.get_by_role("alert").inner_text()
+
+
 def test_a_pair_prints_its_notation_without_the_controls(page, index):
     page.goto((index.parent / PAGES / names.pair_page(BORROWED)).as_uri())
     page.emulate_media(media="print")

@@ -1,28 +1,37 @@
 // Decisions typed in the report. An element with data-key holds one pair's fields and, in its dataset, what was stored.
-const STORAGE_PREFIX = "melscreen:";
 const pairs = [...document.querySelectorAll("[data-key]")];
-
-function verdictOf(pair) {
-  const { key, decision, comment } = pair.dataset;
-  return JSON.parse(localStorage.getItem(STORAGE_PREFIX + key)) ?? { decision, comment };
-}
+const keeper = document.getElementById("drafts");
+const loaded = new Promise((resolve) => addEventListener("load", resolve));
+const drafts = {};
+const draftName = (pair, field) => `melscreen:${field}:${pair.dataset.key}`;
+const current = (pair, field) => drafts[draftName(pair, field)] ?? pair.dataset[field];
+const tellKeeper = (message) => loaded.then(() => keeper.contentWindow.postMessage(message, "*"));
 
 function showVerdicts() {
   for (const pair of pairs) {
-    const verdict = verdictOf(pair);
     for (const field of pair.querySelectorAll("[name]")) {
-      if (field.type === "radio") field.checked = field.value === verdict.decision;
-      else if (field.value !== verdict[field.name]) field.value = verdict[field.name];
+      const value = current(pair, field.name);
+      if (field.type === "radio") field.checked = field.value === value;
+      else if (field.value !== value) field.value = value;
     }
   }
-  dispatchEvent(new Event("verdicts"));
 }
 
 addEventListener("input", ({ target }) => {
   const pair = target.closest("[data-key]");
   if (!pair) return;
-  const verdict = { ...verdictOf(pair), [target.name]: target.value };
-  localStorage.setItem(STORAGE_PREFIX + pair.dataset.key, JSON.stringify(verdict));
+  drafts[draftName(pair, target.name)] = target.value;
+  tellKeeper([draftName(pair, target.name), target.value]);
 });
-addEventListener("pageshow", showVerdicts);
-addEventListener("storage", showVerdicts);
+
+const draftsArrived = new Promise((resolve) => {
+  addEventListener("message", ({ source, data }) => {
+    if (source !== keeper.contentWindow) return;
+    if (!data) document.getElementById("no-storage").hidden = false;
+    Object.assign(drafts, data);
+    showVerdicts();
+    resolve();
+  });
+});
+addEventListener("pageshow", () => tellKeeper(null));
+showVerdicts();

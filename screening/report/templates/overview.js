@@ -6,7 +6,7 @@ const kinds = {
   open: (row) => !kinds.explained(row) && !kinds.decided(row),
   flagged: (row) => "flagged" in row.dataset,
   explained: (row) => "explained" in row.dataset,
-  decided: (row) => Boolean(verdictOf(row).decision),
+  decided: (row) => Boolean(current(row, "decision")),
 };
 let limit = rowsAtOnce;
 
@@ -40,9 +40,8 @@ function exportCsv() {
   const { rows, formula, reopen } = JSON.parse(document.getElementById("csv").textContent);
   const [decision, comment] = ["decision", "comment"].map((name) => rows[0].indexOf(name));
   pairs.forEach((pair, place) => {
-    const verdict = verdictOf(pair);
-    rows[place + 1][decision] = verdict.decision || (pair.dataset.decision && reopen);
-    rows[place + 1][comment] = verdict.comment.replace(new RegExp(formula, "g"), "$1'");
+    rows[place + 1][decision] = current(pair, "decision") || (pair.dataset.decision && reopen);
+    rows[place + 1][comment] = current(pair, "comment").replace(new RegExp(formula, "g"), "$1'");
   });
   const quote = (cell) => (/[",\r\n]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell);
   const lines = rows.map((row) => row.map(quote).join(",") + "\r\n");
@@ -53,7 +52,7 @@ function exportCsv() {
 for (const header of table.tHead.rows[0].cells) header.addEventListener("click", () => sort(header));
 for (const control of [search, show]) control.addEventListener("input", () => filter());
 more.addEventListener("click", () => filter((limit += 5 * rowsAtOnce)));
-document.getElementById("export").addEventListener("click", exportCsv);
-addEventListener("verdicts", () => filter());
+document.getElementById("export").addEventListener("click", () => draftsArrived.then(exportCsv));
+for (const event of ["pageshow", "message"]) addEventListener(event, () => filter());
 addEventListener("beforeprint", () => filter(Infinity));
 addEventListener("afterprint", () => filter());
