@@ -5,6 +5,9 @@ import numpy as np
 from screening.jit import inline, kernel
 from screening.notes import Array
 
+FEW_ROWS = 64
+"""Up to this many rows, looking for equal ones costs more than it saves."""
+
 
 @kernel
 def best_assignment(weights: Array) -> Array:
@@ -35,11 +38,14 @@ def _augment(weights: Array) -> tuple[Array, Array]:
     column_of, row_of = np.full(rows, -1), np.full(columns, -1)
     row_price, column_price = np.zeros(rows), np.zeros(columns)
     cost, came_from, pending = np.empty(columns), np.empty(columns, np.int64), np.empty(columns, np.int64)
+    twin = _twins(weights)
     for new in range(rows):
         for column in range(columns):
             cost[column], pending[column] = np.inf, column
         row, left, reached, column = new, columns, 0.0, 0
         while row >= 0:
+            if row != new and twin[row] >= 0:
+                left = _pass_twins(twin, row, row_of, reached, cost, pending, left)
             nearest, lowest, offset = 0, np.inf, reached - row_price[row]
             for place in range(left):
                 column = pending[place]
@@ -62,3 +68,33 @@ def _augment(weights: Array) -> tuple[Array, Array]:
             row_of[column] = row
             column_of[row], column = column, column_of[row]
     return column_of, row_of
+
+
+@inline
+def _twins(weights: Array) -> Array:
+    """For a row that has equals, the first of them; else -1. A looped melody has thousands."""
+    rows, columns = weights.shape
+    twin, fingerprint = np.full(rows, -1), np.zeros(rows)
+    for row in range(rows if rows > FEW_ROWS else 0):
+        for column in range(columns):
+            fingerprint[row] += weights[row, column] * (1 + column * column)
+        for earlier in range(row):
+            same = 0
+            if fingerprint[earlier] == fingerprint[row]:
+                while same < columns and weights[earlier, same] == weights[row, same]:
+                    same += 1
+            if same == columns:
+                twin[row] = twin[earlier] = earlier
+                break
+    return twin
+
+
+@inline
+def _pass_twins(twin: Array, row: int, row_of: Array, reached: float, cost: Array, pending: Array, left: int) -> int:
+    """The columns of a row's equals are as near as its own and lead nowhere new, so a search passes them all at once."""
+    for place in range(left - 1, -1, -1):
+        column = pending[place]
+        if row_of[column] >= 0 and twin[row_of[column]] == twin[row]:
+            left -= 1
+            cost[column], pending[place], pending[left] = reached, pending[left], column
+    return left

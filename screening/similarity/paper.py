@@ -22,6 +22,8 @@ from screening.similarity.segments import LONGEST, cut, whole_distances
 
 EDGES_AT_ONCE = 1 << 20
 """How many distances are computed together: few enough to stay in the cache."""
+SEGMENTS_AT_ONCE = 2048
+"""But enough of the catalog to repay setting up a very long query."""
 MOST_EDGES = 1 << 27
 """The largest graph of one pair: a gigabyte of weights. Two lines of 50,000 notes fit under the default settings."""
 SLACK = 1 + 1e-9
@@ -117,7 +119,8 @@ class Paper(Method):
         """Match the lines in the order of their bounds, until no bound reaches the `keep` best totals."""
         bounds = np.full(len(rows), np.inf)
         if keep < len(rows):
-            for part in _parts(len(ours.segments.first) * (catalog.start[rows + 1] - catalog.start[rows])):
+            at_once = max(EDGES_AT_ONCE // len(ours.segments.first), SEGMENTS_AT_ONCE)
+            for part in _parts(catalog.start[rows + 1] - catalog.start[rows], at_once):
                 bounds[part] = self._bounds(ours, catalog.take(rows[part]))
         totals, best = np.full(len(rows), -np.inf), [-np.inf] * min(keep, len(rows))
         for place in np.argsort(-bounds):
@@ -130,9 +133,10 @@ class Paper(Method):
     def _bounds(self, ours: Segmented, theirs: Segmented) -> Array:
         """No matching beats giving each segment of either side its heaviest edge."""
         distances, first = self._distances(ours, theirs), theirs.start[:-1]
-        by_rows = self._weigh(np.minimum.reduceat(distances, first, axis=1)).sum(axis=0)
-        by_columns = np.add.reduceat(self._weigh(distances.min(axis=0)), first)
-        return np.asarray(SLACK * np.minimum(by_rows, by_columns))
+        bounds = np.add.reduceat(self._weigh(distances.min(axis=0)), first)
+        if len(distances) <= 2 * np.diff(theirs.start).max():  # The much longer side's bound is seldom the lower one.
+            bounds = np.minimum(bounds, self._weigh(np.minimum.reduceat(distances, first, axis=1)).sum(axis=0))
+        return np.asarray(SLACK * bounds)
 
     def _total(self, distances: Array) -> float:
         # Sorted, so that matchings with the same weights tie exactly.
@@ -194,10 +198,10 @@ class Paper(Method):
         return Segmented(symbols, *cut(lines.start, self.length, step))
 
 
-def _parts(edges: Array) -> Iterator[slice]:
-    """Runs of lines with at most `EDGES_AT_ONCE` edges among them, or one line with more."""
-    before, first = offsets(edges), 0
-    while first < len(edges):
-        stop = max(first + 1, int(np.searchsorted(before, before[first] + EDGES_AT_ONCE, side="right")) - 1)
+def _parts(segments: Array, most: int) -> Iterator[slice]:
+    """Runs of lines with at most `most` segments among them, or one line with more."""
+    before, first = offsets(segments), 0
+    while first < len(segments):
+        stop = max(first + 1, int(np.searchsorted(before, before[first] + most, side="right")) - 1)
         yield slice(first, stop)
         first = stop

@@ -1,3 +1,4 @@
+import networkx as nx
 import numpy as np
 import pytest
 
@@ -15,3 +16,13 @@ def test_no_matching_is_heavier_whatever_the_shape_and_the_ties(levels):
         assert len(columns) == len(weights)
         assert len(set(columns[rows])) == len(rows) == min(weights.shape)
         assert weights[rows, columns[rows]].sum() == pytest.approx(best_total(weights))
+
+
+@pytest.mark.parametrize("distinct", [1, 3, 30])
+def test_a_looped_melodys_equal_segments_are_matched_as_well_as_any(distinct):
+    rng = np.random.default_rng(distinct)
+    weights = rng.integers(0, 50, (distinct, 72))[rng.integers(0, distinct, 70)]
+    graph = nx.Graph((i, 70 + j, {"weight": int(weight)}) for (i, j), weight in np.ndenumerate(weights))
+    columns = best_assignment(weights / 7)
+    assert len(set(columns)) == 70
+    assert weights[range(70), columns].sum() == sum(graph.edges[e]["weight"] for e in nx.max_weight_matching(graph))

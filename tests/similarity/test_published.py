@@ -89,6 +89,7 @@ def test_segment_distances_are_right_for_the_widest_leaps(length, unit):
 @pytest.mark.parametrize("spec", SPECS)
 def test_the_best_scores_do_not_depend_on_bounds_or_on_how_lines_are_split(spec, monkeypatch):
     monkeypatch.setattr(paper, "EDGES_AT_ONCE", 500)
+    monkeypatch.setattr(paper, "SEGMENTS_AT_ONCE", 1)
     works = [song(seed % 70, 5 + seed % 70) for seed in range(90)]
     query, method = in_bars(works[15]), parse(spec).fit([in_bars(*works)])
     every = scores(method, query, in_bars(*works))
