@@ -91,7 +91,7 @@ def _twins(weights: Array) -> Array:
 
 @inline
 def _pass_twins(twin: Array, row: int, row_of: Array, reached: float, cost: Array, pending: Array, left: int) -> int:
-    """The columns of a row's equals are as near as its own and lead nowhere new, so a search passes them all at once."""
+    """The columns of a row's equals are as near as its own and lead nowhere new, so a search passes them together."""
     for place in range(left - 1, -1, -1):
         column = pending[place]
         if row_of[column] >= 0 and twin[row_of[column]] == twin[row]:
