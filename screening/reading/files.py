@@ -8,11 +8,12 @@ from pathlib import Path
 
 from screening.errors import InputError
 from screening.reading import folders
+from screening.reading.abc import read_abc, split_tunes
 from screening.reading.limits import read_bytes
 from screening.reading.melody import find_lines
 from screening.reading.midi import read_midi
-from screening.reading.pieces import TOO_SHORT, Piece
-from screening.reading.text import path_text
+from screening.reading.pieces import TOO_SHORT, Piece, reason_for
+from screening.reading.text import decode, path_text
 from screening.works import Metadata, Skipped, Work
 
 log = logging.getLogger(__name__)
@@ -41,8 +42,8 @@ def read_file(path: Path, id: str, metadata: Metadata, track: str | None) -> Ite
             choices = find_lines(piece, track)
             if not choices:
                 raise InputError(TOO_SHORT)
-        except InputError as error:
-            yield Skipped(source, str(error), own_id)
+        except Exception as error:  # Parsers fail in many ways, and no tune may stop the others.
+            yield Skipped(source, reason_for(error), own_id)
             continue
         if piece.incomplete:
             log.warning("warning: %r is damaged, and some of its notes may be missing: inspect it", source)
@@ -54,7 +55,14 @@ def read_file(path: Path, id: str, metadata: Metadata, track: str | None) -> Ite
 
 def _tunes(path: Path) -> list[tuple[str, Callable[[], Piece]]]:
     """Each tune's number, and the function that parses it."""
-    data = read_bytes(path)
-    if path.suffix.lower() not in folders.MIDI and b"MThd" not in data:
-        raise InputError("it is not MIDI, MusicXML, ABC or a melody table")
+    data, suffix = read_bytes(path), path.suffix.lower()
+    if suffix in folders.MUSICXML:
+        from screening.reading.musicxml import read_musicxml  # music21 is slow to import.
+
+        return [("", partial(read_musicxml, data))]
+    if suffix in folders.ABC:
+        header, tunes = split_tunes(decode(data))
+        return [(number, partial(read_abc, header + tune)) for number, tune in tunes.items()]
+    if suffix not in folders.MIDI and b"MThd" not in data:
+        raise InputError("it is not MIDI, MusicXML, ABC or a melody table; convert it to one of them")
     return [("", partial(read_midi, data))]

@@ -10,7 +10,9 @@ MAX_SPREADSHEET_BYTES = 512 << 20
 MAX_NOTES = 500_000
 """A MIDI file, or a row of a melody table."""
 MAX_SCORE_NOTES = 100_000
-"""A score, whose notes cost a thousand times as much to parse. An ABC file may hold as many characters of music."""
+"""A MusicXML score, whose notes cost far more to parse. It also bounds a score's bars and an ABC file's tunes."""
+MAX_XML_ELEMENTS = 1_500_000
+MAX_TUNE_CHARACTERS = 250_000
 MAX_TRACKS = 4096
 MAX_QUARTERS = 1e7
 """The latest onset. Beyond it a float32 no longer tells one beat from the next."""

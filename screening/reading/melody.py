@@ -13,7 +13,7 @@ from screening.reading.tunefulness import SHAPE_WEIGHTS, WEIGHTS, Traits, figure
 from screening.reading.voices import melody_notes
 from screening.works import MAX_LINES
 
-CLEAR_SCORE = 7.0
+CLEAR_SCORE = 8.0
 """A top line that scores this much is a melody, so thick parts need no closer look. Nine in ten band melodies do."""
 THICK_NOTES = 1.15
 THICK_LEAPS = 0.06
@@ -24,8 +24,14 @@ RELAY_MARGIN = 2.0
 """How much less tuneful than the lead a part may be, and still take its turn with the melody."""
 RELAY_SHARE = 0.2
 """A part that adds fewer notes than this share of the lead's only plays fills."""
+RELAY_REST_QUARTERS = 4.0
+"""A shorter wait lies within a phrase, which no other part may break into."""
 RIVALS = 6
 """How many of the most tuneful lines are tried together."""
+TUNE_SHAPE = 0.5
+TUNE_STEPS = 0.1
+TUNE_PITCH_CLASSES = 4
+"""The least that a further line needs. Most pop hooks pass, and about half of a band's other parts."""
 FIGURE_INTERVALS = 5
 MIN_NEW_SHARE = 0.35
 """A line with less of its own than this doubles or echoes the lines already kept."""
@@ -68,10 +74,9 @@ def _named(parts: Sequence[Part], track: str) -> Sequence[Part]:
     """The parts with this title or place. A number is a track's or, in a file of one track, a channel's."""
     wanted = track.strip().casefold()
     places = [part.place.split(", ") for part in parts]
-    counted = -1 if len({place[0] for place in places}) == 1 else 0
     for matches in (
         [wanted in (p.name.casefold(), p.title.casefold(), p.place, *at) for p, at in zip(parts, places, strict=True)],
-        [place[counted].endswith(f" {wanted}") for place in places],
+        [place[0].endswith(f" {wanted}") for place in places],
         [not wanted.isdigit() and wanted in part.title.casefold() for part in parts],
     ):
         if any(matches):
@@ -82,9 +87,11 @@ def _named(parts: Sequence[Part], track: str) -> Sequence[Part]:
 def _together(parts: Sequence[Part]) -> Part:
     if len(parts) == 1:
         return parts[0]
-    columns = ("pitch", "onset", "duration", "velocity")
-    notes = {name: np.concatenate([getattr(part, name) for part in parts]) for name in columns}
-    whole = replace(parts[0], place=" + ".join(part.place for part in parts[:RIVALS]), **notes)
+    notes = np.concatenate([(part.pitch, part.onset, part.duration, part.velocity) for part in parts], axis=1)
+    place = " + ".join(part.place for part in parts[:RIVALS])
+    whole = replace(
+        parts[0], place=place, pitch=notes[0].astype(np.int64), onset=notes[1], duration=notes[2], velocity=notes[3]
+    )
     return whole.take(np.argsort(whole.onset, kind="stable"))
 
 
@@ -106,7 +113,7 @@ def _arranged(parts: Sequence[Part], quarters: float) -> list[tuple[Part, str]]:
     first = _ranked([rivals[0], *(_relay(lead, by_shape[:RIVALS], quarters) for lead in (rivals[0], by_shape[0]))])[0]
     found = [(first.line, _reason(first, rivals))]
     for rival in by_shape[: 2 * RIVALS]:
-        if len(found) < MAX_LINES and _is_tune(rival.line) and _is_new(rival.line, [line for line, _ in found]):
+        if len(found) < MAX_LINES and _is_tune(rival) and _is_new(rival.line, [line for line, _ in found]):
             found.append((rival.line, "it has a tune of its own"))
     return found
 
@@ -159,15 +166,18 @@ def _turns(lead: Part, other: Part) -> tuple[Array, Array]:
     before = np.searchsorted(lead.onset, other.onset + 0.125) - 1
     since = other.onset - lead.onset[before]
     following = np.append(lead.onset, np.inf)[before + 1]
-    rests = (following - lead.onset[before] > 2) & (since > np.maximum(0.125, 0.75 * lead.duration[before]))
+    rests = (following - lead.onset[before] > RELAY_REST_QUARTERS) & (since > np.maximum(0.125, 0.75 * lead.duration[before]))
     return (before < 0) | rests, (np.abs(since) <= 0.125) & ((other.pitch - lead.pitch[before]) % 12 == 0)
 
 
-def _is_tune(line: Part) -> bool:
+def _is_tune(rival: Candidate) -> bool:
     """Broken chords, pedal notes and root-and-fifth basses have few steps or few pitches, and every song has them."""
-    size = np.abs(np.diff(line.pitch))
-    steps = np.count_nonzero((size > 0) & (size <= 2))
-    return steps >= 0.2 * len(size) and np.count_nonzero(np.bincount(line.pitch % 12)) >= 4
+    pitch_classes = len(set((rival.line.pitch % 12).tolist()))
+    return (
+        rival.shape >= TUNE_SHAPE
+        and rival.traits["moves by step"] >= TUNE_STEPS
+        and pitch_classes >= TUNE_PITCH_CLASSES
+    )
 
 
 def _is_new(line: Part, kept: Sequence[Part]) -> bool:
@@ -184,7 +194,7 @@ def _reason(first: Candidate, rivals: Sequence[Candidate]) -> str:
         return "it is the likeliest melody among the notes of the only part"
     lead = {n: weight * (first.traits[n] - sum(t[n] for t in others) / len(others)) for n, weight in WEIGHTS.items()}
     best = [name for name in sorted(lead, key=lambda name: -lead[name])[:3] if lead[name] > 0]
-    return f"more than the other parts, it {', '.join(best)}" if best else "the parts are alike"
+    return f"it {', '.join(best)}, more so than the other parts" if best else "the parts are alike"
 
 
 def _as_line(part: Part, piece: Piece) -> Line:

@@ -36,7 +36,7 @@ def read_midi(data: bytes) -> Piece:
     tempos, bad_tempos = _tempos(data, metas)
     metres, bad_metres = _metres(data, metas)
     quarters = _clock(chunks.division, tempos)
-    check_limit(quarters(pitched[:, ev.ON].max()), MAX_QUARTERS, "quarter notes")
+    check_limit(quarters(pitched[:, ev.ON]).max(), MAX_QUARTERS, "quarter notes")
     sounding = pitched[pitched[:, ev.OFF] != pitched[:, ev.ON]]
     counts = {text: faults[fault] for fault, text in REPAIRS.items()} | {
         "ignored an unreadable tempo or time signature": bad_tempos + bad_metres,
@@ -48,7 +48,7 @@ def read_midi(data: bytes) -> Piece:
     if chunks.cut_short:
         repairs.append("the file is cut short: read the notes before the cut")
     return Piece(
-        tuple(_parts(data, sounding, metas, quarters, quarters(last_tick), sequential=chunks.sequential)),
+        tuple(_parts(data, sounding, metas, quarters, quarters(last_tick), one_track=len(last_tick) == 1)),
         _timeline(_changes(metres, quarters, ASSUMED_BAR_LENGTH), _changes(tempos, quarters, ASSUMED_TEMPO_QPM)),
         _karaoke_title(data, metas),
         tuple(repairs),
@@ -140,7 +140,7 @@ def _syllable_ticks(metas: Array) -> Array:
 
 
 def _parts(
-    data: bytes, notes: Array, metas: Array, quarters: Callable[[Array], Array], ends: Array, *, sequential: bool
+    data: bytes, notes: Array, metas: Array, quarters: Callable[[Array], Array], ends: Array, *, one_track: bool
 ) -> Iterator[Part]:
     """One part for each channel of each track."""
     names = metas[metas[:, ev.META_KIND] == ev.TRACK_NAME][::-1].tolist()
@@ -155,15 +155,13 @@ def _parts(
         track, onset = middle[ev.TRACK], quarters(own[:, ev.ON])
         place = f"channel {middle[ev.CHANNEL] + 1}"
         yield Part(
-            place if sequential else f"track {track + 1}, {place}",
+            place if one_track else f"track {track + 1}, {place}",
             _text(titles[track]) if track in titles else "",
             own[:, ev.PITCH].copy(),
             onset,
             _durations(onset, own[:, ev.OFF], quarters, ends[track]),
             own[:, ev.VELOCITY] / 127,
-            volume=middle[ev.VOLUME] / 127,
             pan=abs(middle[ev.PAN] - 64) / 64,
-            program=middle[ev.PROGRAM],
             syllables=syllables,
         )
 

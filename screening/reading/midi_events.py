@@ -7,7 +7,7 @@ import numpy as np
 from screening.jit import checked_kernel, inline
 from screening.notes import Array
 
-TRACK, CHANNEL, ON, OFF, PITCH, VELOCITY, PROGRAM, VOLUME, PAN, DRUM = range(10)
+TRACK, CHANNEL, ON, OFF, PITCH, VELOCITY, PAN, DRUM = range(8)
 """The columns of the table of notes. `ON` and `OFF` are ticks, and `OFF` is `NEVER` if the note is not released."""
 META_TRACK, META_TICK, META_KIND, META_START, META_STOP = range(5)
 """The columns of the table of meta events. The last two locate the event's content in the file."""
@@ -59,12 +59,8 @@ def _data_bytes(status: int) -> int:
 
 @inline
 def _set_channel(channel: Array, kind: int, first: int, second: int) -> None:
-    """Follow the program changes and controllers that tell instruments apart."""
-    if kind == 0xC:
-        channel[PROGRAM] = first
-    elif kind == 0xB and first == 7:
-        channel[VOLUME] = second
-    elif kind == 0xB and first == 10:
+    """Follow the controllers that place an instrument in the mix, or make it a drum kit."""
+    if kind == 0xB and first == 10:
         channel[PAN] = second
     elif kind == 0xB and first == 0:
         channel[DRUM] = second in DRUM_BANKS or channel[CHANNEL] == 9
@@ -88,7 +84,7 @@ def scan_tracks(data: Array, tracks: Array, notes: Array, metas: Array) -> tuple
     channels = np.zeros((16, DRUM + 1), np.int64)
     for channel in range(16):
         channels[channel, CHANNEL], channels[channel, DRUM] = channel, channel == 9
-        channels[channel, OFF], channels[channel, VOLUME], channels[channel, PAN] = NEVER, 100, 64
+        channels[channel, OFF], channels[channel, PAN] = NEVER, 64
     faults, last_tick = np.zeros(Fault.UNRELEASED.value + 1, np.int64), np.zeros(len(tracks), np.int64)
     note_count = meta_count = 0
     for track in range(len(tracks)):
@@ -102,7 +98,7 @@ def scan_tracks(data: Array, tracks: Array, notes: Array, metas: Array) -> tuple
                 tick += delta
                 if at >= stop:
                     break
-            status, resuming = np.int64(data[at]), False
+            status, resuming = int(data[at]), False
             if status < 0x80:
                 faults[Fault.STALE_STATUS.value] += interrupted and running > 0
                 status = running
@@ -110,7 +106,7 @@ def scan_tracks(data: Array, tracks: Array, notes: Array, metas: Array) -> tuple
                 at += 1
             kind, length = 0, _data_bytes(status)
             if status == 0xFF and at < stop:
-                kind, at = np.int64(data[at]), at + 1
+                kind, at = int(data[at]), at + 1
             if status == 0xFF or status == 0xF0 or status == 0xF7:
                 length, at = _number(data, at, stop)
             if status == 0xFF and kind == END_OF_TRACK:

@@ -4,10 +4,17 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from screening.errors import InputError
 from screening.notes import MIN_NOTES, Array, Timeline
 
 TOO_SHORT = f"too short to screen: it has no line of {MIN_NOTES} notes or more"
-UNKNOWN = -1
+
+
+def reason_for(error: Exception) -> str:
+    """What to tell the user about an input that could not be read."""
+    if isinstance(error, InputError):
+        return str(error)
+    return f"it cannot be read: {getattr(error, 'strerror', None) or str(error) or type(error).__name__}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +30,8 @@ class Part:
     duration: Array
     velocity: Array
     """How hard each note is struck, from 0 to 1."""
-    volume: float = 1.0
-    """The instrument's level in the mix, from 0 to 1."""
     pan: float = 0.0
     """Its distance from the centre of the mix, from 0 to 1."""
-    program: int = UNKNOWN
-    """Its General MIDI instrument, from 0."""
     syllables: Array = field(default_factory=lambda: np.empty(0))
     """The sorted onsets of the lyrics that it might sing."""
 

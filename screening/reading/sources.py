@@ -1,7 +1,7 @@
 """From the paths that a user gives to works: find the sources, which is cheap, then read them anywhere."""
 
 import stat
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from os import PathLike
@@ -14,6 +14,7 @@ from screening.errors import InputError
 from screening.reading import folders
 from screening.reading.folders import Found, list_files
 from screening.reading.metadata import Entry, match_entries, read_metadata
+from screening.reading.pieces import reason_for
 from screening.reading.tables import Slice, find_slices, read_slice
 from screening.reading.text import path_text
 from screening.works import Batch, Metadata, Skipped, Work
@@ -23,8 +24,8 @@ if TYPE_CHECKING:
 
 SECONDS_PER_TABLE_NOTE = 1e-7
 SECONDS_PER_FILE = 5e-4
-SECONDS_PER_BYTE = {".mxl": 3e-5, ".musicxml": 2e-6, ".xml": 2e-6, ".abc": 2e-4}
-SECONDS_PER_MIDI_BYTE = 5e-8
+SECONDS_PER_BYTE = {".mxl": 3e-5, ".musicxml": 2e-6, ".xml": 2e-6, ".abc": 1e-5}
+SECONDS_PER_MIDI_BYTE = 1e-7
 """Rough costs of reading, which only decide how work is cut into tasks."""
 
 
@@ -82,7 +83,7 @@ def sources_of(
                 raise InputError(f"its id {own[0].id!r} is taken by {path_text(owner)}; rename it, or give it an id")
             sources += own
         except (InputError, OSError, pa.ArrowException) as error:
-            skipped.append(Skipped(path_text(file.path.absolute()), _reason(error)))
+            skipped.append(Skipped(path_text(file.path.absolute()), reason_for(error)))
     return sources, skipped
 
 
@@ -123,37 +124,34 @@ def _read(source: Source) -> Sequence["Batch | Reading | Skipped"]:
 
         return list(read_file(source.path, source.id, source.metadata, source.track))
     except Exception as error:  # Parsers fail in many ways, and no file may stop the others.
-        return [source.skipped(_reason(error))]
+        return [source.skipped(reason_for(error))]
 
 
-def _reason(error: Exception) -> str:
-    if isinstance(error, InputError):
-        return str(error)
-    return f"it cannot be read: {getattr(error, 'strerror', None) or str(error) or type(error).__name__}"
-
-
-def explain(path: PathLike[str] | str, *, track: str | None = None) -> Iterator["Reading | Skipped"]:
-    """Each work of one file with an account of its reading, or the reason why it cannot be screened."""
+def explain(
+    path: PathLike[str] | str, *, track: str | None = None, work: str | None = None
+) -> tuple[list["Reading"], list[Skipped]]:
+    """The works of one file, or the one with this id, each with an account of its reading; and those left out."""
     from screening.reading.files import Reading
 
     if Path(path).is_dir():
         raise InputError(f"{path_text(Path(path))}: it is a folder; name one file")
     sources, skipped = find_sources([path], track=track)
-    yield from skipped
+    readings: list[Reading] = []
     for item in (item for source in sources for item in _read(source)):
-        if isinstance(item, Batch):
-            yield from (Reading(work, ("a table's row is taken as it stands",)) for work in item)
-        else:
-            yield item
+        if isinstance(item, Skipped):
+            skipped += [item] if work in (None, item.id) else []
+        elif isinstance(item, Batch):
+            rows = [row for row, id in enumerate(item.works["id"].to_pylist()) if work in (None, id)]
+            readings += [Reading(one, ("a table's row is taken as it stands",)) for one in item.take(rows)]
+        elif work in (None, item.work.id):
+            readings.append(item)
+    return readings, skipped
 
 
 def read(path: PathLike[str] | str, *, track: str | None = None) -> list[Work]:
     """The works of one file. Raises `InputError` unless all of them can be read."""
-    works = []
-    for item in explain(path, track=track):
-        if isinstance(item, Skipped):
-            raise InputError(f"{item.source}{f' ({item.id})' if item.id else ''}: {item.reason}")
-        works.append(item.work)
-    if not works:
-        raise InputError(f"{path_text(Path(path))}: it holds no works")
-    return works
+    readings, skipped = explain(path, track=track)
+    if skipped or not readings:
+        where = f" ({skipped[0].id})" if skipped and readings else ""
+        raise InputError(f"{path_text(Path(path))}{where}: {skipped[0].reason if skipped else 'it holds no works'}")
+    return [reading.work for reading in readings]

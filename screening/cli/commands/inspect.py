@@ -1,0 +1,76 @@
+"""`melscreen inspect`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from screening.cli.console import finish, printable
+from screening.errors import InputError
+
+if TYPE_CHECKING:
+    from screening.notes import Line, Timeline
+    from screening.reading.files import Reading
+
+NOTE_NAMES = ("C", "C#", "D", "Eb", "E", "F", "F#", "G", "Ab", "A", "Bb", "B")
+OPENING_NOTES = 12
+
+
+def inspect(
+    file: Annotated[Path, typer.Argument(help="A MIDI file, a score or a melody table.")],
+    track: Annotated[str | None, typer.Option(help="The name or number of the track that has the melody.")] = None,
+    work: Annotated[str | None, typer.Option(help="The id of the work to show, if the file has several.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print every note, as JSON.")] = False,
+) -> None:
+    """Show what is read from a file, and which line is taken as the melody."""
+    from screening.reading.sources import explain
+
+    readings, skipped = explain(file, track=track, work=work)
+    if not readings:
+        raise InputError(
+            f"{file}: {skipped[0].reason if skipped else 'it has no such work' if work else 'it is empty'}"
+        )
+    if as_json:
+        works = [_as_json(reading) for reading in readings]
+        print(json.dumps(works[0] | ({"works": works} if len(works) > 1 else {})))
+    else:
+        print(printable("\n\n".join(map(_as_text, readings))))
+    finish(skipped)
+
+
+def _as_json(reading: "Reading") -> dict[str, Any]:
+    work = reading.work
+    lines = [
+        {"name": line.name, "reason": reason, "pitch": line.pitch.tolist()}
+        | {name: getattr(line, name).astype(float).round(6).tolist() for name in ("onset", "duration")}
+        | {"bar": work.timeline.bars(line.onset)[0].tolist()}
+        for line, reason in zip(work.lines, reading.reasons, strict=True)
+    ]
+    about = {"id": work.id, "title": work.metadata.title, "seconds": round(_seconds(reading), 3)}
+    return about | {"lines": lines, "repairs": reading.repairs, "parts": reading.parts}
+
+
+def _as_text(reading: "Reading") -> str:
+    work = reading.work
+    minutes, seconds = divmod(round(_seconds(reading)), 60)
+    rows = [f"{work.id}{f': {work.metadata.title}' if work.metadata.title else ''} ({minutes}:{seconds:02})"]
+    for number, (line, reason) in enumerate(zip(work.lines, reading.reasons, strict=True), 1):
+        rows.append(f"{'Melody' if number == 1 else f'Line {number}'}: {line.name}")
+        rows += [f"  {_summary(line, work.timeline)}", f"  {'Chosen' if number == 1 else 'Kept'} because {reason}."]
+    if len(reading.parts) > 1:
+        rows.append(f"Parts that --track can name: {'; '.join(reading.parts)}")
+    rows += [f"Repaired: {repair}" for repair in reading.repairs]
+    return "\n".join(rows)
+
+
+def _summary(line: "Line", timeline: "Timeline") -> str:
+    bars = timeline.bars(line.onset)[0]
+    opening = " ".join(f"{NOTE_NAMES[pitch % 12]}{pitch // 12 - 1}" for pitch in line.pitch[:OPENING_NOTES].tolist())
+    return f"{len(line)} notes in bars {bars.min()} to {bars.max()}: {opening}{' ...' * (len(line) > OPENING_NOTES)}"
+
+
+def _seconds(reading: "Reading") -> float:
+    """When the last note of any line ends."""
+    work = reading.work
+    return max(float(work.timeline.seconds(line.onset + line.duration).max()) for line in work.lines)

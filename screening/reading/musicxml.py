@@ -1,0 +1,114 @@
+"""MusicXML scores, plain or compressed, through music21."""
+
+import io
+import re
+import warnings
+import zipfile
+from typing import Any
+from xml.etree import ElementTree
+
+from music21 import bar as barlines
+from music21 import chord, harmony, instrument, meter, note, repeat, spanner, stream, tempo
+from music21.musicxml.xmlToM21 import MusicXMLImporter
+
+from screening.errors import InputError
+from screening.reading.bars import Bar, Mark, Note, perform, playing_order
+from screening.reading.limits import MAX_FILE_BYTES, MAX_SCORE_NOTES, MAX_XML_ELEMENTS, check_limit
+from screening.reading.pieces import Piece
+
+SCORE_MEMBER = re.compile(r"(?!META-INF/|__MACOSX/).*\.(music)?xml", re.IGNORECASE)
+MARKS = {
+    Mark.SEGNO: (repeat.Segno,),
+    Mark.CODA: (repeat.Coda,),
+    Mark.FINE: (repeat.Fine,),
+    Mark.DA_CAPO: (repeat.DaCapo, repeat.DaCapoAlFine, repeat.DaCapoAlCoda),
+    Mark.DAL_SEGNO: (repeat.DalSegno, repeat.DalSegnoAlFine, repeat.DalSegnoAlCoda),
+}
+
+
+def read_musicxml(data: bytes) -> Piece:
+    root = _parse(_unpack(data) if data.startswith(b"PK") else data)
+    if root.tag != "score-partwise":
+        raise InputError(f"it holds <{root.tag}>, not a partwise MusicXML score; export it as MusicXML")
+    with warnings.catch_warnings(action="ignore"):  # They are about engraving.
+        importer = MusicXMLImporter()
+        importer.xmlRootToScore(root, importer.stream)
+    parts = list(importer.stream.parts)
+    bars: list[Bar] = []
+    for index, part in enumerate(parts):
+        _add_part(bars, part, index)
+    title = root.findtext("work/work-title") or root.findtext("movement-title") or ""
+    return perform(playing_order(bars), [" ".join((part.partName or "").split()) for part in parts], title.strip())
+
+
+def _unpack(data: bytes) -> bytes:
+    """The score within an .mxl file: its largest XML member. The list that should name it is often malformed."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        members = [one for one in archive.infolist() if SCORE_MEMBER.fullmatch(one.filename)]
+        if not members:
+            raise InputError("the archive holds no score")
+        score = max(members, key=lambda member: member.file_size)
+        check_limit(score.file_size, MAX_FILE_BYTES, "bytes when unpacked")
+        if score.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # Others unpack without bound.
+            raise InputError("its compression is not the one that MusicXML allows; export it again")
+        with archive.open(score) as file:
+            return file.read(MAX_FILE_BYTES)
+
+
+def _parse(data: bytes) -> ElementTree.Element:
+    """Entities can name outside files or swell without end, and scores have no use for them."""
+    markup = data.replace(b"\0", b"")  # So that the same checks hold for UTF-16.
+    if b"<!ENTITY" in markup:
+        raise InputError("it declares XML entities, which are never loaded; export it again without them")
+    check_limit(markup.count(b"</note>"), MAX_SCORE_NOTES, "notes")
+    check_limit(markup.count(b"<measure "), MAX_SCORE_NOTES, "bars")
+    check_limit(markup.count(b"<") - markup.count(b"</"), MAX_XML_ELEMENTS, "XML elements")
+    try:
+        return ElementTree.fromstring(data)
+    except ElementTree.ParseError as error:
+        raise InputError(f"it is not well-formed XML ({error}); export it again") from error
+
+
+def _add_part(bars: list[Bar], part: stream.Part, index: int) -> None:
+    measures = list(part.getElementsByClass(stream.Measure))
+    bars += [Bar(measure.number) for measure in measures[len(bars) :]]
+    semitones, metre = _semitones(part.getInstrument()), 0.0
+    for bar, measure in zip(bars, measures, strict=False):
+        for item in measure.flatten():
+            if isinstance(item, meter.TimeSignature):
+                metre = float(item.barDuration.quarterLength)
+            elif isinstance(item, instrument.Instrument):
+                semitones = _semitones(item)
+            else:
+                _add_item(bar, item, index, semitones)
+        bar.length, bar.metre = max(bar.length, float(measure.highestTime)), metre
+    rows = {id(measure): row for row, measure in enumerate(measures)}
+    for bracket in part.spannerBundle.getByClass(spanner.RepeatBracket):
+        if spanned := [rows[id(measure)] for measure in bracket if id(measure) in rows]:
+            for bar in bars[min(spanned) : max(spanned) + 1]:
+                bar.passes = frozenset(bracket.numberRange) - {0}
+
+
+def _semitones(player: Any) -> int:
+    """From written to sounding pitch."""
+    return int(player.transposition.semitones) if player.transposition else 0
+
+
+def _add_item(bar: Bar, item: Any, part: int, semitones: int) -> None:
+    onset = float(item.offset)
+    if isinstance(item, harmony.Harmony):
+        bar.chords[onset] = sum({1 << (pitch.pitchClass + semitones) % 12 for pitch in item.pitches})
+    elif isinstance(item, note.Note | chord.Chord) and item.quarterLength:
+        for one in item.notes if isinstance(item, chord.Chord) else [item]:
+            tied = one.tie is not None and one.tie.type in ("start", "continue")
+            bar.notes.append(
+                Note(part, onset, float(item.quarterLength), one.pitch.midi + semitones, tied, bool(item.lyrics))
+            )
+    elif isinstance(item, tempo.MetronomeMark) and (qpm := item.getQuarterBPM()):
+        bar.tempos[onset] = float(qpm)
+    elif isinstance(item, barlines.Repeat) and item.direction == "start":
+        bar.marks.add(Mark.REPEAT_START)
+    elif isinstance(item, barlines.Repeat):
+        bar.times = item.times or 2
+    elif isinstance(item, repeat.RepeatMark):
+        bar.marks |= {mark for mark, kinds in MARKS.items() if isinstance(item, kinds)}
