@@ -15,7 +15,7 @@ from screening.report.notation.mei import Staff, to_mei
 from screening.report.notation.rhythm import Bar, write_bars
 from screening.search.hits import Hit, Passage
 
-WIDTH = 23000
+WIDTH = 21500
 """Of a staff, in verovio's SVG units. It fits the width of a page at about the size of a printed song book."""
 SYSTEM_LOAD = 42
 """How many symbols fit a system, with `BAR_LOAD` more counted for each bar."""
@@ -82,22 +82,22 @@ def engrave(hit: Hit, passage: Passage) -> Engraving:
     query_line, work_line = hit.query.lines[hit.query_line], hit.work.lines[hit.work_line]
     query_pitch, work_pitch = query_line.pitch, work_line.pitch + passage.transposition
     query_notes, work_notes = range(*passage.query.notes), range(*passage.work.notes)
-    key = spelling.key_signature(np.concatenate((query_pitch[query_notes], work_pitch[work_notes])), query_pitch)
+    shown = query_pitch[query_notes], work_pitch[work_notes]
+    key, clefs = spelling.key_signature(np.concatenate(shown), query_pitch), spelling.clefs(*shown)
+    query_staff = Staff("query", query_pitch.tolist(), _roles(query_notes, passage, 0), key, clefs[0])
+    work_staff = Staff("work", work_pitch.tolist(), _roles(work_notes, passage, 1), key, clefs[1])
     query_bars = write_bars(query_line, hit.query.timeline, query_notes[:MAX_NOTES])
     work_bars = write_bars(work_line, hit.work.timeline, work_notes[:MAX_NOTES])
-    cuts = _cuts(query_bars, work_bars, passage.same + passage.changed)
-    glyphs: dict[str, str] = {}
-    drawings = []
-    sides = (("query", query_pitch, query_notes, query_bars), ("work", work_pitch, work_notes, work_bars))
-    for place, (side, pitch, notes, bars) in enumerate(sides):
-        roles = dict.fromkeys(notes, "added")
-        roles |= {pair[place]: "same" for pair in passage.same} | {pair[place]: "changed" for pair in passage.changed}
-        staff = Staff(side, pitch.tolist(), roles, key, spelling.clef(pitch[notes]))
-        pages = _render(to_mei(staff, [bars[first[place] : stop[place]] for first, stop in pairwise(cuts)]))
-        glyphs |= {code: shape for page in pages for code, shape in _GLYPH.findall(page)}
-        drawings.append([_drawing(page) for page in pages])
-    systems = [_system(query, work, passage) for query, work in zip(*drawings, strict=True)]
-    return Engraving(systems, glyphs, MAX_NOTES if max(len(query_notes), len(work_notes)) > MAX_NOTES else None)
+    query_cuts, work_cuts = zip(*_cuts(query_bars, work_bars, passage.same + passage.changed), strict=True)
+    upper, lower = _render(query_staff, query_bars, query_cuts), _render(work_staff, work_bars, work_cuts)
+    systems = [_system(_drawing(query), _drawing(work), passage) for query, work in zip(upper, lower, strict=True)]
+    glyphs = {code: shape for page in upper + lower for code, shape in _GLYPH.findall(page)}
+    return Engraving(systems, glyphs, MAX_NOTES if max(map(len, shown)) > MAX_NOTES else None)
+
+
+def _roles(notes: range, passage: Passage, side: int) -> dict[int, str]:
+    paired = (("same", passage.same), ("changed", passage.changed))
+    return dict.fromkeys(notes, "added") | {pair[side]: role for role, pairs in paired for pair in pairs}
 
 
 def _cuts(query: list[Bar], work: list[Bar], pairs: tuple[tuple[int, int], ...]) -> list[tuple[int, int]]:
@@ -123,9 +123,10 @@ def _cuts(query: list[Bar], work: list[Bar], pairs: tuple[tuple[int, int], ...])
     return [*cuts, (len(query), len(work))]
 
 
-def _render(mei: str) -> list[str]:
+def _render(staff: Staff, bars: list[Bar], cuts: tuple[int, ...]) -> list[str]:
+    """An SVG for each system."""
     toolkit = _toolkit(threading.get_ident())
-    toolkit.loadData(mei)
+    toolkit.loadData(to_mei(staff, [bars[first:stop] for first, stop in pairwise(cuts)]))
     return [toolkit.renderToSVG(page + 1) for page in range(toolkit.getPageCount())]
 
 

@@ -9,6 +9,7 @@ from screening.report.notation.grid import QUARTER
 from screening.report.notation.rhythm import VALUES, Bar, Group, Symbol
 
 _CLEFS = {
+    "descant": 'clef.shape="G" clef.line="2" clef.dis="8" clef.dis.place="above"',
     "treble": 'clef.shape="G" clef.line="2"',
     "tenor": 'clef.shape="G" clef.line="2" clef.dis="8" clef.dis.place="below"',
     "bass": 'clef.shape="F" clef.line="4"',
@@ -60,7 +61,7 @@ def _metre(metre: tuple[int, int]) -> str:
 
 def _bar(bar: Bar, staff: Staff) -> str:
     if not bar.notes:
-        return "<mRest/>" if bar.stands_for == 1 else f'<multiRest num="{bar.stands_for}"/>'
+        return "<mRest/>" if bar.stands_for == 1 else f'<multiRest num="{bar.stands_for}" block="true"/>'
     written: _Accidentals = {}
     parts = []
     for group in bar.groups:

@@ -33,10 +33,14 @@ def key_signature(passage: Array, whole: Array) -> int:
     return int(_SIGNATURES[np.argmax(_FIT[(np.arange(12) - 7 * _SIGNATURES[:, None]) % 12] @ weight)])
 
 
-def clef(pitch: Array) -> str:
-    """The clef that needs few ledger lines: treble, tenor (treble an octave down) or bass."""
-    middle = np.median(pitch)
-    return "treble" if middle >= 62 else "tenor" if middle >= 54 else "bass"
+def clefs(upper: Array, lower: Array) -> tuple[str, str]:
+    """Clefs that need few ledger lines for two staves: one clef for both, unless they lie about an octave apart."""
+    first, second = float(np.median(upper)), float(np.median(lower))
+    return (_clef(first), _clef(second)) if abs(first - second) > 8 else (_clef((first + second) / 2),) * 2
+
+
+def _clef(middle: float) -> str:
+    return "descant" if middle >= 81 else "treble" if middle >= 62 else "tenor" if middle >= 54 else "bass"
 
 
 def name(pitch: int, following: int, key: int) -> Name:

@@ -1,0 +1,111 @@
+"""Stores the decisions and comments that reviewers wrote in a hits CSV."""
+
+import getpass
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pyarrow as pa
+
+from screening.catalog.changes import add_records
+from screening.catalog.snapshot import Snapshot
+from screening.errors import InputError
+from screening.report.hits_csv import read_hits
+from screening.report.review_key import parse_review_key
+from screening.search.decisions import CHOICES, DECISIONS, RECORD_KIND, REOPEN, Decisions, Pair, Verdict, load_decisions
+
+MAX_FAULTS_NAMED = 20
+
+
+@dataclass(frozen=True)
+class Update:
+    """A verdict that was stored, and the one that stood before it."""
+
+    pair: Pair
+    before: Verdict
+    after: Verdict
+
+
+@dataclass(frozen=True)
+class Review:
+    """What storing one file did."""
+
+    updates: tuple[Update, ...]
+    unchanged: int
+    """Pairs whose verdict was already stored."""
+    outdated_lines: tuple[int, ...]
+    """Rows that nobody edited, whose pair has had another verdict since the file was written. That one stands."""
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """A row in which a decision or a comment is filled in."""
+
+    line: int
+    pair: Pair
+    verdict: Verdict
+    written_with: str
+    """The decision that the screening put there."""
+
+
+def store_review(catalog: Path, hits_csv: Path, *, reviewer: str | None = None) -> Review:
+    """Add the file's new verdicts to the catalog in one version, or none if any row is at fault."""
+    decisions = load_decisions(Snapshot.open(catalog))
+    by_pair: dict[Pair, list[_Entry]] = {}
+    for entry in _read_entries(hits_csv):
+        by_pair.setdefault(entry.pair.undirected(), []).append(entry)
+    updates, unchanged, outdated = [], 0, []
+    for pair, entries in by_pair.items():
+        before = decisions.standing(pair)
+        edited = [entry for entry in entries if not _untouched(entry, decisions)]
+        if edited and (after := _merge(edited, before, hits_csv)) != before:
+            updates.append(Update(edited[0].pair, before, after))
+        elif edited or entries[0].verdict == before:
+            unchanged += 1
+        else:
+            outdated.append(entries[0].line)
+    if updates:
+        stamp = {"reviewer": reviewer or getpass.getuser(), "time": datetime.now(UTC)}
+        rows = [update.pair._asdict() | update.after._asdict() | stamp for update in updates]
+        add_records(catalog, RECORD_KIND, pa.Table.from_pylist(rows, DECISIONS))
+    return Review(tuple(updates), unchanged, tuple(outdated))
+
+
+def _read_entries(path: Path) -> list[_Entry]:
+    entries, faults = [], []
+    for line, row in read_hits(path, ("decision", "review_key")):
+        verdict = Verdict.typed(row)
+        if not any(verdict):
+            continue
+        if verdict.decision not in ("", REOPEN, *CHOICES):
+            faults.append(f"line {line}: {row['decision']!r} is not a decision; use {', '.join(CHOICES)} or {REOPEN}")
+        elif key := parse_review_key(row["review_key"]):
+            entries.append(_Entry(line, key[0], verdict, key[1]))
+        else:
+            faults.append(f"line {line}: its review_key is missing or altered; copy it back from the original file")
+    if faults:
+        more = [f"and {len(faults) - MAX_FAULTS_NAMED} more"] if len(faults) > MAX_FAULTS_NAMED else []
+        raise InputError("\n  ".join([f"{path}: nothing was stored.", *faults[:MAX_FAULTS_NAMED], *more]))
+    return entries
+
+
+def _untouched(entry: _Entry, decisions: Decisions) -> bool:
+    """The row only repeats what the screening copied into it from the catalog."""
+    earlier = decisions.history.get(entry.pair.undirected(), [])
+    return entry.verdict.decision == entry.written_with and entry.verdict in earlier
+
+
+def _merge(entries: list[_Entry], before: Verdict, path: Path) -> Verdict:
+    """One pair's new verdict. It has two rows where each work was screened against the other."""
+    decided = {
+        entry.verdict.decision: entry.line
+        for entry in entries
+        if entry.verdict.decision != entry.written_with and entry.verdict.decision
+    }
+    if len(decided) > 1:
+        conflict = " but ".join(f"{decision} on line {line}" for decision, line in decided.items())
+        pair = entries[0].pair
+        raise InputError(f"{path}: nothing was stored. {pair.query_id} and {pair.work_id} are {conflict}; choose one")
+    decision = next(iter(decided), before.decision or entries[0].verdict.decision)
+    comments = sorted({entry.verdict.comment for entry in entries} - {""})
+    return Verdict("" if decision == REOPEN else decision, "\n".join(comments))
