@@ -1,0 +1,54 @@
+"""Stored files: their checksums, and getting them safely to disk."""
+
+import hashlib
+import os
+import re
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+UNIQUE_NAME = re.compile(r"[0-9a-f]{32}(\.\w+)?")
+"""The names of shards, record files and drafts. Nothing that is named otherwise is ever deleted."""
+
+
+def unique_name(suffix: str = "") -> str:
+    """A name that no other writer will choose."""
+    return uuid.uuid4().hex + suffix
+
+
+def sync(path: Path) -> None:
+    """Wait until a file, or a folder's list of names, is on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    """What a manifest says of a file."""
+
+    name: str
+    size: int
+    sha256: str
+
+    @classmethod
+    def seal(cls, path: Path) -> "StoredFile":
+        """Flush a finished file to the disk and take its checksum."""
+        sync(path)
+        return cls(path.name, path.stat().st_size, _sha256(path))
+
+    def fault(self, folder: Path) -> str | None:
+        """What is wrong with the file, if anything."""
+        path = folder / self.name
+        if not path.is_file():
+            return f"{path} is missing"
+        if path.stat().st_size != self.size or _sha256(path) != self.sha256:
+            return f"{path} does not match its checksum"
+        return None
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,86 @@
+"""Deciding what becomes of each incoming work, given those that the catalog has. All of it works on columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from screening.catalog.shard import Shard
+from screening.catalog.snapshot import Snapshot
+from screening.notes import Array, Timeline
+from screening.works import WORKS, Metadata, Skipped
+
+METADATA = [f.name for f in fields(Metadata)]
+TIMELINE = [f.name for f in fields(Timeline)]
+
+
+@dataclass
+class Plan:
+    """What an addition does to one version."""
+
+    store: Array
+    """For each incoming work, whether it is written."""
+    amended: list[tuple[Array, pa.Table]] = field(default_factory=list)
+    """Incoming works that inherit metadata: their places in the input, and their rows as they are to be stored."""
+    superseded: dict[Shard, Array] = field(default_factory=dict)
+    """The catalog's rows that stored works take the place of."""
+    unchanged: int = 0
+    replaced: int = 0
+    updated: int = 0
+    disputed: list[str] = field(default_factory=list)
+    """The ids of works whose stored metadata stands, though the input says otherwise."""
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+def reconcile(snapshot: Snapshot, incoming: pa.Table, *, replace: bool) -> Plan:
+    """Plan the addition of these rows of a works table."""
+    ids = incoming["id"]
+    plan = Plan(pc.index_in(ids, value_set=ids).to_numpy() == np.arange(len(ids)))
+    _skip(plan, incoming.filter(~plan.store), "an earlier work in the input has the same id; give it another")
+    for shard, rows, places in snapshot.locate(ids):
+        merged, store = _reconcile_known(plan, shard.take_works(rows), incoming.take(places), replace=replace)
+        plan.store[places] = store
+        plan.superseded[shard] = rows[store]
+        plan.amended.append((places[store], merged.filter(store)))
+    return plan
+
+
+def _reconcile_known(plan: Plan, old: pa.Table, new: pa.Table, *, replace: bool) -> tuple[pa.Table, Array]:
+    """Count what happens to works whose ids are taken. Returns their rows with merged metadata, and which to store."""
+    other_notes = _differ(old, new, ["digest"])
+    merged = _with_metadata(new, *((new, old) if replace else (old, new)))
+    if not replace:
+        _skip(plan, new.filter(other_notes), "the catalog has other notes under this id; --replace replaces them")
+        disputed = _differ(merged, _with_metadata(new, new, old), METADATA) & ~other_notes
+        plan.disputed += new["id"].filter(disputed).to_pylist()
+    updated = _differ(old, merged, METADATA + TIMELINE if replace else METADATA) & ~other_notes
+    replaced = other_notes & replace
+    plan.updated += int(updated.sum())
+    plan.replaced += int(replaced.sum())
+    plan.unchanged += int((~updated & ~other_notes).sum())
+    return merged, updated | replaced
+
+
+def _with_metadata(works: pa.Table, first: pa.Table, second: pa.Table) -> pa.Table:
+    """The works with the first table's metadata, and the second's where that is blank."""
+    merged = {name: pc.if_else(pc.equal(_text(first[name]), ""), second[name], first[name]) for name in METADATA}
+    return pa.Table.from_arrays([merged.get(name, works[name]) for name in WORKS.names], schema=WORKS)
+
+
+def _differ(a: pa.Table, b: pa.Table, names: Sequence[str]) -> Array:
+    return np.asarray(np.any([pc.not_equal(_text(a[name]), _text(b[name])).to_numpy() for name in names], axis=0))
+
+
+def _text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A column as text, empty where nothing is declared. Arrow cannot compare lists as they are."""
+    if pa.types.is_list(column.type):
+        return pc.binary_join(column.cast(pa.list_(pa.string())), "\0")
+    if pa.types.is_boolean(column.type):
+        return pc.if_else(column, "yes", "")
+    return column.cast(pa.string()).fill_null("")
+
+
+def _skip(plan: Plan, works: pa.Table, reason: str) -> None:
+    plan.skipped += [Skipped(row["source"], reason, row["id"]) for row in works.select(["source", "id"]).to_pylist()]

@@ -1,0 +1,153 @@
+"""A shard: a folder of works with their index, never changed once it is written."""
+
+import socket
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from screening.catalog.files import UNIQUE_NAME, StoredFile, sync
+from screening.catalog.tables import OPEN_TABLES, read_table, take_rows, write_table
+from screening.errors import CatalogError
+from screening.notes import Array, offsets, ranges
+from screening.works import LINES, WORKS, Batch
+
+SHARD_NOTES = 10_000_000
+"""The most notes in a shard. Building one then takes a worker under 2 GB."""
+WORKS_FILE, LINES_FILE = TABLES = ("works.parquet", "lines.parquet")
+WORKS_PER_GROUP = 512
+LINES_PER_GROUP = 128
+"""Row groups this small are read in about a millisecond, and still compress well."""
+
+
+@dataclass(frozen=True)
+class Shard:
+    """A shard as one version of the catalog sees it. The counts include the removed works."""
+
+    folder: Path
+    works: int
+    lines: int
+    notes: int
+    removed: tuple[int, ...] = field(default=(), repr=False)
+    """The rows of the works that this version no longer has, rising."""
+    removed_notes: int = 0
+    removed_since: datetime | None = None
+    files: tuple[StoredFile, ...] = field(default=(), compare=False, repr=False)
+
+    @property
+    def live_notes(self) -> int:
+        return self.notes - self.removed_notes
+
+    def live(self) -> Array:
+        """For each row, whether its work is still in the catalog."""
+        live = np.ones(self.works, np.bool_)
+        live[list(self.removed)] = False
+        return live
+
+    def file(self, name: str) -> Path:
+        """The path of one of the shard's files, once it is known to be there."""
+        require_visible(self.folder)
+        path = self.folder / name
+        if not path.is_file():
+            raise CatalogError(f"{path} is missing: {remedy(path)}")
+        return path
+
+    def read(self) -> Batch:
+        """All its works, the removed ones too."""
+        return Batch(self.read_works(), _conform(read_table(self.file(LINES_FILE)), LINES))
+
+    def read_works(self) -> pa.Table:
+        """The works table."""
+        return _conform(read_table(self.file(WORKS_FILE)), WORKS)
+
+    def read_live(self) -> Batch:
+        """The works that have not been removed."""
+        return self.read().take(np.flatnonzero(self.live())) if self.removed else self.read()
+
+    def columns(self, *names: str) -> pa.Table:
+        """These columns of the works table, for all rows."""
+        return read_table(self.file(WORKS_FILE), names)
+
+    def take_works(self, rows: Sequence[int] | Array) -> pa.Table:
+        """These rows of the works table."""
+        return _conform(take_rows(self.file(WORKS_FILE), np.asarray(rows, np.int64)), WORKS)
+
+    def take(self, rows: Sequence[int] | Array) -> Batch:
+        """The works at these rows, in the order given."""
+        rows = np.asarray(rows, np.int64)
+        first = rows if self.lines == self.works else _first_lines(self.file(WORKS_FILE), self.files)[rows]
+        works = self.take_works(rows)
+        lines = take_rows(self.file(LINES_FILE), ranges(first, works["lines"].to_numpy()))
+        return Batch(works, _conform(lines, LINES))
+
+    def without(self, rows: Array) -> "Shard":
+        """The shard with these live works removed too."""
+        if not len(rows):
+            return self
+        return replace(
+            self,
+            removed=tuple(sorted((*self.removed, *rows.tolist()))),
+            removed_notes=self.removed_notes + int(work_notes(self.take(rows)).sum()),
+            removed_since=self.removed_since or datetime.now(UTC),
+        )
+
+    def check_tables(self) -> None:
+        """Refuse damaged tables, so that rewriting them cannot give the damage a right checksum."""
+        require_visible(self.folder)
+        for stored in self.files:
+            if stored.name in TABLES and (fault := stored.fault(self.folder)):
+                raise CatalogError(f"{fault}: {remedy(self.folder / stored.name)}")
+
+
+def write_shard(folder: Path, batch: Batch) -> Shard:
+    """Write works into a new folder, with their index."""
+    from screening.catalog.index import write_index  # Opening a catalog should not have to import FAISS.
+
+    shard = write_tables(folder, batch)
+    write_index(shard.folder, batch)
+    files = tuple(StoredFile.seal(path) for path in sorted(folder.iterdir()))
+    sync(folder)
+    return replace(shard, files=files)
+
+
+def write_tables(folder: Path, batch: Batch) -> Shard:
+    """Write works into a new folder, as a shard that can be read but not searched."""
+    folder.mkdir(parents=True, exist_ok=True)
+    write_table(folder / WORKS_FILE, batch.works, group_rows=WORKS_PER_GROUP)
+    write_table(folder / LINES_FILE, batch.lines, group_rows=LINES_PER_GROUP)
+    return Shard(folder.absolute(), len(batch), batch.lines.num_rows, int(work_notes(batch).sum()))
+
+
+def work_notes(batch: Batch) -> Array:
+    """How many notes each work has, in all its lines."""
+    lengths = [chunk.value_lengths().to_numpy() for chunk in batch.lines["pitch"].chunks]
+    return np.diff(offsets(np.concatenate([np.zeros(0, np.int32), *lengths]))[batch.first_line])
+
+
+def require_visible(folder: Path) -> None:
+    """Refuse to go on where a folder of the catalog is out of sight, as on a worker without the shared storage."""
+    if not folder.is_dir():
+        raise CatalogError(
+            f"{socket.gethostname()} cannot see {folder}: every worker must have the catalog at the same path. "
+            "If they do, run `melscreen verify` on the catalog"
+        )
+
+
+def remedy(path: Path) -> str:
+    """What to do about a damaged file of a catalog."""
+    derived = path.name not in TABLES and UNIQUE_NAME.fullmatch(path.parent.name)
+    return "`melscreen reindex` rebuilds it" if derived else "restore it from a backup"
+
+
+@lru_cache(OPEN_TABLES)
+def _first_lines(works_file: Path, checksums: tuple[StoredFile, ...]) -> Array:
+    return offsets(read_table(works_file, ["lines"])["lines"].to_numpy())
+
+
+def _conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """Parquet renames the items of lists and drops descriptions."""
+    return pa.Table.from_arrays(table.columns, schema=schema)

@@ -1,0 +1,36 @@
+"""What the commands that keep a catalog share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from screening.cli.console import finish, say
+
+if TYPE_CHECKING:
+    from screening.catalog.changes import Change
+
+CatalogArgument = Annotated[Path, typer.Argument(help="The catalog's folder.", show_default=False)]
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def report_change(catalog: Path, change: "Change") -> None:
+    """Say what a change did and left out, and exit with the code for that."""
+    from screening.catalog.snapshot import Snapshot
+
+    counts = {
+        "added": change.added,
+        "replaced": change.replaced,
+        "given new metadata": change.updated,
+        "removed": change.removed,
+        "already there": change.unchanged,
+    }
+    summary = ", ".join(f"{counted(count, 'work')} {what}" for what, count in counts.items() if count)
+    with Snapshot.open(catalog) as snapshot:
+        print(f"{summary or 'Nothing added'}. The catalog has {counted(snapshot.works, 'work')}.")
+    for warning in change.warnings:
+        say(f"warning: {warning}")
+    finish(change.skipped)

@@ -1,0 +1,32 @@
+from dataclasses import replace as changed
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from screening.cli.catalog_output import CatalogArgument, report_change
+from screening.cli.cluster_options import with_cluster_options
+from screening.cli.console import progress_bars
+from screening.cluster import Cluster, Runner
+from screening.errors import InputError
+
+
+@with_cluster_options
+def add(
+    catalog: CatalogArgument,
+    paths: Annotated[list[Path], typer.Argument(help="Music files, melody tables, or folders of them.")],
+    cluster: Cluster,
+    metadata: Annotated[Path | None, typer.Option(metavar="CSV", help="Ids, titles, writers and dates.")] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Replace what is stored under the same id.")] = False,
+    track: Annotated[str | None, typer.Option(help="The name or number of the part with the melody.")] = None,
+) -> None:
+    """Add works to a catalog, making it if there is none."""
+    from screening.catalog import changes
+    from screening.reading.sources import find_sources
+
+    sources, skipped = find_sources(paths, metadata=metadata, track=track)
+    if not sources and not skipped:
+        raise InputError(f"found no music files or melody tables in {', '.join(map(str, paths))}")
+    with Runner(cluster) as runner, progress_bars() as progress:
+        change = changes.add(catalog, sources, replace=replace, runner=runner, progress=progress)
+    report_change(catalog, changed(change, skipped=(*skipped, *change.skipped)))
