@@ -1,0 +1,151 @@
+"""The cheap alignment: one query against thousands of parts, 64 notes at a time, in saturating bytes.
+
+It is a rough twin of the two alignments in `screening.similarity.exact`, made in one pass. Only the query's notes
+carry rarity, so the catalog's side needs nothing but its three bytes a note.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from screening.jit import inline, kernel
+from screening.notes import Array
+from screening.similarity.contours import PART_NOTES, Contours
+from screening.similarity.exact import LONG, NOVELTY, PITCH_BITS, RHYTHM_BITS, best_shift, rotations
+from screening.similarity.lanes import largest, load, maximum, minimum, store, total, where
+
+ZERO = -128
+"""A score of nothing. Sums saturate here, which gives a local alignment its floor for free."""
+FULL = 255
+"""A score that has saturated: the true one may be any higher."""
+SAME_RHYTHM, NEAR_RHYTHM = 2, 10
+"""In sixteenths of a doubling: within 9%, and within the gap between even and dotted notes."""
+PIECE_FLOOR = 28
+"""Half bits that an alignment must pass to count as one of several scattered pieces."""
+WIDEST, NO_INTERVAL = 60, 64
+"""Intervals are clipped to five octaves. A part's first notes have none, which matches nothing."""
+
+TILE = 2 * PART_NOTES
+"""Notes aligned in one go, so that all rows stay in the first-level cache."""
+ROW, LEAD = TILE + 192, 64
+INTERVAL, LEAP, CLASS, RHYTHM = (ROW * row for row in range(4))
+"""A tile's rows: each note's interval, the sum of its last two, its pitch class in the query's key, and its rhythm."""
+STRICT, LOOSE, BEST = 0, 4 * ROW, 3 * ROW
+"""Each alignment has three rolling rows in the table, then one with each column's best."""
+LANE = np.arange(64, dtype=np.int8)
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """A query's part, with what each kind of step onto each of its notes earns."""
+
+    rows: Array
+    key: Array
+
+    @classmethod
+    def of(cls, notes: Array, keys: Array, features: Array) -> Self:
+        """Strict scores are in half bits. Loose ones were tuned to keep the pairs that the exact stage ranks first."""
+        pitch = notes[0].astype(np.int64)
+        interval, leap = (np.r_[[-NO_INTERVAL + 1] * n, (pitch[n:] - pitch[:-n]).clip(-WIDEST, WIDEST)] for n in (1, 2))
+        p, r, new, long = 2 * features[[PITCH_BITS, RHYTHM_BITS, NOVELTY, LONG], : len(pitch)]
+        columns = (
+            *(interval, leap, (pitch - pitch[0]) % 12, notes[2]),
+            *(1.8 * p, 1.8 * r, 1.6 * p - 6, 0.7 * p + 1.8 * r - 4),
+            *(0.65 * new + 1.1 * p + 0.15 * long, 0.25 * p - 0.5 * long - 2.6, 0.7 * new + 0.8 * r, 0.25 * r - 0.4),
+        )
+        return cls(np.round(np.stack(columns, axis=1)).astype(np.int8), rotations(keys))
+
+    @property
+    def perfect(self) -> int:
+        """The strict score of the part against itself."""
+        return min(int(self.rows[:, 4:6].sum()), FULL)
+
+    def scan(self, lines: Contours, parts: Array) -> Array:
+        """Three scores for each of these parts: the strict alignment, its scattered pieces, and the loose one."""
+        return _scan(self.rows, self.key, parts, lines.start, lines.notes, lines.keys)
+
+
+@kernel
+def _scan(profile: Array, key: Array, parts: Array, start: Array, notes: Array, keys: Array) -> Array:
+    scores = np.zeros((3, len(parts)), np.int32)
+    tile, table = np.zeros(4 * ROW, np.int8), np.empty(8 * ROW, np.int8)
+    done = 0
+    while done < len(parts):
+        stop, filled = done, 0
+        while stop < len(parts) and filled + start[parts[stop] + 1] - start[parts[stop]] < TILE:
+            first, count = start[parts[stop]], start[parts[stop] + 1] - start[parts[stop]]
+            _lay(tile, filled + 1, notes, first, count, (best_shift(key, keys, parts[stop]) - notes[0, first]) % 12)
+            stop, filled = stop + 1, filled + count + 1
+        _align(profile, tile, filled, table)
+        filled = 0
+        for k in range(done, stop):
+            count = start[parts[k] + 1] - start[parts[k]]
+            scores[0, k], scores[1, k], scores[2, k] = _collect(table, filled + 1, count)
+            filled += count + 1
+        done = stop
+    return scores
+
+
+@inline
+def _lay(tile: Array, at: int, notes: Array, first: int, count: int, shift: int) -> None:
+    """Copy a part into the tile, after a blank note that no alignment can cross."""
+    for k in range(0, count, 64):
+        pitch = classes = load(notes, first + k)
+        for octaves in (96, 48, 24, 12):
+            classes = where(classes < octaves, classes, classes - octaves)
+        classes = classes + shift
+        store(tile, CLASS + at + k, where(classes < 12, classes, classes - 12))
+        store(tile, RHYTHM + at + k, load(notes, 2 * notes.shape[1] + first + k))
+        for row, span in ((INTERVAL, 1), (LEAP, 2)):
+            store(tile, row + at + k + span, minimum(maximum(load(notes, first + k + span) - pitch, -WIDEST), WIDEST))
+    tile[CLASS + at - 1] = -1
+    tile[INTERVAL + at] = tile[LEAP + at] = tile[LEAP + at + 1] = NO_INTERVAL
+
+
+@kernel
+def _align(profile: Array, tile: Array, count: int, table: Array) -> None:
+    """Every step uses up a query note, so the cells of a row do not depend on each other."""
+    for at in range(len(table)):
+        table[at] = ZERO
+    for note in range(len(profile)):
+        now, last, before = note % 3 * ROW + LEAD, (note + 2) % 3 * ROW + LEAD, (note + 1) % 3 * ROW + LEAD
+        row = profile[note]
+        interval, leap, pitch_class, rhythm = row[0], row[1], row[2], row[3]
+        same_interval, same_rhythm, split, changed = row[4], row[5], row[6], row[7]
+        same_class, other_class, loose_same, loose_near = row[8], row[9], row[10], row[11]
+        for at in range(0, count, 64):
+            intervals, leaps, classes = load(tile, INTERVAL + at), load(tile, LEAP + at), load(tile, CLASS + at)
+            off_pitch, off_time = abs(intervals - interval), abs(load(tile, RHYTHM + at) - rhythm)
+            same, near, blank = off_time <= SAME_RHYTHM, off_time <= NEAR_RHYTHM, classes < 0
+
+            step = where(off_pitch == 0, same_interval, where(off_pitch <= 1, -2, -5))
+            best = load(table, last + at - 1) + (step + where(same, same_rhythm, where(near, -1, -3)))
+            best = maximum(best, load(table, last + at - 2) + where(leaps == interval, split, -12))
+            best = maximum(best, load(table, before + at - 1) + where(intervals == leap, split, -12))
+            best = maximum(best, where(leaps == leap, load(table, before + at - 2) + changed, ZERO))
+            _keep(table, STRICT, now, at, where(blank, ZERO, best))
+
+            step = where(same, loose_same, where(near, loose_near, -2)) + where(off_pitch <= 1, 1, 0)
+            skip = maximum(load(table, LOOSE + last + at - 2), load(table, LOOSE + before + at - 1)) - 3
+            best = maximum(load(table, LOOSE + last + at - 1) + step, skip)
+            best = best + where(classes == pitch_class, same_class, other_class)
+            _keep(table, LOOSE, now, at, where(blank, ZERO, best))
+
+
+@inline
+def _keep(table: Array, alignment: int, row: int, at: int, scores: Array) -> None:
+    store(table, alignment + row + at, scores)
+    store(table, alignment + BEST + at, maximum(scores, load(table, alignment + BEST + at)))
+
+
+@inline
+def _collect(table: Array, at: int, count: int) -> tuple[int, int, int]:
+    strict, pieces, loose = ZERO, 0, ZERO
+    for k in range(0, count, 64):
+        inside = load(LANE, 0) < min(count - k, 64)
+        best = where(inside, load(table, STRICT + BEST + at + k), ZERO)
+        strict = max(strict, largest(best))
+        pieces += total(maximum(best - (ZERO + PIECE_FLOOR), 0))
+        loose = max(loose, largest(where(inside, load(table, LOOSE + BEST + at + k), ZERO)))
+    return strict - ZERO, pieces, loose - ZERO
