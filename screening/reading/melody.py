@@ -18,7 +18,7 @@ CLEAR_SCORE = 8.0
 THICK_NOTES = 1.15
 THICK_LEAPS = 0.06
 """A part accompanies itself if it has so many notes for each top note, and so many of its top notes leap far."""
-RELAY_FREE_SHARE = 0.8
+RELAY_FREE_SHARE = 0.9
 """Parts take turns if one plays this share of its notes in the other's rests, or in unison with it."""
 RELAY_MARGIN = 2.0
 """How much less tuneful than the lead a part may be, and still take its turn with the melody."""
@@ -112,7 +112,8 @@ def _arranged(parts: Sequence[Part], quarters: float) -> list[tuple[Part, str]]:
     by_shape = sorted(rivals, key=lambda rival: -rival.shape)
     first = _ranked([rivals[0], *(_relay(lead, by_shape[:RIVALS], quarters) for lead in (rivals[0], by_shape[0]))])[0]
     found = [(first.line, _reason(first, rivals))]
-    for rival in by_shape[: 2 * RIVALS]:
+    others = [rival for rival in by_shape if rival.line.place not in first.line.place.split(" + ")]
+    for rival in others[: 2 * RIVALS]:
         if len(found) < MAX_LINES and _is_tune(rival) and _is_new(rival.line, [line for line, _ in found]):
             found.append((rival.line, "it has a tune of its own"))
     return found
@@ -166,7 +167,9 @@ def _turns(lead: Part, other: Part) -> tuple[Array, Array]:
     before = np.searchsorted(lead.onset, other.onset + 0.125) - 1
     since = other.onset - lead.onset[before]
     following = np.append(lead.onset, np.inf)[before + 1]
-    rests = (following - lead.onset[before] > RELAY_REST_QUARTERS) & (since > np.maximum(0.125, 0.75 * lead.duration[before]))
+    rests = (following - lead.onset[before] > RELAY_REST_QUARTERS) & (
+        since > np.maximum(0.125, 0.75 * lead.duration[before])
+    )
     return (before < 0) | rests, (np.abs(since) <= 0.125) & ((other.pitch - lead.pitch[before]) % 12 == 0)
 
 

@@ -56,13 +56,15 @@ def match_entries(entries: Sequence[Entry], files: Sequence[Found]) -> tuple[dic
     """Each file's row, and the rows that match no file. A file that rows leave in doubt gets one with a fault."""
     index: dict[tuple[int, str], list[Path]] = defaultdict(list)
     for file in files if entries else ():
-        for key in enumerate(_spellings(file.name, file.id, file.path, PurePath(file.name).name)):
+        for key in enumerate(
+            _spellings(file.name, file.id, file.path, PurePath(file.name).name, PurePath(file.name).stem)
+        ):
             index[key].append(file.path)
     matched: dict[Path, Entry] = {}
     unmatched = []
     for entry in entries:
         name = PurePath(entry.file.replace("\\", "/")).as_posix()
-        keys = enumerate(_spellings(name, name, entry.csv.parent / name, name))
+        keys = enumerate(_spellings(name, name, entry.csv.parent / name, name, name))
         paths = next((index[key] for key in keys if key in index), [])
         if not paths:
             unmatched.append(entry)
@@ -71,9 +73,9 @@ def match_entries(entries: Sequence[Entry], files: Sequence[Found]) -> tuple[dic
     return matched, unmatched
 
 
-def _spellings(name: str, id: str, path: Path, base_name: str) -> list[str]:
+def _spellings(name: str, id: str, path: Path, *base_names: str) -> list[str]:
     """The ways in which a row can name a file, the most exact first. macOS stores accents apart from their letters."""
-    exact = [name, os.path.abspath(path), id, base_name]  # noqa: PTH100 (files need not exist)
+    exact = [name, os.path.abspath(path), id, *base_names]  # noqa: PTH100 (files need not exist)
     return exact + [unicodedata.normalize("NFC", text).casefold() for text in exact]
 
 

@@ -13,8 +13,8 @@ META_TRACK, META_TICK, META_KIND, META_START, META_STOP = range(5)
 """The columns of the table of meta events. The last two locate the event's content in the file."""
 TEXT, TRACK_NAME, LYRIC, END_OF_TRACK, TEMPO, METRE = 0x01, 0x03, 0x05, 0x2F, 0x51, 0x58
 NEVER = -1
-DRUM_BANKS = (120, 127)
-"""General MIDI 2's and Yamaha XG's."""
+GM_DRUM_BANK, XG_DRUM_BANK = 120, 127
+"""The second holds melodic instruments unless the file switches Yamaha XG on."""
 KEYS = 16 * 128
 
 
@@ -58,12 +58,12 @@ def _data_bytes(status: int) -> int:
 
 
 @inline
-def _set_channel(channel: Array, kind: int, first: int, second: int) -> None:
+def _set_channel(channel: Array, kind: int, first: int, second: int, xg: bool) -> None:
     """Follow the controllers that place an instrument in the mix, or make it a drum kit."""
     if kind == 0xB and first == 10:
         channel[PAN] = second
     elif kind == 0xB and first == 0:
-        channel[DRUM] = second in DRUM_BANKS or channel[CHANNEL] == 9
+        channel[DRUM] = second == GM_DRUM_BANK or (xg and second == XG_DRUM_BANK) or channel[CHANNEL] == 9
 
 
 @inline
@@ -86,7 +86,7 @@ def scan_tracks(data: Array, tracks: Array, notes: Array, metas: Array) -> tuple
         channels[channel, CHANNEL], channels[channel, DRUM] = channel, channel == 9
         channels[channel, OFF], channels[channel, PAN] = NEVER, 64
     faults, last_tick = np.zeros(Fault.UNRELEASED.value + 1, np.int64), np.zeros(len(tracks), np.int64)
-    note_count = meta_count = 0
+    note_count, meta_count, xg = 0, 0, False
     for track in range(len(tracks)):
         at, stop, sound = tracks[track, 0], tracks[track, 1], tracks[track, 2]
         earlier, latest, held = np.zeros(KEYS, np.int64), np.zeros(KEYS, np.int64), np.zeros(KEYS, np.int64)
@@ -124,6 +124,7 @@ def scan_tracks(data: Array, tracks: Array, notes: Array, metas: Array) -> tuple
                 meta_count += 1
             elif status == 0xF0:
                 _set_rhythm_part(channels, content)
+                xg |= length > 2 and content[0] == 0x43 and content[2] == 0x4C
             if interrupted:
                 continue
             running, kind, channel = status, status >> 4, status & 15
@@ -147,7 +148,7 @@ def scan_tracks(data: Array, tracks: Array, notes: Array, metas: Array) -> tuple
                 held[key] -= 1
                 faults[Fault.UNRELEASED.value] -= not notes[latest[key], DRUM]
             else:
-                _set_channel(channels[channel], kind, first, second)
+                _set_channel(channels[channel], kind, first, second, xg)
             last_tick[track] = tick
         faults[Fault.NO_END.value] += not ended
     return note_count, meta_count, last_tick, faults

@@ -1,0 +1,65 @@
+"""Slow twins of the readers' kernels."""
+
+import io
+import math
+from collections import defaultdict
+from itertools import pairwise, product
+
+import mido
+
+
+def midi_notes(data):
+    """Each note outside the drum channel as (onset, pitch, velocity, duration), sorted, as mido sees them.
+
+    The duration is None unless the note is released, and alone on its key from start to end.
+    """
+    file = mido.MidiFile(file=io.BytesIO(data), clip=True)
+    notes = []
+    for track in file.tracks:
+        tick, held = 0, defaultdict(list)
+        for message in track:
+            tick += message.time
+            if message.type not in ("note_on", "note_off") or message.channel == 9:
+                continue
+            key = held[message.channel, message.note]
+            if message.type == "note_on" and message.velocity:
+                key.append({"on": tick, "pitch": message.note, "velocity": message.velocity, "off": None})
+                notes.append(key[-1])
+                for note in key:
+                    note["alone"] = len(key) == 1
+            elif key:
+                key.pop(0)["off"] = tick
+    beat = file.ticks_per_beat
+    return [
+        (
+            n["on"] / beat,
+            n["pitch"],
+            n["velocity"],
+            n["off"] / beat - n["on"] / beat if n["alone"] and n["off"] is not None else None,
+        )
+        for n in sorted(notes, key=lambda note: (note["on"], note["pitch"], note["velocity"]))
+    ]
+
+
+def chain_chances(gain, links, entry):
+    """Each note's chance of being in the chain, by listing every chain."""
+    weights = {}
+    for taken in product((False, True), repeat=len(gain)):
+        if chain := tuple(k for k, one in enumerate(taken) if one):
+            steps = (links[b][b - a - 1] if b - a <= len(links[b]) else entry for a, b in pairwise(chain))
+            weights[chain] = math.exp(entry + sum(gain[k] for k in chain) + sum(steps))
+    total = sum(weights.values())
+    return [sum(weight for chain, weight in weights.items() if k in chain) / total for k in range(len(gain))]
+
+
+def top_notes(notes):
+    """The (onset, pitch) of the top of each written chord, unless a higher top note outlasts it."""
+    kept = []
+    for onset in sorted({note[0] for note in notes}):
+        for note in (note for note in notes if note[0] == onset):
+            covered = kept and kept[-1][1] > note[1] and kept[-1][0] + kept[-1][2] >= onset + note[2]
+            if kept and kept[-1][0] == onset:
+                kept[-1] = max(kept[-1], note, key=lambda one: one[1])
+            elif not covered:
+                kept.append(note)
+    return [note[:2] for note in kept]
