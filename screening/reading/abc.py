@@ -12,7 +12,7 @@ import abcnotes
 
 from screening.errors import InputError
 from screening.reading.bars import Bar, Mark, Note, perform, playing_order
-from screening.reading.limits import MAX_SCORE_NOTES, MAX_TUNE_CHARACTERS, check_limit
+from screening.reading.limits import MAX_SCORE_NOTES, MAX_TUNE_CHARACTERS, MAX_VOICES, check_limit
 from screening.reading.pieces import Piece
 
 MIDDLE_C = 60
@@ -47,39 +47,39 @@ def read_abc(text: str) -> Piece:
         raise InputError("it has an ending for a hundred passes or more; correct its numbers")
     if not (key := re.search(r"(?m)^[ \t]*K:.*", text)):
         raise InputError("it has no K: line; add the key above the notes")
-    header = text[: key.end()]
-    voices = _voices(text[key.end() :])
-    check_limit(len(voices) * len(header), MAX_TUNE_CHARACTERS, "characters of header, over all its voices")
+    voices = _voices(text[: key.end()], _without_prose(text[key.end() :]))
+    tunes = [abcnotes.Tune(abc=voice, strict=False) for voice in voices.values()]
+    settings = [" ".join(re.findall(rf"V: *{re.escape(voice)}\b([^\]\n]*)", text)) for voice in voices]
     bars: list[Bar] = []
     sections: dict[int, str] = {}
-    names, unknown = [], 0
-    for index, (voice, body) in enumerate(voices.items()):
-        settings = " ".join(re.findall(rf"V: *{re.escape(voice)}\b(.*?)(?:\]|$)", text, re.MULTILINE))
-        names.append(found[1] if (found := re.search(r'(?:name|nm)="(.*?)"', settings)) else "")
-        tune = abcnotes.Tune(abc=f"{header}\n{body}", strict=False)
-        _add_voice(bars, sections, tune, index, _semitones(f"{settings} {key[0]}"))
-        unknown += sum(isinstance(token, abcnotes.Unknown) for token in tune.tokens)
-    if not voices:
-        raise InputError("it has no notes")
+    for part, tune in enumerate(tunes):
+        _add_voice(bars, sections, tune, part, _semitones(f"{settings[part]} {key[0]}"))
     _number(bars)
+    names = [found[1] if (found := re.search(r'\b(?:name|nm)="(.*?)"', own)) else "" for own in settings]
+    unknown = sum(isinstance(token, abcnotes.Unknown) for tune in tunes for token in tune.tokens)
     repairs = [f"ignored a character that is not ABC ({unknown}x)"] if unknown else []
-    return perform(_order(bars, sections, tune.header.get("parts", "")), names, tune.title or "", repairs)
+    return perform(_order(bars, sections, tunes[0].header.get("parts", "")), names, tunes[0].title or "", repairs)
 
 
-def _voices(body: str) -> dict[str, str]:
-    """Each voice's music. What follows a blank line is prose, unless it has bar lines."""
-    first, *later = re.split(r"\n\s*\n", body.strip())
-    lines = [first, *(line for block in later for line in block.split("\n") if "|" in line or FIELD.match(line))]
-    opening, *switches = re.split(r"(?m)(?:^V:|\[V:) *([^\s\]]+)[^\]\n]*\]?", "\n".join(lines))
+def _without_prose(body: str) -> str:
+    """A blank line ends a tune, but people also leave one between its lines, so those with bar lines are kept."""
+    first, *later = re.split(r"\n\s*\n", body.strip(), maxsplit=1)
+    return "\n".join([first, *(line for line in "".join(later).split("\n") if "|" in line or FIELD.match(line))])
+
+
+def _voices(header: str, body: str) -> dict[str, str]:
+    """Each voice as a tune of its own."""
+    opening, *switches = re.split(r"(?m)(?:^V:|\[V:) *([^\s\]]+)[^\]\n]*\]?", body)
     voices: dict[str, list[str]] = {}
+    if switches and all(FIELD.match(line) for line in opening.split("\n") if line.strip()):
+        header = f"{header}\n{opening}"
+    else:
+        voices["1"] = [opening]
     for voice, music in zip(switches[::2], switches[1::2], strict=True):
         voices.setdefault(voice, []).append(music)
-    if any(line.strip() and not FIELD.match(line) for line in opening.split("\n")):
-        voices, opening = {"1": []} | voices, f"{opening}\n"
-        voices["1"].insert(0, opening)
-        opening = ""
-    check_limit(len(voices) * len(opening), MAX_TUNE_CHARACTERS, "characters of header, over all its voices")
-    return {voice: "\n".join([opening, *music]) for voice, music in voices.items()}
+    check_limit(len(voices), MAX_VOICES, "voices")
+    check_limit(len(voices) * len(header), MAX_TUNE_CHARACTERS, "characters of header, over all its voices")
+    return {voice: "\n".join([header, *music]) for voice, music in voices.items()}
 
 
 def _semitones(settings: str) -> int:

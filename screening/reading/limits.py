@@ -13,6 +13,7 @@ MAX_SCORE_NOTES = 100_000
 """A MusicXML score, whose notes cost far more to parse. It also bounds a score's bars and an ABC file's tunes."""
 MAX_XML_ELEMENTS = 1_500_000
 MAX_TUNE_CHARACTERS = 250_000
+MAX_VOICES = 256
 MAX_TRACKS = 4096
 MAX_QUARTERS = 1e7
 """The latest onset. Beyond it a float32 no longer tells one beat from the next."""

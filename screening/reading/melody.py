@@ -1,6 +1,6 @@
 """Finds the few lines of a piece that are worth searching, the likeliest melody first."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,12 +9,14 @@ from screening.errors import InputError
 from screening.notes import MIN_NOTES, Array, Line
 from screening.reading.pieces import Part, Piece
 from screening.reading.top_line import is_monophonic, top_line
-from screening.reading.tunefulness import SHAPE_WEIGHTS, WEIGHTS, Traits, figures, measure, score
+from screening.reading.tunefulness import HINT_WEIGHTS, SHAPE_WEIGHTS, WEIGHTS, Traits, figures, measure, score
 from screening.reading.voices import melody_notes
 from screening.works import MAX_LINES
 
 CLEAR_SCORE = 8.0
 """A top line that scores this much is a melody, so thick parts need no closer look. Nine in ten band melodies do."""
+CLOSE_SCORE = 3.0
+"""Lines this close in score are about as likely, as a hymn's soprano and alto are."""
 THICK_NOTES = 1.15
 THICK_LEAPS = 0.06
 """A part accompanies itself if it has so many notes for each top note, and so many of its top notes leap far."""
@@ -30,6 +32,7 @@ RIVALS = 6
 """How many of the most tuneful lines are tried together."""
 TUNE_SHAPE = 0.5
 TUNE_STEPS = 0.1
+TUNE_MOVES = 0.4
 TUNE_PITCH_CLASSES = 4
 """The least that a further line needs. Most pop hooks pass, and about half of a band's other parts."""
 FIGURE_INTERVALS = 5
@@ -104,13 +107,16 @@ def _solo(part: Part) -> list[tuple[Part, str]]:
 
 
 def _arranged(parts: Sequence[Part], quarters: float) -> list[tuple[Part, str]]:
-    rivals = _ranked([_candidate(top_line(part), part, quarters) for part in parts])
+    rivals = _ranked([_candidate(part, quarters) for part in parts])
     if rivals and (rivals[0].score < CLEAR_SCORE or _accompanies_itself(rivals[0])):
         rivals = _ranked([*rivals[RIVALS:], *(v for rival in rivals[:RIVALS] for v in _voices(rival, quarters))])
     if not rivals:
         return []
     by_shape = sorted(rivals, key=lambda rival: -rival.shape)
-    first = _ranked([rivals[0], *(_relay(lead, by_shape[:RIVALS], quarters) for lead in (rivals[0], by_shape[0]))])[0]
+    lead = _lead(rivals)
+    first = _ranked([lead, *(_relay(one, by_shape[:RIVALS], quarters) for one in dict.fromkeys((lead, by_shape[0])))])[
+        0
+    ]
     found = [(first.line, _reason(first, rivals))]
     others = [rival for rival in by_shape if rival.line.place not in first.line.place.split(" + ")]
     for rival in others[: 2 * RIVALS]:
@@ -119,9 +125,11 @@ def _arranged(parts: Sequence[Part], quarters: float) -> list[tuple[Part, str]]:
     return found
 
 
-def _candidate(line: Part, part: Part, quarters: float) -> Candidate | None:
-    if len(line) < MIN_NOTES:
+def _candidate(notes: Part, quarters: float, *, drawn_from: Part | None = None) -> Candidate | None:
+    """The top line of some notes, unless it is too short."""
+    if len(notes) < MIN_NOTES or len(line := top_line(notes)) < MIN_NOTES:
         return None
+    part = drawn_from or notes
     traits = measure(line, len(part), quarters)
     return Candidate(line, part, traits, score(traits), score(traits, SHAPE_WEIGHTS))
 
@@ -130,23 +138,33 @@ def _ranked(candidates: Sequence[Candidate | None]) -> list[Candidate]:
     return sorted(filter(None, candidates), key=lambda candidate: -candidate.score)
 
 
+def _lead(rivals: Sequence[Candidate]) -> Candidate:
+    """The best line. Where neither the mix nor a hint tells close rivals apart, by convention the highest leads."""
+    clues = ("is played loudly", *HINT_WEIGHTS)
+    if len({tuple(round(rival.traits[name], 3) for name in clues) for rival in rivals}) > 1:
+        return rivals[0]
+    close = [rival for rival in rivals if rival.score >= rivals[0].score - CLOSE_SCORE]
+    return max(close, key=lambda rival: rival.line.pitch.mean())
+
+
 def _accompanies_itself(top: Candidate) -> bool:
     leaps = np.abs(np.diff(top.line.pitch)) > 7
     return len(top.part) > THICK_NOTES * len(top.line) and bool(leaps.mean() > THICK_LEAPS)
 
 
-def _voices(top: Candidate, quarters: float) -> Iterator[Candidate | None]:
-    """In place of a thick part's top line: its melody, and the best voice among its other notes."""
-    part = top.part
-    if not _accompanies_itself(top) or np.count_nonzero(melody := melody_notes(part)) < MIN_NOTES:
-        yield top
-        return
-    first = _candidate(top_line(part.take(melody)), part, quarters)
-    yield first or top
+def _voices(top: Candidate, quarters: float) -> list[Candidate]:
+    """In place of a thick part's top line: its melody, and below that in rank the best line of its other notes."""
+    if not _accompanies_itself(top):
+        return [top]
+    part, melody = top.part, melody_notes(top.part)
+    first = _candidate(part.take(melody), quarters, drawn_from=part)
     rest = replace(part.take(~melody), place=f"{part.place}, second voice")
-    if first and len(rest) and (taken := melody_notes(rest)).any():
-        second = _candidate(top_line(rest.take(taken)), part, quarters)
-        yield second and replace(second, score=min(second.score, first.score), shape=min(second.shape, first.shape))
+    second = _candidate(rest, quarters)
+    if second and _accompanies_itself(second):
+        second = _candidate(rest.take(melody_notes(rest)), quarters)
+    if first and second:
+        return [first, replace(second, part=part, score=min(first.score, second.score))]
+    return [first or top]
 
 
 def _relay(lead: Candidate, rivals: Sequence[Candidate], quarters: float) -> Candidate | None:
@@ -159,7 +177,7 @@ def _relay(lead: Candidate, rivals: Sequence[Candidate], quarters: float) -> Can
         if np.mean(free | unison) >= RELAY_FREE_SHARE and free.sum() >= RELAY_SHARE * len(lead.line):
             line = _together([line, rival.line.take(free)])
             parts.append(rival.part)
-    return _candidate(line, _together(parts), quarters) if len(parts) > 1 else None
+    return _candidate(line, quarters, drawn_from=_together(parts)) if len(parts) > 1 else None
 
 
 def _turns(lead: Part, other: Part) -> tuple[Array, Array]:
@@ -175,11 +193,12 @@ def _turns(lead: Part, other: Part) -> tuple[Array, Array]:
 
 def _is_tune(rival: Candidate) -> bool:
     """Broken chords, pedal notes and root-and-fifth basses have few steps or few pitches, and every song has them."""
-    pitch_classes = len(set((rival.line.pitch % 12).tolist()))
-    return (
+    pitch = rival.line.pitch
+    return bool(
         rival.shape >= TUNE_SHAPE
         and rival.traits["moves by step"] >= TUNE_STEPS
-        and pitch_classes >= TUNE_PITCH_CLASSES
+        and np.count_nonzero(np.diff(pitch)) >= TUNE_MOVES * len(pitch)
+        and np.count_nonzero(np.bincount(pitch % 12)) >= TUNE_PITCH_CLASSES
     )
 
 

@@ -76,7 +76,7 @@ def match_entries(entries: Sequence[Entry], files: Sequence[Found]) -> tuple[dic
 def _spellings(name: str, id: str, path: Path, *base_names: str) -> list[str]:
     """The ways in which a row can name a file, the most exact first. macOS stores accents apart from their letters."""
     exact = [name, os.path.abspath(path), id, *base_names]  # noqa: PTH100 (files need not exist)
-    return exact + [unicodedata.normalize("NFC", text).casefold() for text in exact]
+    return exact + [unicodedata.normalize("NFKC", text).casefold() for text in exact]
 
 
 def _settle(entry: Entry, earlier: Entry, files: int) -> Entry:

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 from music21 import bar as barlines
 from music21 import chord, harmony, instrument, meter, note, repeat, spanner, stream, tempo
-from music21.musicxml.xmlToM21 import MusicXMLImporter
+from music21.musicxml.xmlToM21 import MusicXMLImporter, PartParser
 
 from screening.errors import InputError
 from screening.reading.bars import Bar, Mark, Note, perform, playing_order
@@ -26,12 +26,29 @@ MARKS = {
 }
 
 
+class _PartParser(PartParser):
+    def xmlMeasureToMeasure(self, mxMeasure: Any) -> Any:
+        """A part that counts as sorted is searched whole for each bar added, which takes minutes for a long one."""
+        self.stream.isSorted = False
+        return super().xmlMeasureToMeasure(mxMeasure)
+
+
+class _Importer(MusicXMLImporter):
+    def xmlPartToPart(self, mxPart: Any, mxScorePart: Any) -> Any:
+        parser = _PartParser(mxPart, mxScorePart=mxScorePart, parent=self)
+        parser.parse()
+        return parser.stream if parser.appendToScoreAfterParse else None
+
+
 def read_musicxml(data: bytes) -> Piece:
     root = _parse(_unpack(data) if data.startswith(b"PK") else data)
     if root.tag != "score-partwise":
         raise InputError(f"it holds <{root.tag}>, not a partwise MusicXML score; export it as MusicXML")
+    listed = {part.get("id") for part in root.iterfind("part-list/score-part")}
+    if any(part.get("id") not in listed for part in root.iterfind("part[@id]")):  # music21 would drop it in silence.
+        raise InputError("a part is missing from its list of parts; export it again")
     with warnings.catch_warnings(action="ignore"):  # They are about engraving.
-        importer = MusicXMLImporter()
+        importer = _Importer()
         importer.xmlRootToScore(root, importer.stream)
     parts = list(importer.stream.parts)
     bars: list[Bar] = []

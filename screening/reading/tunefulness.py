@@ -28,7 +28,7 @@ PLACE_WEIGHTS = {
     "is in the centre of the mix": 2.34,
 }
 """What makes a tune the melody."""
-HINT_WEIGHTS = {"follows the lyrics": 14.0, "is named as the melody": 7.0}
+HINT_WEIGHTS = {"follows the lyrics": 18.0, "is named as the melody": 7.0}
 WEIGHTS = SHAPE_WEIGHTS | PLACE_WEIGHTS | HINT_WEIGHTS
 
 MELODY_NAME = re.compile(

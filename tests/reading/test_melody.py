@@ -75,6 +75,12 @@ def test_a_tune_in_a_bass_riff_is_kept_as_a_further_line():
     assert (f1(first), f1(second, riff)) == (1, 1)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_of_written_parts_that_are_alike_the_highest_leads(seed):
+    soprano, alto, tenor = (part(tune(seed + 10 * k, 200), f"part {k}", shift=10 - 7 * k) for k in range(3))
+    assert lines(alto, soprano, tenor)[0].name == soprano.name
+
+
 def test_only_the_few_likeliest_lines_are_kept():
     assert len(lines(*(part(tune(seed), f"track {seed}") for seed in range(9)))) == MAX_LINES
 
@@ -83,6 +89,14 @@ def test_only_the_few_likeliest_lines_are_kept():
 def test_a_piano_melody_is_found_though_the_left_hand_plays_in_its_rests(left_hand):
     sung = part(MELODY, shift=12).take(MELODY.onset % 16 < 12)
     assert f1(lines(rows(listed(sung) + left_hand))[0], sung) > 0.95
+
+
+def test_a_tune_in_a_pianists_left_hand_is_kept_as_a_further_line():
+    hook = tune(7, 16)
+    riff = line(np.tile(hook.pitch, 8) - 24, np.tile(hook.duration, 8))
+    sung = part(MELODY, shift=12).take(MELODY.onset % 16 < 12)
+    first, second = lines(rows(listed(sung) + listed(riff)))
+    assert min(f1(first, sung), f1(second, riff)) > 0.9
 
 
 def test_played_timing_overlaps_and_rolled_chords_come_out_as_a_clean_line():

@@ -106,7 +106,8 @@ def test_the_other_dates_of_a_column_settle_its_order(sheet, other, expected):
 
 
 def test_a_row_gives_its_file_an_id_a_track_and_metadata(describe):
-    text = "file,id,track,Writers,Derived From,Public Domain\na.mid,007,Flute,Writer A / Writer B,x/y; T-034.524.680-1,TRUE"
+    text = "file,id,track,Writers,Derived From,Public Domain\n"
+    text += "a.mid,007,Flute,Writer A / Writer B,x/y; T-034.524.680-1,TRUE"
     source = describe(text, "a.mid")[0]["a.mid"]
     assert (source.id, source.track) == ("007", "Flute")
     assert source.metadata == Metadata("", ("Writer A", "Writer B"), "", None, ("x/y", "T0345246801"), True)

@@ -34,7 +34,8 @@ def direction(content):
 
 def score(*parts, first=1, attributes="", prolog=""):
     """A score in 2/4. Each part is a list of its bars' contents."""
-    opening = f"<attributes><divisions>1</divisions><time><beats>2</beats><beat-type>4</beat-type></time>{attributes}</attributes>"
+    time = "<time><beats>2</beats><beat-type>4</beat-type></time>"
+    opening = f"<attributes><divisions>1</divisions>{time}{attributes}</attributes>"
     names = "".join(f'<score-part id="P{k}"><part-name>Player {k}</part-name></score-part>' for k in range(len(parts)))
     music = "".join(
         f'<part id="P{k}">'
@@ -115,7 +116,8 @@ def test_dal_segno_jumps_to_the_coda(load):
 
 def test_chord_symbols_are_harmony_and_not_notes(load, abc):
     def symbol(step, alter, kind):
-        return f"<harmony><root><root-step>{step}</root-step><root-alter>{alter}</root-alter></root><kind>{kind}</kind></harmony>"
+        root = f"<root><root-step>{step}</root-step><root-alter>{alter}</root-alter></root>"
+        return f"<harmony>{root}<kind>{kind}</kind></harmony>"
 
     written = score([two("CD"), symbol("C", 0, "major") + two("EF"), note("G") + symbol("B", -1, "minor") + note("A")])
     for line, _, _ in (load(written), abc('"Slowly"CD|"C"E">x"F|G"Bbm"A|')):
