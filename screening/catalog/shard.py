@@ -58,11 +58,11 @@ class Shard:
 
     def read(self) -> Batch:
         """All its works, the removed ones too."""
-        return Batch(self.read_works(), _conform(read_table(self.file(LINES_FILE)), LINES))
+        return Batch(self.read_works(), self._conform(read_table(self.file(LINES_FILE)), LINES, self.lines))
 
     def read_works(self) -> pa.Table:
         """The works table."""
-        return _conform(read_table(self.file(WORKS_FILE)), WORKS)
+        return self._conform(read_table(self.file(WORKS_FILE)), WORKS, self.works)
 
     def read_live(self) -> Batch:
         """The works that have not been removed."""
@@ -74,7 +74,7 @@ class Shard:
 
     def take_works(self, rows: Sequence[int] | Array) -> pa.Table:
         """These rows of the works table."""
-        return _conform(take_rows(self.file(WORKS_FILE), np.asarray(rows, np.int64)), WORKS)
+        return self._conform(take_rows(self.file(WORKS_FILE), np.asarray(rows, np.int64)), WORKS, len(rows))
 
     def take(self, rows: Sequence[int] | Array) -> Batch:
         """The works at these rows, in the order given."""
@@ -82,7 +82,7 @@ class Shard:
         first = rows if self.lines == self.works else _first_lines(self.file(WORKS_FILE), self.files)[rows]
         works = self.take_works(rows)
         lines = take_rows(self.file(LINES_FILE), ranges(first, works["lines"].to_numpy()))
-        return Batch(works, _conform(lines, LINES))
+        return Batch(works, self._conform(lines, LINES, len(lines)))
 
     def without(self, rows: Array) -> "Shard":
         """The shard with these live works removed too."""
@@ -101,6 +101,14 @@ class Shard:
         for stored in self.files:
             if stored.name in TABLES and (fault := stored.fault(self.folder)):
                 raise CatalogError(f"{fault}: {remedy(self.folder / stored.name)}")
+
+    def _conform(self, table: pa.Table, schema: pa.Schema, rows: int) -> pa.Table:
+        """A table that was read, with the descriptions that are not stored."""
+        if table.num_rows != rows or not table.schema.equals(schema):
+            raise CatalogError(
+                f"{self.folder} holds other tables than it should: run `melscreen verify` on the catalog"
+            )
+        return pa.Table.from_arrays(table.columns, schema=schema)
 
 
 def write_shard(folder: Path, batch: Batch) -> Shard:
@@ -146,8 +154,3 @@ def remedy(path: Path) -> str:
 @lru_cache(OPEN_TABLES)
 def _first_lines(works_file: Path, checksums: tuple[StoredFile, ...]) -> Array:
     return offsets(read_table(works_file, ["lines"])["lines"].to_numpy())
-
-
-def _conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    """Parquet renames the items of lists and drops descriptions."""
-    return pa.Table.from_arrays(table.columns, schema=schema)

@@ -42,7 +42,7 @@ def _opened(path: Path) -> Iterator[tuple[pq.ParquetFile, Array]]:
         footer, first_row = _footer(path, path.stat().st_mtime_ns)
         with pq.ParquetFile(pa.OSFile(bytes(path)), metadata=footer, page_checksum_verification=True) as file:
             yield file, first_row
-    except (OSError, pa.ArrowInvalid) as error:
+    except (OSError, pa.ArrowException) as error:
         raise CatalogError(f"cannot read {path}: {error}. Run `melscreen verify` on the catalog") from error
 
 

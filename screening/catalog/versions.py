@@ -22,7 +22,7 @@ LOCK = "lock"
 
 
 def retained(catalog: Path) -> list[int]:
-    """The versions that can still be opened, rising. None, if this is not a catalog."""
+    """The versions that can still be opened, rising. A folder that is not a catalog has none."""
     try:
         names = [path.name for path in (catalog / MANIFESTS).iterdir()]
     except (FileNotFoundError, NotADirectoryError):
@@ -47,7 +47,11 @@ def current(catalog: Path) -> int:
 
 
 def is_vacant(folder: Path) -> bool:
-    """Whether a folder holds nothing but what the system, or a killed attempt to make a catalog, leaves."""
+    """Whether nothing is there but what the system, or a killed attempt to make a catalog, leaves."""
+    if not folder.exists():
+        return True
+    if not folder.is_dir():
+        return False
     drafts = folder / MANIFESTS
     if drafts.is_dir() and not all(UNIQUE_NAME.fullmatch(path.name) for path in drafts.iterdir()):
         return False
@@ -102,6 +106,6 @@ def drop(catalog: Path, version: int) -> bool:
 @contextmanager
 def lock(catalog: Path, *, alone: bool, wait: bool = True) -> Iterator[None]:
     """Writers share this lock. Expiry takes it alone, as it cannot tell their new files from abandoned ones."""
-    with (catalog / LOCK).open("a+b") as file:
+    with open(os.open(catalog / LOCK, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666), "r+b") as file:
         fcntl.flock(file, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | (0 if wait else fcntl.LOCK_NB))
         yield

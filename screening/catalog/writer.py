@@ -92,9 +92,8 @@ def create(path: Path | str) -> None:
     """Make an empty catalog, unless there is one. A folder that holds anything else is left alone."""
     path = Path(path).resolve()
     with _explained(path):
-        path.mkdir(parents=True, exist_ok=True)
         if versions.is_vacant(path):
-            (path / MANIFESTS).mkdir(exist_ok=True)
+            (path / MANIFESTS).mkdir(parents=True, exist_ok=True)
             # Holding the lock, look again: a rival may have made the catalog, and even expired its version 0.
             with versions.lock(path, alone=False):
                 if not versions.retained(path):

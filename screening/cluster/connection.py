@@ -76,7 +76,7 @@ class Connection:
     def close(self) -> None:
         """Drop the tasks and disconnect."""
         with suppress(OSError):  # The work is over, and a lost scheduler has been reported already.
-            self._start(self._close()).result(CLOSE_SECONDS)
+            self._start(self._stack.aclose()).result(CLOSE_SECONDS)
         self._loop.call_soon_threadsafe(self._loop.stop)
 
     def _start(self, work: Coroutine[Any, Any, Result]) -> Future[Result]:
@@ -145,9 +145,6 @@ class Connection:
         if refusal:
             raise ClusterError(refusal)
         return result  # type: ignore[no-any-return]
-
-    async def _close(self) -> None:
-        await self._stack.aclose()
 
     def _lost(self) -> ClusterError:
         return ClusterError(f"lost the connection to {self._name}: check that it is running, then run this again")

@@ -39,6 +39,7 @@ class Processes:
 
     def close(self) -> None:
         """End the workers at once. They hold nothing that needs saving."""
+        self._address = ""
         for process in list(self._processes):
             self._end(process)
 

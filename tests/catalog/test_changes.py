@@ -190,6 +190,13 @@ def test_a_folder_of_other_things_is_never_written_to(tmp_path, name):
     assert sorted(tmp_path.rglob("*")) == before
 
 
+def test_a_file_named_in_place_of_the_catalog_is_left_alone(tmp_path):
+    (tmp_path / "song.mid").write_text("mine")
+    with pytest.raises(CatalogError, match="not a catalog"):
+        add(tmp_path / "song.mid", songs([1]))
+    assert (tmp_path / "song.mid").read_text() == "mine"
+
+
 def file_limit(size):
     def limit():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

@@ -12,7 +12,8 @@ def remove(catalog: CatalogArgument, ids: Annotated[list[str], typer.Argument(he
     They leave the hits at once, and the disk when the old versions expire or `compact --purge` drops those.
     """
     from screening.catalog import changes
+    from screening.reading.text import path_text
 
     with progress_bars() as progress:
-        change = changes.remove(catalog, ids, progress=progress)
+        change = changes.remove(catalog, map(path_text, ids), progress=progress)
     report_change(catalog, change)
