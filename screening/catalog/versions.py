@@ -106,6 +106,6 @@ def drop(catalog: Path, version: int) -> bool:
 @contextmanager
 def lock(catalog: Path, *, alone: bool, wait: bool = True) -> Iterator[None]:
     """Writers share this lock. Expiry takes it alone, as it cannot tell their new files from abandoned ones."""
-    with open(os.open(catalog / LOCK, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666), "r+b") as file:
+    with os.fdopen(os.open(catalog / LOCK, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666), "r+b") as file:
         fcntl.flock(file, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | (0 if wait else fcntl.LOCK_NB))
         yield
