@@ -9,7 +9,7 @@ from typing import Any
 TRUE = {"1", "1.0", "true", "t", "yes", "y", "x", "pd", "wahr", "ja", "vrai", "oui", "verdadero", "sí", "si"}
 FALSE = {"", "0", "0.0", "false", "f", "no", "n", "falsch", "nein", "faux", "non", "falso"}
 BLANK = {"", "-", "n/a", "na", "#n/a", "null", "none", "nan", "unknown"}
-"""What is typed or exported for a missing date, ISWC or flag."""
+"""What is typed or exported for a missing value."""
 CLOCK = re.compile(r"[T\s,]+\d{1,2}:\d\d.*")
 YEAR_FIRST = re.compile(r"(\d{4})(?:\D{1,2}(\d\d?)\D{1,2}(\d\d?)\D?|(\d\d)(\d\d))")
 YEAR_LAST = re.compile(r"(\d\d?)([./-]) ?(\d\d?)[./-] ?(\d{4}|\d\d)")
@@ -19,12 +19,12 @@ SPREADSHEET_EPOCH = date(1899, 12, 30)
 
 def parse_names(text: str) -> tuple[str, ...]:
     """A list in one cell. Commas do not separate, as they stand within names."""
-    return tuple(name for part in re.split(r"[;|\n]", text) if (name := part.strip()))
+    return tuple(name for part in re.split(r"[;|\n]", text) if (name := part.strip()).lower() not in BLANK)
 
 
 def parse_writers(text: str) -> tuple[str, ...]:
-    """Writers, whom credits also separate with slashes."""
-    return tuple(" ".join(name.split()) for name in parse_names(text.replace("/", ";")))
+    """Writers, whom credits also separate with a spaced slash. A bare one can stand within a name."""
+    return tuple(" ".join(name.split()) for name in parse_names(text.replace(" / ", ";")))
 
 
 def parse_sources(text: str) -> tuple[str, ...]:

@@ -94,6 +94,10 @@ def test_usual_spellings_of_an_iswc_agree(text):
     assert parse_iswc(text) == "T0345246801"
 
 
+def test_placeholders_are_not_writers_whom_two_works_could_share(sheet):
+    assert read_metadata(sheet("file,writers\na,N/A; A/B Duo; unknown"))[0].metadata.writers == ("A/B Duo",)
+
+
 def test_an_ambiguous_date_skips_its_file_with_a_message(describe):
     sources, [reason] = describe("file,registered\na.mid,01/02/2020\nb.mid,2020-05-06", "a.mid", "b.mid")
     assert list(sources) == ["b.mid"]
