@@ -33,6 +33,8 @@ LITTER = re.compile(
     re.IGNORECASE,
 )
 """A leading dot is not enough: some titles start with one."""
+CATALOG_MARK = "manifests/latest"
+"""A catalog within a folder is not input, though it holds Parquet files."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def _walk(folder: Path, visited: set[Path], skipped: list[Skipped]) -> Iterator[
         skipped.append(Skipped(path_text(folder), f"the folder cannot be listed: {error.strerror}"))
         return
     for name, is_folder in entries:
-        if not LITTER.fullmatch(name):
+        if not LITTER.fullmatch(name) and not (is_folder and os.path.lexists(folder / name / CATALOG_MARK)):
             yield from _walk(folder / name, visited, skipped) if is_folder else [folder / name]
 
 

@@ -114,9 +114,8 @@ def _arranged(parts: Sequence[Part], quarters: float) -> list[tuple[Part, str]]:
         return []
     by_shape = sorted(rivals, key=lambda rival: -rival.shape)
     lead = _lead(rivals)
-    first = _ranked([lead, *(_relay(one, by_shape[:RIVALS], quarters) for one in dict.fromkeys((lead, by_shape[0])))])[
-        0
-    ]
+    relays = [_relay(one, by_shape[:RIVALS], quarters) for one in dict.fromkeys((lead, by_shape[0]))]
+    first = _ranked([lead, *relays])[0]
     found = [(first.line, _reason(first, rivals))]
     others = [rival for rival in by_shape if rival.line.place not in first.line.place.split(" + ")]
     for rival in others[: 2 * RIVALS]:

@@ -48,7 +48,7 @@ def read_musicxml(data: bytes) -> Piece:
     if any(part.get("id") not in listed for part in root.iterfind("part[@id]")):  # music21 would drop it in silence.
         raise InputError("a part is missing from its list of parts; export it again")
     with warnings.catch_warnings(action="ignore"):  # They are about engraving.
-        importer = _Importer()
+        importer: MusicXMLImporter = _Importer()  # type: ignore[no-untyped-call]
         importer.xmlRootToScore(root, importer.stream)
     parts = list(importer.stream.parts)
     bars: list[Bar] = []

@@ -1,6 +1,8 @@
 """Reads many sources on a runner, as a stream of batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TypeVar
 
 from screening.cluster import Runner
 from screening.progress import Progress, silent
@@ -9,32 +11,55 @@ from screening.works import Batch, Skipped
 
 TASK_SECONDS = 1.0
 """Long enough to hide a task's overhead, short enough to share the work evenly and to move the progress bar."""
+REPEATED_ID = "an earlier work in the input has the same id; give it another"
 
+Result = TypeVar("Result")
 Read = tuple[Batch, list[Skipped]]
 
 
 def read_batches(sources: Sequence[Source], runner: Runner, progress: Progress = silent) -> Iterator[Read]:
     """The works in order, a bounded batch at a time. Of works with one id the first is kept, and the rest named."""
-    tasks = list(_tasks(sources))
+    seen: set[str] = set()
+    for batches, skipped in map_sources(read_sources, sources, runner, progress):
+        batch, repeated = _without_repeats(Batch.concat(batches), seen)
+        yield batch, skipped + repeated
+
+
+def map_sources(
+    function: Callable[[list[Source]], tuple[Result, list[Skipped]]],
+    sources: Sequence[Source],
+    runner: Runner,
+    progress: Progress = silent,
+) -> Iterator[tuple[list[Result], list[Skipped]]]:
+    """Run a function that reads sources, task by task and in order.
+
+    A task has one result, unless it kills its workers. It is then run in halves, until the source that does it stands
+    alone and is set aside.
+    """
     seconds, total = sum(source.seconds for source in sources), sum(source.works for source in sources)
 
-    def set_aside(task: list[Source]) -> Read:
-        """Read a task that killed its workers again, in halves, until the source that does it stands alone."""
-        if len(task) == 1:
-            return Batch.of([]), [task[0].skipped("reading it killed the worker, so it was set aside")]
-        halves = [task[: len(task) // 2], task[len(task) // 2 :]]
-        results = list(runner.map(read_sources, halves, seconds=seconds, killed=set_aside))
-        return Batch.concat([batch for batch, _ in results]), [item for _, skipped in results for item in skipped]
+    def run(tasks: list[list[Source]]) -> Iterator[tuple[list[Result], list[Skipped]]]:
+        return runner.map(partial(_listed, function), tasks, seconds=seconds, killed=set_aside)
 
-    seen: set[str] = set()
-    done = 0
+    def set_aside(task: list[Source]) -> tuple[list[Result], list[Skipped]]:
+        if len(task) == 1:
+            return [], [task[0].skipped("reading it killed the worker, so it was set aside")]
+        first, second = run([task[: len(task) // 2], task[len(task) // 2 :]])
+        return first[0] + second[0], first[1] + second[1]
+
+    tasks, done = list(_tasks(sources)), 0
     progress("Reading", done, total)
-    results = runner.map(read_sources, tasks, seconds=seconds, killed=set_aside)
-    for task, (batch, skipped) in zip(tasks, results, strict=True):
-        batch, repeated = _without_repeats(batch, seen)
+    for task, outcome in zip(tasks, run(tasks), strict=True):
         done += sum(source.works for source in task)
         progress("Reading", done, total)
-        yield batch, skipped + repeated
+        yield outcome
+
+
+def _listed(
+    function: Callable[[list[Source]], tuple[Result, list[Skipped]]], task: list[Source]
+) -> tuple[list[Result], list[Skipped]]:
+    result, skipped = function(task)
+    return [result], skipped
 
 
 def _tasks(sources: Sequence[Source]) -> Iterator[list[Source]]:
@@ -56,7 +81,7 @@ def _without_repeats(batch: Batch, seen: set[str]) -> Read:
     for row, id in enumerate(batch.works["id"].to_pylist()):
         if id in seen:
             source = batch.works["source"][row].as_py()
-            repeated.append(Skipped(source, "an earlier work in the input has the same id; give it another", id))
+            repeated.append(Skipped(source, REPEATED_ID, id))
         else:
             seen.add(id)
             kept.append(row)

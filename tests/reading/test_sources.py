@@ -4,6 +4,7 @@ import pickle
 
 import pytest
 
+from screening.catalog.changes import add
 from screening.cluster import Runner
 from screening.errors import InputError
 from screening.reading.limits import MAX_FILE_BYTES
@@ -32,6 +33,11 @@ def test_a_folder_is_searched_in_depth_and_litter_is_passed_over(tmp_path):
         (tmp_path / name).write_bytes(b"litter")
     (tmp_path / "a" / "loop").symlink_to(tmp_path)
     assert load(tmp_path) == (["...and more", "B", "a/b/v1.2", "a/中文", "no suffix"], {})
+
+
+def test_a_catalog_within_the_folder_is_not_input(tmp_path):
+    add(tmp_path / "catalog", find_sources([write_midi(tmp_path / "song.mid", tune(0))])[0])
+    assert load(tmp_path) == (["song"], {})
 
 
 def test_a_file_given_alone_has_its_name_as_id_and_counts_once(tmp_path):
