@@ -1,0 +1,73 @@
+"""The labels that say which works are related. Only evaluation reads them."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from screening.errors import InputError
+from screening.reading.folders import TABLE, Found, list_files
+from screening.reading.metadata import Entry, match_entries
+from screening.reading.spreadsheet import read_rows
+from screening.reading.text import path_text
+from screening.works import Skipped
+
+
+@dataclass(frozen=True)
+class Groups:
+    """The groups of tables' rows by id, and of music files by path."""
+
+    by_id: dict[str, str]
+    by_file: dict[str, str]
+
+    def of(self, id: str, source: str) -> str:
+        """A work's group, or empty if it has none."""
+        return self.by_file.get(source) or self.by_id.get(id, "")
+
+
+def read_groups(paths: Sequence[Path], csv: Path | None = None) -> tuple[Groups, list[Skipped]]:
+    """The groups in the tables at these paths and in a CSV about the files there, and the CSV's unusable rows."""
+    files = list_files(paths)[0]
+    by_id: dict[str, str] = {}
+    for file in files:
+        if file.path.suffix.lower() in TABLE:
+            by_id = _table_groups(file.path) | by_id
+    by_file, skipped = _file_groups(csv, files) if csv else ({}, [])
+    return Groups(by_id, by_file), skipped
+
+
+def find_groups_csv(folder: Path) -> Path | None:
+    """The CSV in a folder that has a group column, if there is one."""
+    found = []
+    for path in sorted(folder.glob("*.[cC][sS][vV]")):
+        with suppress(InputError):
+            read_rows(path, {"group"})
+            found.append(path)
+    if len(found) > 1:
+        raise InputError(f"{found[0]} and {found[1]} both have a group column; choose one with --groups")
+    return found[0] if found else None
+
+
+def _table_groups(path: Path) -> dict[str, str]:
+    # The table's reader says why a damaged one is skipped.
+    with suppress(OSError, pa.ArrowException), pq.ParquetFile(path) as file:
+        if {"id", "group"} <= set(file.schema_arrow.names):
+            ids, groups = (column.cast(pa.string()).to_pylist() for column in file.read(["id", "group"]).columns)
+            return {id: group for id, group in zip(ids, groups, strict=True) if group}
+    return {}
+
+
+def _file_groups(csv: Path, files: list[Found]) -> tuple[dict[str, str], list[Skipped]]:
+    # The group stands in the entry's id, so that two rows that give one file different groups are caught.
+    entries = [
+        Entry(csv, line, (row.get("file") or row.get("id", "")).strip(), id=row["group"].strip())
+        for line, row in read_rows(csv, {"group"})
+    ]
+    matched, unmatched = match_entries(entries, files)
+    faults = [entry.fault for entry in matched.values() if entry.fault]
+    faults += [f"line {entry.line}: {entry.file!r} matches no file" for entry in unmatched]
+    groups = {path_text(path.absolute()): entry.id for path, entry in matched.items()}
+    return groups, [Skipped(path_text(csv), fault) for fault in faults]
