@@ -1,5 +1,6 @@
 """The four n-gram measures that He et al. set against their method. An n-gram is `length` successive intervals."""
 
+import zlib
 from abc import abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -107,12 +108,22 @@ class Ukkonen(Baseline):
         return np.asarray(2 * np.minimum(ours, theirs))
 
 
+@dataclass(frozen=True)
+class Counted:
+    """A catalog's n-grams in order, and how many of its lines have each."""
+
+    lines: int
+    grams: Array = field(compare=False)
+    counts: Array = field(compare=False)
+    checksum: int
+    """Stands for the arrays in comparisons: searches cache a scorer for as long as its method stays equal."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class RarityBaseline(Baseline):
     """Weighs an n-gram by its inverse document frequency. Where there is no catalog to count, all weigh the same."""
 
-    counted: tuple[int, Array, Array] | None = field(default=None, repr=False, compare=False)
-    """The number of lines in the catalog, its n-grams in order, and how many lines have each."""
+    counted: Counted | None = field(default=None, repr=False)
 
     def fit(self, catalog: Iterable[Notes]) -> Self:
         lines, grams, counts = 0, np.zeros(0, np.uint64), np.zeros(0)
@@ -121,12 +132,13 @@ class RarityBaseline(Baseline):
             grams, place = np.unique(np.concatenate((grams, found)), return_inverse=True)
             counts = np.asarray(np.bincount(place, np.concatenate((counts, np.ones(len(found))))), np.float64)
             lines += len(notes)
-        return replace(self, counted=(lines, grams, counts) if lines > 1 and len(grams) else None)
+        counted = Counted(lines, grams, counts, zlib.crc32(grams.tobytes() + counts.tobytes()))
+        return replace(self, counted=counted if lines > 1 and len(grams) else None)
 
     def _values(self, grams: Grams) -> Array:
         if self.counted is None:
             return np.ones(len(grams.gram))
-        lines, known, counts = self.counted
+        lines, known, counts = self.counted.lines, self.counted.grams, self.counted.counts
         place = np.minimum(np.searchsorted(known, grams.gram), len(known) - 1)
         return np.asarray(np.log(lines / np.where(known[place] == grams.gram, counts[place], 1)))
 

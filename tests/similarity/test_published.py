@@ -204,3 +204,8 @@ def test_a_spec_spelled_in_full_names_the_same_method(spec):
 def test_a_wrong_spec_is_explained(spec, message):
     with pytest.raises(UsageError, match=message):
         parse(spec)
+
+
+def test_a_method_that_has_counted_another_catalog_is_another_method():
+    one, again, other = (parse("tfidf").fit([notes(tune(1), tune(seed))]) for seed in (2, 2, 3))
+    assert len({one, again, other}) == 2
