@@ -17,7 +17,7 @@ from screening.catalog.snapshot import Snapshot
 from screening.catalog.staging import stage
 from screening.catalog.tables import write_table
 from screening.catalog.upkeep import tidy
-from screening.catalog.writer import Writer, create, new_folder, pack, writing
+from screening.catalog.writer import Group, Writer, create, new_folder, writing
 from screening.cluster import Runner
 from screening.errors import CatalogError
 from screening.notes import Array
@@ -87,7 +87,7 @@ def add(
             plan = reconcile(snapshot, incoming, replace=replace)
             gone = _rows(snapshot, leaving.filter(~_among(leaving, incoming["id"])))
             removed = sum(map(len, gone.values()))
-            groups = pack(_planned(writer, parts, plan), lambda part: part.live_notes, SHARD_NOTES)
+            groups = _packed(_planned(writer, parts, plan))
             shards = (*_without(snapshot.shards, plan.superseded, gone), *writer.build(groups, "Indexing"))
             return dataclasses.replace(snapshot.manifest, shards=shards, records=_appended(snapshot, records or {}))
 
@@ -152,6 +152,19 @@ def _amend(writer: Writer, part: Shard, rows: Array, works: pa.Table) -> Shard:
     batch, order = part.read(), np.arange(part.works)
     order[rows] = part.works + np.arange(len(rows))
     return write_tables(new_folder(writer.path), Batch(pa.concat_tables([batch.works, works]).take(order), batch.lines))
+
+
+def _packed(parts: Iterable[Shard]) -> list[Group]:
+    """The parts in order, cut into runs that each fit a shard."""
+    runs: list[list[Shard]] = []
+    room = 0
+    for part in parts:
+        if part.live_notes > room or not runs:
+            runs.append([])
+            room = SHARD_NOTES
+        runs[-1].append(part)
+        room -= part.live_notes
+    return [tuple(run) for run in runs]
 
 
 def _among(ids: pa.Array, others: pa.ChunkedArray) -> Array:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from screening.catalog.shard import Shard
 from screening.catalog.snapshot import Snapshot
 from screening.notes import Array, Timeline
+from screening.reading.stream import REPEATED_ID
 from screening.works import WORKS, Metadata, Skipped
 
 METADATA = [f.name for f in fields(Metadata)]
@@ -38,7 +39,7 @@ def reconcile(snapshot: Snapshot, incoming: pa.Table, *, replace: bool) -> Plan:
     """Plan the addition of these rows of a works table."""
     ids = incoming["id"]
     plan = Plan(pc.index_in(ids, value_set=ids).to_numpy() == np.arange(len(ids)))
-    _skip(plan, incoming.filter(~plan.store), "an earlier work in the input has the same id; give it another")
+    _skip(plan, incoming.filter(~plan.store), REPEATED_ID)
     for shard, rows, places in snapshot.locate(ids):
         merged, store = _reconcile_known(plan, shard.take_works(rows), incoming.take(places), replace=replace)
         plan.store[places] = store

@@ -1,12 +1,11 @@
 """What every change of a catalog shares: building shards, committing with retries, and clearing up."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from screening.catalog import versions
 from screening.catalog.expiry import expire_alone
@@ -19,7 +18,6 @@ from screening.errors import CatalogError
 from screening.progress import Progress, silent
 from screening.works import Batch
 
-Item = TypeVar("Item")
 Group = tuple[Shard, ...]
 """Shards whose live works are to become one shard."""
 
@@ -106,19 +104,6 @@ def new_folder(catalog: Path) -> Path:
     """Where a task may write a shard. Each attempt gets its own, so a worker given up for dead can do no harm."""
     require_visible(catalog / SHARDS)
     return catalog / SHARDS / unique_name()
-
-
-def pack(items: Iterable[Item], size: Callable[[Item], float], limit: float) -> list[tuple[Item, ...]]:
-    """Cut items, in order, into runs whose sizes add up to the limit at most. A larger item stands alone."""
-    runs: list[list[Item]] = []
-    room = -1.0
-    for item in items:
-        if size(item) > room:
-            runs.append([])
-            room = limit
-        runs[-1].append(item)
-        room -= size(item)
-    return [tuple(run) for run in runs]
 
 
 def _build(catalog: Path, group: Group) -> Shard:

@@ -33,10 +33,18 @@ SWITCH_SECONDS = 0.0005
 
 @dataclass
 class _Task:
+    function: Callable[[Any], Any]
     item: Any
     claim: Callable[[], bool]
     """True for the first to ask, the client or the connection, which must then run it."""
     future: Future[Any]
+
+    def run_here(self) -> None:
+        self.future = Future()
+        try:
+            self.future.set_result(self.function(self.item))
+        except Exception as error:  # It is raised when its turn comes, as a worker's would be.
+            self.future.set_exception(error)
 
 
 class Runner:
@@ -51,6 +59,8 @@ class Runner:
         self._connection: Connection | None = None
         self._stack = ExitStack()
         self._width = self.cluster.workers or 1
+        self._harmless: dict[int, deque[_Task]] = {}
+        """The tasks of each running map whose items this process may take."""
 
     def __enter__(self) -> Self:
         return self
@@ -91,6 +101,8 @@ class Runner:
         # Items that may be deadly stay out of this process, so a long map of them needs a worker in its place.
         wanted = self._width if killed and seconds >= SECONDS_PER_WORKER else self._width - 1
         items, tasks = iter(items), deque[_Task]()
+        if not killed:
+            self._harmless[id(tasks)] = tasks
         try:
             while True:
                 for item in islice(items, max(TASKS_PER_WORKER * self.width(seconds) - len(tasks), 0)):
@@ -98,10 +110,9 @@ class Runner:
                     tasks.append(self._submit(function, item))
                 if not tasks:
                     return
-                if not killed and 0 < len(self._processes) < self._width:
-                    _work_ahead(function, tasks)
-                yield self._result(function, tasks.popleft(), tasks, killed)
+                yield self._result(tasks.popleft(), tasks, killed)
         finally:
+            self._harmless.pop(id(tasks), None)
             for task in tasks:
                 task.claim()
 
@@ -118,23 +129,9 @@ class Runner:
 
     def _submit(self, function: Callable[[Item], Result], item: Item) -> _Task:
         claim = partial(threading.Lock().acquire, blocking=False)
-        return _Task(item, claim, self._connect().submit(function, item, claim))
+        return _Task(function, item, claim, self._connect().submit(function, item, claim))
 
-    def _wait(self, task: _Task) -> None:
-        failure = self._connect().failure
-        while not task.future.done():
-            if failure.done():
-                failure.result()
-            self._processes.keep()
-            wait([task.future, failure], POLL_SECONDS, FIRST_COMPLETED)
-
-    def _result(
-        self,
-        function: Callable[[Item], Any],
-        task: _Task,
-        others: Iterable[_Task],
-        killed: Callable[[Item], Any] | None,
-    ) -> Any:
+    def _result(self, task: _Task, others: Iterable[_Task], killed: Callable[[Any], Any] | None) -> Any:
         from screening.cluster.connection import WorkerKilled
 
         self._wait(task)
@@ -142,21 +139,28 @@ class Runner:
             # Dask blames every task that a dying worker held, so the verdict is checked with this one running alone.
             for other in others:
                 self._wait(other)
-            task = self._submit(function, task.item)
+            task = self._submit(task.function, task.item)
             self._wait(task)
             if killed and isinstance(task.future.exception(), WorkerKilled):
                 return killed(task.item)
         return task.future.result()
 
+    def _wait(self, task: _Task) -> None:
+        failure = self._connect().failure
+        while not task.future.done():
+            if failure.done():
+                failure.result()
+            self._processes.keep()
+            if spare := self._claim_spare():
+                spare.run_here()
+            else:
+                wait([task.future, failure], POLL_SECONDS, FIRST_COMPLETED)
 
-def _work_ahead(function: Callable[[Any], Any], tasks: deque[_Task]) -> None:
-    """Until the first task is done, run in this process the later ones that no worker has begun."""
-    for task in islice(tasks, 1, None):
-        if tasks[0].future.done():
-            return
-        if task.claim():
-            task.future = Future()
-            task.future.set_result(function(task.item))
+    def _claim_spare(self) -> _Task | None:
+        """A task of any running map that no worker has begun, if this process counts as one of the workers."""
+        if not 0 < len(self._processes) < self._width:
+            return None
+        return next((task for tasks in list(self._harmless.values()) for task in tasks if task.claim()), None)
 
 
 def _usable_workers() -> int:

@@ -75,7 +75,6 @@ def test_a_worker_killed_midway_changes_nothing(runner, tmp_path):
 
 def test_a_file_that_kills_its_worker_is_set_aside_and_named(runner, tmp_path, monkeypatch):
     monkeypatch.setattr(staging, "_read", tasks.read_or_die)
-    monkeypatch.setattr(staging, "TASK_SECONDS", 1e-9)
     (tmp_path / "poison.mid").write_bytes(b"MThd")
     sources, _ = find_sources([tmp_path / "poison.mid", write_table(tmp_path / "a.parquet", {"a": tune(1)})])
     change = changes.add(tmp_path / "catalog", sources, runner=runner)
