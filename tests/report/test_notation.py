@@ -51,12 +51,14 @@ def test_a_musician_reads_back_the_notes_in_any_key_and_metre(seed):
     np.testing.assert_allclose(read, np.stack((melody.pitch, melody.onset, melody.duration), axis=1), atol=1e-3)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(60))
 def test_any_timing_fills_its_bars_and_loses_no_note(seed):
     rng = np.random.default_rng(seed)
     onset = np.cumsum(rng.exponential(rng.choice([0.05, 0.5, 9]), 40) * (rng.random(40) > 0.1)).astype(np.float32)
     melody = Line("", rng.integers(40, 90, 40).astype(np.int16), onset, rng.exponential(1, 40).astype(np.float32))
-    timeline = Timeline((0.3, 9.0, 20.0), tuple(rng.choice([0.1, 0.875, 1.5, 3, 3.5, 4, 4.5, 6, 900], 3)), (1, 50, 99))
+    timeline = Timeline(
+        (0.3, 9.0, 20.0), tuple(rng.choice([0.001, 0.1, 0.875, 1.5, 3, 3.5, 4, 4.5, 6, 900], 3)), (1, 50, 99)
+    )
     read = sight_read(mei_of(melody, write_bars(melody, timeline, range(40))))
     assert [pitch for pitch, _, _ in read] == melody.pitch.tolist()
 

@@ -18,8 +18,8 @@ PLAYED_CAUTION = 3.0
 """Those costs are this much higher where the timing is played, so that unevenness is not written out."""
 COLLISION_COST = 8.0
 LONGEST_NOTE_BARS = 3
-LONGEST_BAR = 64.0
-"""Quarter notes. No metre is this long, and it bounds the work on a file that claims one."""
+SHORTEST_BAR, LONGEST_BAR = 1 / 32, 64.0
+"""Quarter notes. No metre lies beyond these, and they bound the work on a file that claims one."""
 CONTEXT_NOTES = 32
 """The most notes before and after a passage that are read to fill its first and last bars."""
 
@@ -56,6 +56,8 @@ class GridNote:
 
 def quantise(line: Line, timeline: Timeline, notes: range) -> tuple[list[GridBar], list[GridNote]]:
     """These notes and their neighbours on the simplest grid that fits them."""
+    if timeline.bars(line.onset[notes])[2].min() < SHORTEST_BAR:
+        timeline = Timeline()
     near = _with_context(line, timeline, notes)
     onset = line.onset[near.start : near.stop].astype(np.float64)
     duration = np.minimum(line.duration[near.start : near.stop], LONGEST_NOTE_BARS * timeline.bars(onset)[2])
