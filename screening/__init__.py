@@ -1,3 +1,24 @@
-"""Screens melodies against a large catalog for copying."""
+"""Screens melodies against a large catalog for copying. See docs/api.md."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from screening.api import Catalog as Catalog
+    from screening.api import Results as Results
+    from screening.api import compare as compare
+    from screening.cluster import Cluster as Cluster
+    from screening.errors import MelscreenError as MelscreenError
+    from screening.reading.sources import read as read
+    from screening.search.hits import Hit as Hit
+    from screening.works import Work as Work
 
 __version__ = "0.1.0"
+__all__ = ["Catalog", "Cluster", "Hit", "MelscreenError", "Results", "Work", "compare", "read"]
+
+
+def __getattr__(name: str) -> Any:
+    """The API is imported on first use, so that the command line starts at once."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("screening.errors" if name == "MelscreenError" else "screening.api"), name)

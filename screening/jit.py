@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,3 +29,8 @@ def checked_kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a helper of the kernels in the same module. numba's cache does not see edits in other modules."""
     return cast(Function, numba.njit(nogil=True, error_model="numpy", forceinline=True)(function))
+
+
+def shared(function: Function) -> Function:
+    """Like `inline`, but Python calls it as it stands, with nothing to compile."""
+    return cast(Function, register_jitable(forceinline=True)(function))

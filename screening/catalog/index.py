@@ -1,9 +1,102 @@
-"""A shard's derived files: the segment table and the indexes."""
+"""A shard's derived files: its notes as the default method reads them, posting lists, counts, segments and FAISS."""
 
+from dataclasses import fields
+from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+import numpy as np
+
+from screening.catalog.segments import SegmentIndex, write_segments
+from screening.errors import CatalogError
+from screening.notes import Array
+from screening.similarity import patterns, rarity
+from screening.similarity.contours import Contours
+from screening.similarity.parts import Parts
 from screening.works import Batch
+
+if TYPE_CHECKING:
+    from screening.catalog.shard import Shard
+
+KEPT_INDEXES = 32
+"""How many shards' indexes a process keeps mapped between single queries: about two million works."""
 
 
 def write_index(folder: Path, batch: Batch) -> None:
     """Write everything that is derived from a shard's works and lines into its folder."""
+    parts = Parts.of(batch)
+    start, notes = parts.contours.start, parts.contours.notes
+    arrays = {f"contours-{name}": values for name, values in vars(parts.contours).items()}
+    arrays |= {f"parts-{name}": values for name, values in vars(parts).items() if name != "contours"}
+    arrays["buckets"], arrays["postings"] = patterns.posting_lists(start, notes)
+    arrays["counts"] = rarity.count(start, notes)
+    arrays["segment-parts"] = write_segments(folder, parts, batch.works["id"])
+    for name, values in arrays.items():
+        with (folder / f"{name}.npy").open("wb") as file:  # numpy's own writer hides why a write failed.
+            np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(values))
+            file.write(values.data)
+
+
+class Index:
+    """A shard's index, mapped into memory piece by piece. Letting go of it gives the memory back."""
+
+    def __init__(self, shard: "Shard") -> None:
+        self.shard = shard
+
+    @cached_property
+    def parts(self) -> Parts:
+        lines = Contours(*(_map(self.shard, f"contours-{field.name}") for field in fields(Contours)))
+        if not lines.sound():
+            raise _damaged(self.shard.folder / "contours-start.npy")
+        return Parts(lines, *(_map(self.shard, f"parts-{field.name}") for field in fields(Parts)[1:]))
+
+    @cached_property
+    def live(self) -> Array:
+        """For each part, whether its work is still in the catalog."""
+        return self.shard.live()[self.parts.work] if self.shard.removed else np.ones(len(self.parts.work), np.bool_)
+
+    @cached_property
+    def vote_scale(self) -> Array:
+        """What a vote is worth to each part. Long parts gather more by chance."""
+        return np.asarray(np.exp2(-0.6 * self.parts.contours.size))
+
+    @cached_property
+    def postings(self) -> tuple[Array, Array]:
+        """See `patterns.posting_lists`."""
+        return _map(self.shard, "buckets"), _map(self.shard, "postings")
+
+    @cached_property
+    def segments(self) -> SegmentIndex:
+        return SegmentIndex(self.shard, _map(self.shard, "segment-parts"))
+
+
+def open_index(shard: "Shard", *, keep: bool) -> Index:
+    """A shard's index. Keeping it spares the next query the page faults, at the price of the pages that it touches."""
+    return _kept(shard, shard.files) if keep else Index(shard)
+
+
+@lru_cache(KEPT_INDEXES)
+def _kept(shard: "Shard", checksums: object) -> Index:
+    return Index(shard)
+
+
+@lru_cache(4)
+def fit_rarity(shards: tuple["Shard", ...]) -> rarity.Rarity:
+    """The model of a catalog's intervals and rhythms."""
+    counts = np.zeros(rarity.COUNTS_SHAPE, np.int64)
+    for shard in shards:
+        counts += _map(shard, "counts")
+    return rarity.Rarity.fit(counts)
+
+
+def _map(shard: "Shard", name: str) -> Array:
+    path = shard.file(f"{name}.npy")
+    try:
+        # Copy on write, because numba would compile every kernel a second time for a read-only array.
+        return np.asarray(np.load(path, mmap_mode="c", allow_pickle=False))
+    except (ValueError, EOFError) as error:
+        raise _damaged(path) from error
+
+
+def _damaged(path: Path) -> CatalogError:
+    return CatalogError(f"{path} is damaged: `melscreen reindex` rebuilds it")

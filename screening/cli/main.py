@@ -1,6 +1,7 @@
 """The `melscreen` command."""
 
 import importlib
+import os
 import pkgutil
 
 import typer
@@ -21,4 +22,6 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
+    for library in ("OMP", "OPENBLAS"):  # Dask supplies the parallelism.
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     run_command(app)

@@ -17,6 +17,12 @@ class Settings:
     """Less significant hits are left out. It does not apply to a method without calibration."""
     exhaustive: bool = False
     """Score every work, with no prefilter."""
+    at_least: int = 0
+    """This many of a query's best hits are kept whatever their evalue."""
+    evidence: bool = True
+    """Find each hit's passages. A ranking alone is quicker."""
+    prior_art: bool = True
+    """Look for other works that contain the passages."""
 
     def __post_init__(self) -> None:
         if self.top < 1:

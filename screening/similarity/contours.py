@@ -47,6 +47,17 @@ class Contours:
         """The notes of one part."""
         return self.notes[:, self.start[row] : self.start[row + 1]]
 
+    def sound(self) -> bool:
+        """Whether kernels can walk these arrays without leaving them. Stored ones may be damaged, or a stranger's."""
+        lengths = np.diff(self.start)
+        return bool(
+            (self.notes.dtype, self.notes.shape) == (np.int8, (3, self.start[-1] + PADDING))
+            and self.notes.flags.c_contiguous
+            and self.keys.shape == (len(lengths), 12)
+            and self.start[0] == 0
+            and ((lengths > 0) & (lengths <= PART_NOTES)).all()
+        )
+
 
 def contours(start: Array, pitch: Array, onset: Array) -> Contours:
     """Encode lines that are laid end to end."""

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from screening.jit import inline, kernel
+from screening.jit import inline, kernel, shared
 from screening.notes import Array
 from screening.similarity.assignment import best_assignment
 from screening.similarity.contours import DOUBLING
@@ -33,6 +33,8 @@ SEGMENT_FLOOR = 12.0
 """The bits that two segments must share before their edge weighs anything."""
 OPENING_NOTES, OPENING = 3, 5.0
 """What a loose alignment gains by starting where both works start: that leaves chance fewer places to try."""
+BONUS = 0.05
+"""What an interval that agrees earns even inside a repeat, so that the strict alignment does not end there."""
 NEVER = -1e4
 LANES = 16
 LANE = np.arange(LANES, dtype=np.float32)
@@ -132,14 +134,14 @@ def _loose_steps(query: Array, i: int, work: Array, j: int, in_key: Any, tempo: 
     )
 
 
-@inline
+@shared
 def width(work: Array) -> int:
     """The length of a table's rows: whole vectors, after one that stands for the notes before the first."""
     return int((work.shape[1] - 1) // LANES * LANES + LANES)
 
 
-@inline
-def cell(i: int, j: int, row: int) -> int:
+@shared
+def cell(i: Any, j: Any, row: int) -> Any:
     """Where a cell lies in a plane of the table, which starts with two rows for the notes before the first."""
     return (i + 2) * row + LANES + j
 
@@ -219,6 +221,11 @@ def trace(table: Array, row: int, i: int, j: int) -> Array:
                 break
         else:
             return path[:length]
+
+
+def scores_along(table: Array, work: Array, path: Array) -> Array:
+    """The alignment's score at each pair of a path."""
+    return np.asarray(table[0, cell(path[:, 0], path[:, 1], width(work))])
 
 
 @kernel
@@ -315,7 +322,7 @@ def measure(query: Array, key: Array, parts: Array, start: Array, notes: Array, 
     table = new_table(query_notes, longest)
     for k, part in enumerate(parts):
         work = describe(notes, start[part], start[part + 1], chances)
-        measures[0, k], i, j = align(query, work, table, np.int64(-1), 0.0, 0.05)
+        measures[0, k], i, j = align(query, work, table, np.int64(-1), 0.0, BONUS)
         path = trace(table, width(work), i, j)
         measures[1, k] = matching_weight(segment_edges(table, width(work), query_notes, work.shape[1] - LANES))
         measures[2, k] = loose_alignment(query, work, table, path, best_shift(key, keys, part))[0]

@@ -1,0 +1,65 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from screening.cli.catalog_output import CatalogArgument
+from screening.cli.cluster_options import with_cluster_options
+from screening.cli.console import finish, progress_bars, say
+from screening.cli.method_options import with_method_options
+from screening.cluster import Cluster, Runner
+from screening.errors import UsageError
+from screening.search.settings import Settings
+
+STDOUT = Path("-")
+
+
+@with_cluster_options
+@with_method_options
+def screen(
+    catalog: CatalogArgument,
+    paths: Annotated[list[Path], typer.Argument(help="Music files, melody tables, or folders of them.")],
+    method: str,
+    cluster: Cluster,
+    out: Annotated[Path | None, typer.Option(metavar="CSV", help="Write the ranked hits here; - is stdout.")] = None,
+    report: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the report's pages here.")] = None,
+    top: Annotated[int, typer.Option(help="The most hits for one query.")] = Settings.top,
+    max_evalue: Annotated[
+        float, typer.Option(help="Leave out hits that chance gives more often.")
+    ] = Settings.max_evalue,
+    exhaustive: Annotated[bool, typer.Option("--exhaustive", help="Skip the prefilter.")] = False,
+    metadata: Annotated[Path | None, typer.Option(metavar="CSV", help="The queries' ids, writers and dates.")] = None,
+    track: Annotated[str | None, typer.Option(help="The name or number of the part with the melody.")] = None,
+) -> None:
+    """Find the catalog's works that these melodies resemble."""
+    from screening.api import Catalog
+    from screening.cli.tables import show_screening
+    from screening.report.hits_csv import write_hits
+
+    _check_outputs(out, report, [*paths, *filter(None, [metadata])])
+    with Runner(cluster) as runner, progress_bars() as progress, Catalog.open(catalog, progress=progress) as opened:
+        cuts = {"top": top, "max_evalue": max_evalue, "exhaustive": exhaustive}
+        results = opened.screen(paths, metadata=metadata, track=track, runner=runner, method=method, **cuts)
+        if out and out != STDOUT and (kept := results.write_csv(out)):
+            say(f"{out} held decisions that are not stored; kept it as {kept}")
+        page = report and results.write_report(report, runner=runner, progress=progress)
+    if out == STDOUT:
+        write_hits(results, sys.stdout)
+    else:
+        show_screening(results)
+    if page:
+        say(f"The report is at {page}")
+    finish(results.skipped)
+
+
+def _check_outputs(out: Path | None, report: Path | None, inputs: list[Path]) -> None:
+    """Refuse now what could not be written after a long run."""
+    if out and (out.is_dir() or not out.parent.is_dir()):
+        raise UsageError(f"cannot write {out}: --out takes a file's name in a folder that exists")
+    if out and out.resolve() in map(Path.resolve, inputs):
+        raise UsageError(f"{out} is one of the inputs: give --out another name")
+    if report:
+        from screening.report.pages import check_folder
+
+        check_folder(report)

@@ -1,0 +1,90 @@
+"""Screens a stream of queries: cuts the work into tasks, and joins what they return."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sized
+from itertools import islice
+from operator import call
+
+import numpy as np
+
+from screening.catalog.shard import Shard
+from screening.catalog.snapshot import Snapshot
+from screening.cluster import Cluster, Runner
+from screening.notes import Array
+from screening.progress import Progress, silent
+from screening.search.decisions import load_decisions
+from screening.search.evidence import Evidence
+from screening.search.hits import Screened
+from screening.search.ranking import Leaders, Ranking
+from screening.search.relations import relate
+from screening.search.scope import Scope
+from screening.search.settings import Settings
+from screening.works import Batch, Work
+
+QUERY_SECONDS, SHARD_SECONDS, NOTE_SECONDS = 0.012, 0.002, 2e-8
+"""Roughly what a query costs, what each shard adds, and what each note adds to an exhaustive search."""
+TASK_SECONDS = 2.0
+"""Long enough to hide the cost of a task, and of mapping its shards."""
+SHARDS_PER_TASK = 32
+MOST_QUERIES_PER_TASK = 100
+DEFAULTS = Settings()
+
+
+def screen(
+    snapshot: Snapshot,
+    queries: Iterable[Work],
+    settings: Settings = DEFAULTS,
+    *,
+    runner: Runner | None = None,
+    count: int | None = None,
+    among: Shard | None = None,
+    progress: Progress = silent,
+) -> Iterator[Screened]:
+    """Each query with its hits, in the queries' order.
+
+    Args:
+        runner: Where the work runs. Without one, in this process.
+        count: How many queries there are, if `queries` cannot say.
+        among: New works that are not in the catalog yet, to be searched too.
+    """
+    scope, decisions = Scope.of(snapshot, settings, among), load_decisions(snapshot)
+    total = count or (len(queries) if isinstance(queries, Sized) else MOST_QUERIES_PER_TASK)
+    done = 0
+    progress("Screening", done, total)
+    for results in _run(scope, iter(queries), total, runner or Runner(Cluster(workers=1))):
+        for screened in results:
+            yield Screened(screened.query, tuple(decisions.apply(relate(hit)) for hit in screened.hits))
+        done += len(results)
+        progress("Screening", done, max(total, done))
+
+
+def _run(scope: Scope, queries: Iterator[Work], total: int, runner: Runner) -> Iterator[list[Screened]]:
+    each = QUERY_SECONDS + SHARD_SECONDS * len(scope.shards)
+    if scope.settings.exhaustive:
+        each += NOTE_SECONDS * sum(shard.notes for shard in scope.shards)
+    seconds = each * total
+    width = runner.width(seconds)
+    # A few queries on many workers share out the shards instead.
+    cuts = max(-(-len(scope.shards) // SHARDS_PER_TASK), min(width // total, len(scope.shards)), 1)
+    groups = [group.tolist() for group in np.array_split(np.arange(len(scope.shards)), cuts)]
+    size = min(TASK_SECONDS * cuts / each, MOST_QUERIES_PER_TASK, total / (4 * width) if width > 1 else total)
+    waiting = deque[list[Work]]()
+
+    def rankings() -> Iterator[Ranking]:
+        while batch := list(islice(queries, max(int(size), 1))):
+            waiting.append(batch)
+            table = Batch.of(batch)
+            yield from (Ranking(scope, group, table) for group in groups)
+
+    def evidence() -> Iterator[Evidence]:
+        ranked = runner.map(call, rankings(), seconds=seconds)
+        while parts := list(islice(ranked, len(groups))):
+            yield Evidence(scope, waiting.popleft(), [_merged(scope, found) for found in zip(*parts, strict=True)])
+
+    return runner.map(call, evidence(), seconds=seconds)
+
+
+def _merged(scope: Scope, found: tuple[Array, ...]) -> Array:
+    leaders = Leaders(scope)
+    leaders.admit(np.concatenate(found))
+    return leaders.found

@@ -1,0 +1,61 @@
+"""Which notes of two parts correspond: the alignments behind a score, traced back."""
+
+import numpy as np
+
+from screening.notes import Array
+from screening.similarity import exact
+from screening.similarity.method import Match
+
+BONUS = 0.3
+"""Bits added for each interval that agrees, so that a passage runs on through repeats, which earn nothing."""
+LEAST_BITS = 16.0
+"""What a further passage needs: about the best that chance gives two whole songs."""
+LEAST_NOTES = 5
+LOOSE_DRIFT = 1.5
+"""What a step of the loose alignment earns between unrelated notes. Its ends are trimmed where they earn less."""
+
+
+def matches(query: Array, work: Array, usual_shift: int, *, loose: bool) -> list[Match]:
+    """The passages of two parts, given as features. They share no query note, but may repeat one place of the work.
+
+    The first comes from the loose alignment, if that is what makes the pair alike.
+    """
+    notes = query.shape[1] - exact.LANES
+    table = exact.new_table(notes, work.shape[1] - exact.LANES)
+    found = [_strict(query, work, table, 0, notes)]
+    if loose:
+        found = [_loose(query, work, table, found[0], usual_shift)]
+    gaps = _around(found[0], 0, notes)
+    while gaps:
+        first, stop = gaps.pop()
+        if stop - first >= LEAST_NOTES and (match := _strict(query, work, table, first, stop)).score >= LEAST_BITS:
+            found.append(match)
+            gaps += _around(match, first, stop)
+    return [match for match in found if len(match.pairs) > 1]
+
+
+def _around(match: Match, first: int, stop: int) -> list[tuple[int, int]]:
+    return [(first, int(match.pairs[0, 0])), (int(match.pairs[-1, 0]) + 1, stop)]
+
+
+def _strict(query: Array, work: Array, table: Array, first: int, stop: int) -> Match:
+    """The best strict alignment of a stretch of the query."""
+    bits, i, j = exact.align(np.ascontiguousarray(query[:, first : stop + exact.LANES]), work, table, -1, 0.0, BONUS)
+    return Match(_with_changed_notes(exact.trace(table, exact.width(work), i, j)[::-1] + np.array([first, 0])), bits)
+
+
+def _loose(query: Array, work: Array, table: Array, strict: Match, usual_shift: int) -> Match:
+    _, shift, tempo = exact.loose_alignment(query, work, table, strict.pairs[::-1].copy(), usual_shift)
+    _, i, j = exact.align(query, work, table, shift, tempo, 0.0)
+    path = exact.trace(table, exact.width(work), i, j)[::-1]
+    gained = exact.scores_along(table, work, path) - LOOSE_DRIFT * np.arange(len(path))
+    last = int(np.argmax(gained - np.minimum.accumulate(gained)))
+    first = int(np.argmin(gained[: last + 1]))
+    bits = max(float(gained[last] - gained[first]) / 2, strict.score)
+    return Match(_with_changed_notes(path[first : last + 1]), bits) if last - first >= LEAST_NOTES else strict
+
+
+def _with_changed_notes(path: Array) -> Array:
+    """A step over two notes on both sides pairs the notes that it passes, too."""
+    steps = np.flatnonzero((np.diff(path, axis=0) == 2).all(axis=1))
+    return np.insert(path, steps + 1, path[steps] + 1, axis=0) if len(steps) else path

@@ -1,0 +1,86 @@
+"""One part of a query, made ready for the default method."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from screening.notes import Array
+from screening.similarity import exact, histograms, passages, patterns, significance
+from screening.similarity.contours import Contours
+from screening.similarity.method import Match
+from screening.similarity.rarity import Rarity
+from screening.similarity.scan import Profile
+
+ASKED_SEGMENTS = 32
+"""How many of a part's segments, the rarest, are looked up with FAISS."""
+
+
+@dataclass(frozen=True, eq=False)
+class QueryPart:
+    """Whatever a stage needs of the query is worked out once, when first asked for."""
+
+    lines: Contours
+    part: int
+    rarity: Rarity
+
+    @cached_property
+    def size(self) -> float:
+        return float(self.lines.size[self.part])
+
+    @cached_property
+    def features(self) -> Array:
+        return self._describe(self.lines, self.part)
+
+    @cached_property
+    def profile(self) -> Profile:
+        return Profile.of(self.lines.part(self.part), self.lines.keys[self.part], self.features)
+
+    @cached_property
+    def bits(self) -> Array:
+        """Each note's bits, of pitch and of rhythm."""
+        return 2 * self.features[[exact.PITCH_BITS, exact.RHYTHM_BITS], : -exact.LANES]
+
+    @cached_property
+    def seeds(self) -> tuple[Array, Array]:
+        """The keys of its patterns and their bits, the rarest first."""
+        return patterns.seeds(self.lines.notes, *self.lines.start[self.part : self.part + 2], self.bits)
+
+    @cached_property
+    def codes(self) -> Array:
+        """The codes of its rarest segments."""
+        bounds = self.lines.start[self.part : self.part + 2]
+        first, codes = histograms.segments(bounds, self.lines.notes, stride=1)
+        first, bits = first - bounds[0], self.bits.sum(axis=0).cumsum()
+        return codes[
+            (bits[first + 1] - bits[first + histograms.SEGMENT_NOTES - 1]).argsort(kind="stable")[:ASKED_SEGMENTS]
+        ]
+
+    def ceilings(self, works: Contours, parts: Array) -> Array:
+        """The most that each of these parts can score, from the cheap alignment."""
+        return significance.ceiling(self.profile.scan(works, parts), self.size, works.size[parts])
+
+    def scores(self, works: Contours, parts: Array, ceilings: Array) -> Array:
+        """The score of each of these parts."""
+        return significance.score(self._measure(works, parts), ceilings, self.size, works.size[parts])
+
+    def matches(self, works: Contours, part: Array) -> list[Match]:
+        """The passages shared with one part, given in an array of one. Notes are counted within the two lines."""
+        strict, loose = significance.strict_and_loose(self._measure(works, part), self.size, works.size[part])
+        shift = exact.best_shift(self.profile.key, works.keys, part[0])
+        found = passages.matches(self.features, self._describe(works, part[0]), shift, loose=loose[0] > strict[0])
+        origin = self.lines.first_note[self.part], works.first_note[part[0]]
+        return [Match(match.pairs + origin, match.score) for match in found]
+
+    def matching(self, works: Contours, part: Array) -> tuple[Array, float]:
+        """The edges between its segments and one part's, and the total of the matching that the score used."""
+        work = self._describe(works, part[0])
+        notes = self.features.shape[1] - exact.LANES, work.shape[1] - exact.LANES
+        table = exact.new_table(*notes)
+        exact.align(self.features, work, table, -1, 0.0, exact.BONUS)
+        return exact.segment_edges(table, exact.width(work), *notes), float(self._measure(works, part)[1, 0])
+
+    def _describe(self, lines: Contours, part: int) -> Array:
+        return exact.describe(lines.notes, lines.start[part], lines.start[part + 1], self.rarity.chances)
+
+    def _measure(self, works: Contours, parts: Array) -> Array:
+        key, chances = self.profile.key, self.rarity.chances
+        return exact.measure(self.features, key, parts, works.start, works.notes, works.keys, chances)

@@ -1,0 +1,83 @@
+"""From a pair's measures to its score: minus log2 of the chance that an unrelated pair of these sizes does as well.
+
+The curves were read off real melodies screened against real melodies, whose tail is far heavier than any Markov model
+gives. The strict and the loose measure share the chance between them. The loose one gets most of it among weak hits,
+where it ranks better, and the strict one among strong hits, so that a short copied passage can be flagged.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from screening.notes import Array
+from screening.similarity.contours import Contours
+from screening.similarity.scan import FULL
+
+USUAL_SIZE = 7.5
+"""The size of a hook of about 50 notes. Sizes are counted from here."""
+EXTRA_LINE_BITS = 3.0
+"""What a line besides the likeliest melody pays: a work has up to three, and accompaniments resemble each other."""
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Straight lines through points, carried on at both ends."""
+
+    measure: tuple[float, ...]
+    bits: tuple[float, ...]
+    slopes: tuple[float, float]
+
+    def __call__(self, measure: Array) -> Array:
+        below, above = np.minimum(measure - self.measure[0], 0), np.maximum(measure - self.measure[-1], 0)
+        return np.asarray(np.interp(measure, self.measure, self.bits) + self.slopes[0] * below + self.slopes[1] * above)
+
+
+STRICT = Curve((12, 26.5, 34, 38), (0, 11.8, 18.5, 21.8), (0.8, 0.35))
+LOOSE = Curve((59.5, 82.5, 113.5, 142.5), (1.4, 5.2, 11.8, 18.2), (0.2, 0.2))
+
+
+def strict_and_loose(measures: Array, query_size: float, work_size: Array) -> tuple[Array, Array]:
+    """The bits of the two kinds of likeness, from `exact.measure`."""
+    strict, matching, loose = measures
+    sizes = query_size + work_size - 2 * USUAL_SIZE
+    return (
+        STRICT(strict + 0.7 * matching - 1.4 * sizes),
+        LOOSE(loose * 2 ** (-0.32 * sizes) + 0.43 * strict - sizes),
+    )
+
+
+def ceiling(scans: Array, query_size: float, work_size: Array) -> Array:
+    """The most that a pair may score, from its cheap alignment and its sizes.
+
+    It is part of the score's definition, so a search may skip a pair whose ceiling is too low and lose nothing. It is
+    set so high that it lowers few scores. No pair scores more bits than either side holds.
+    """
+    strict, pieces, loose = scans
+    query, work = query_size - USUAL_SIZE, work_size - USUAL_SIZE
+    likeness = loose / 6 + strict / 4.7 - 3.2 * query - 0.8 * work - 2.2 * np.minimum((query - work) ** 2, 6)
+    most = np.maximum(STRICT(strict / 2 + 0.7 * np.sqrt(pieces) + 4 - 1.4 * (query + work)), 1.75 * likeness - 6.7)
+    most = np.where((strict == FULL) | (loose == FULL), np.inf, np.maximum(most, 6))
+    return np.asarray(np.minimum(most, 2.0 ** np.minimum(query_size, work_size) - 8))
+
+
+def score(measures: Array, ceilings: Array, query_size: float, work_size: Array) -> Array:
+    """The bits of pairs of parts."""
+    return np.asarray(np.minimum(np.logaddexp2(*strict_and_loose(measures, query_size, work_size)), ceilings))
+
+
+def handicaps(lines: Contours, first_line: Array) -> Array:
+    """The bits that each part pays for being one of several tries that its work gets."""
+    counts = np.diff(first_line)
+    extra = np.arange(first_line[-1]) != np.repeat(first_line[:-1], counts)
+    of_line = np.where(extra, EXTRA_LINE_BITS, np.repeat(np.log2(1 + (counts - 1) * 2**-EXTRA_LINE_BITS), counts))
+    return np.asarray((of_line + np.log2(np.bincount(lines.line)))[lines.line], np.float32)
+
+
+def evalue(bits: float, works: int) -> float:
+    """How many of so many unrelated works would score as high."""
+    return float(works / (1 + 2.0 ** min(bits, 1000)))
+
+
+def least_score(max_evalue: float, works: int) -> float:
+    """The score below which no hit has so low an evalue."""
+    return float(np.log2(works / max_evalue - 1)) if max_evalue < works else -np.inf
