@@ -1,0 +1,129 @@
+"""How well and how fast files are read. Run as `python -m tests.benchmarks.reading`."""
+
+import json
+import tempfile
+import time
+from dataclasses import replace
+
+import mido
+import numpy as np
+import pyarrow.parquet as pq
+
+from screening.catalog.changes import add
+from screening.catalog.snapshot import Snapshot
+from screening.reading.midi import read_midi
+from screening.reading.sources import find_sources, read, read_sources
+from screening.search.engine import screen
+from screening.search.settings import Settings
+from screening.works import Batch, Work
+from tests.benchmarks.arrangements import note_f1, true_melodies
+from tests.conftest import DATA
+from tests.music import line
+
+BACKGROUND = DATA / "melodies" / "background.parquet"
+TOP_TEN = Settings(top=10, max_evalue=np.inf, evidence=False)
+
+
+def accuracy_rows():
+    melodies = {kind: true_melodies(kind) for kind in ("band", "piano")}
+    works = {path: read(path)[0] for files in melodies.values() for path in files}
+    rows = []
+    for kind, target in (("band", "0.90"), ("piano", "0.80")):
+        f1 = np.mean([note_f1(works[path].lines[0], true) for path, true in melodies[kind].items()])
+        rows.append(
+            (f"Note F1 of the first line, {len(melodies[kind])} {kind} files (fitted on them)", f"{f1:.3f}", target)
+        )
+    rows.append(("Lines kept for an arrangement", f"{np.mean([len(w.lines) for w in works.values()]):.1f}", ""))
+    return [*rows, odd_files_row(), *search_rows(melodies["band"] | melodies["piano"], works)]
+
+
+def odd_files_row():
+    expected = json.loads((DATA / "odd-files" / "expected.json").read_text("utf-8"))
+    lines = {name: read(DATA / "odd-files" / name)[0].lines[0] for name in expected}
+    right = [
+        all(getattr(lines[name], key).tolist() == expected[name][key] for key in ("pitch", "onset")) for name in lines
+    ]
+    return count_row("Odd files read note for note", right)
+
+
+def count_row(what, outcomes, target="all"):
+    return what, f"{sum(outcomes)} of {len(outcomes)}", target
+
+
+def search_rows(melodies, works):
+    """Screen arrangements, scores and ABC tunes against the background, their true melodies and their MIDI twins."""
+    truths = [
+        Work(f"true/{path.stem}/{k}", (replace(line(pitch, np.diff(onset, append=onset[-1] + 1)), onset=onset),))
+        for path, own in melodies.items()
+        for k, (pitch, onset) in enumerate(own)
+    ]
+    tunes = sorted((DATA / "generated").glob("*.abc"))
+    twins = [replace(read(path.with_suffix(".mid"))[0], id=f"twin/{path.stem}") for path in tunes]
+    with tempfile.TemporaryDirectory() as folder:
+        add(folder, [*find_sources([BACKGROUND])[0], Batch.of(truths + twins)])
+        snapshot = Snapshot.open(folder)
+        arranged, scores, tuned = (
+            list(screen(snapshot, queries, TOP_TEN))
+            for queries in (
+                list(works.values()),
+                [read(path)[0] for path in sorted((DATA / "scores").glob("*.mxl"))],
+                [read(path)[0] for path in tunes],
+            )
+        )
+    own = [any(h.flagged and h.work_id.startswith(f"true/{s.query.id}/") for h in s.hits) for s in arranged]
+    return [
+        count_row("Arrangements that flag their own melody in the top ten", own, "98%"),
+        count_row("Scores that find their own row, or another version of it, first", own_row_first(scores)),
+        count_row("ABC tunes that find their MIDI twin first", [first_id(s) == f"twin/{s.query.id}" for s in tuned]),
+    ]
+
+
+def first_id(screened):
+    return screened.hits[0].work_id if screened.hits else None
+
+
+def own_row_first(scores):
+    """A score's own row has its title. Another version is one whose title holds that."""
+    rows = {row["id"]: row for row in pq.ParquetFile(BACKGROUND).read(["id", "title"]).to_pylist()}
+
+    def letters(text):
+        return "".join(filter(str.isalnum, text)).casefold()
+
+    return [
+        first_id(s) in rows and letters(s.query.id) in letters(f"{first_id(s)} {rows[first_id(s)]['title']}")
+        for s in scores
+    ]
+
+
+def cpu_seconds(function, items, repeats=3):
+    """The best of a few runs, so that compiling and a cold disk do not count."""
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        for item in items:
+            function(item)
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def per_second(paths):
+    sources = find_sources(paths)[0]
+    return sum(source.works for source in sources) / cpu_seconds(read_sources, [sources])
+
+
+def speed_rows():
+    band = list(true_melodies("band"))
+    ours, theirs = cpu_seconds(lambda path: read_midi(path.read_bytes()), band), cpu_seconds(mido.MidiFile, band, 1)
+    return [
+        ("Parsing band files, against mido", f"{theirs / ours:.0f}x", "20x"),
+        ("Band files from file to lines, on one core", f"{per_second(band):.0f} a second", "300 a second"),
+        ("Piano files from file to lines", f"{per_second(true_melodies('piano')):.0f} a second", ""),
+        ("MusicXML lead sheets", f"{per_second([DATA / 'scores']):.0f} a second", ""),
+        ("ABC tunes", f"{per_second((DATA / 'generated').glob('*.abc')):.0f} a second", ""),
+        ("Rows of a melody table, checked and hashed", f"{per_second([BACKGROUND]):,.0f} a second", ""),
+    ]
+
+
+if __name__ == "__main__":
+    for row in [*speed_rows(), *accuracy_rows()]:
+        print(*row, sep=" | ")
