@@ -16,9 +16,7 @@ from screening.progress import Progress, silent
 from screening.reading.sources import find_sources
 from screening.reading.stream import read_batches
 from screening.report.hits_csv import read_hits
-from screening.search.engine import scope_of
-from screening.search.pair import LinePair, Side
-from screening.search.settings import Settings
+from screening.search.pair import matching
 from screening.works import Skipped, Work
 
 COLUMNS = (
@@ -179,17 +177,13 @@ def _check(catalog: Path, claim: Claim, query: Work | None, work: Work | None) -
         return Verdict(claim, "it names a line that is not there")
     try:
         with Snapshot.open(catalog, claim.version) as snapshot:
-            scope = scope_of(snapshot, Settings(method=claim.method))
+            score, weights, total = matching(snapshot, query, work, claim.query_line, claim.work_line, claim.method)
     except MelscreenError as error:
         return Verdict(claim, str(error))
-    pair = LinePair(
-        Side(query, scope.rarity), Side(work, scope.rarity), claim.query_line, claim.work_line, scope.method
-    )
-    if not math.isclose(pair.score, claim.score, rel_tol=WRITTEN_TOLERANCE):
-        return Verdict(claim, f"the score is {pair.score:.6g}, not {claim.score:.6g}")
-    if (matching := pair.matching()) is None:
+    if not math.isclose(score, claim.score, rel_tol=WRITTEN_TOLERANCE):
+        return Verdict(claim, f"the score is {score:.6g}, not {claim.score:.6g}")
+    if weights is None:
         return Verdict(claim)
-    weights, total = matching
     if (best := networkx_total(weights)) is None:
         return Verdict(claim, too_large=True)
     if not math.isclose(best, total, rel_tol=TOTAL_TOLERANCE):
