@@ -28,7 +28,7 @@ def write_index(folder: Path, batch: Batch) -> None:
     start, notes = parts.contours.start, parts.contours.notes
     arrays = {f"contours-{name}": values for name, values in vars(parts.contours).items()}
     arrays |= {f"parts-{name}": values for name, values in vars(parts).items() if name != "contours"}
-    arrays["buckets"], arrays["postings"] = patterns.posting_lists(start, notes)
+    arrays |= {f"postings-{name}": values for name, values in patterns.postings(start, notes)._asdict().items()}
     arrays["counts"] = rarity.count(start, notes)
     arrays["segment-parts"] = write_segments(folder, parts, batch.works["id"])
     for name, values in arrays.items():
@@ -58,12 +58,14 @@ class Index:
     @cached_property
     def vote_scale(self) -> Array:
         """What a vote is worth to each part. Long parts gather more by chance."""
-        return np.asarray(np.exp2(-0.6 * self.parts.contours.size))
+        return np.asarray(np.exp2(-0.4 * self.parts.contours.size))
 
     @cached_property
-    def postings(self) -> tuple[Array, Array]:
-        """See `patterns.posting_lists`."""
-        return _map(self.shard, "buckets"), _map(self.shard, "postings")
+    def postings(self) -> patterns.Postings:
+        lists = patterns.Postings(*(_map(self.shard, f"postings-{name}") for name in patterns.Postings._fields))
+        if len(lists.start) != len(lists.keys) + 1 or lists.parts.dtype != np.uint16:
+            raise _damaged(self.shard.folder / "postings-start.npy")
+        return lists
 
     @cached_property
     def segments(self) -> SegmentIndex:

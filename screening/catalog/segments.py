@@ -21,8 +21,11 @@ SEGMENTS = pa.schema(
         column("work_id", pa.string(), "The work that it was cut from."),
         column("line", pa.int8(), "Which of the work's lines, from 0."),
         column("note", pa.int32(), "Its first note's index in the line, from 0."),
-        column("intervals", pa.list_(pa.int8()), f"The semitones between its {SEGMENT_NOTES} notes."),
-        column("histogram", pa.int64(), "Its histogram of intervals, folded into the 64 bits that FAISS searches."),
+        column(
+            "intervals",
+            pa.list_(pa.int8()),
+            f"The semitones between its {SEGMENT_NOTES} notes. FAISS searches their histogram.",
+        ),
     ]
 )
 TABLE_FILE, FAISS_FILE = "segments.parquet", "segments.faiss"
@@ -42,15 +45,14 @@ def write_segments(folder: Path, parts: Parts, ids: pa.ChunkedArray) -> Array:
         folder / TABLE_FILE, SEGMENTS, compression="zstd", use_dictionary=["work_id", "intervals.list.element"]
     ) as table:
         for at in range(0, len(first), SEGMENTS_PER_GROUP):
-            rows = slice(at, at + SEGMENTS_PER_GROUP)
-            table.write_table(_rows(parts, ids, first[rows], codes[rows]))
+            table.write_table(_rows(parts, ids, first[at : at + SEGMENTS_PER_GROUP]))
     faiss.omp_set_num_threads(1)
     # FAISS itself only prints when the disk is full.
     (folder / FAISS_FILE).write_bytes(faiss.serialize_index_binary(_index(codes)).data)
     return np.asarray(np.searchsorted(first, lines.start[:-1]))
 
 
-def _rows(parts: Parts, ids: pa.ChunkedArray, first: Array, codes: Array) -> pa.Table:
+def _rows(parts: Parts, ids: pa.ChunkedArray, first: Array) -> pa.Table:
     lines = parts.contours
     part = np.searchsorted(lines.start, first, side="right") - 1
     intervals = np.diff(lines.notes[0][first[:, None] + np.arange(SEGMENT_NOTES)])
@@ -59,7 +61,6 @@ def _rows(parts: Parts, ids: pa.ChunkedArray, first: Array, codes: Array) -> pa.
         parts.line[part],
         (first - lines.start[part] + lines.first_note[part]).astype(np.int32),
         pa.ListArray.from_arrays(np.arange(len(first) + 1, dtype=np.int32) * intervals.shape[1], intervals.ravel()),
-        codes.view("<i8").ravel(),
     )
     return pa.Table.from_arrays(list(columns), schema=SEGMENTS)
 

@@ -144,7 +144,8 @@ def matching(
 
     scope = Scope.of(snapshot, Settings(method=method))
     pair = LinePair(Side(query, scope.rarity), Side(work, scope.rarity), query_line, work_line, scope.method)
-    return pair.score, *(pair.matching() or (None, 0.0))
+    weights, total = pair.matching() or (None, 0.0)
+    return pair.score, weights, total
 
 
 def _span(line: Line, timeline: Timeline, notes: Array) -> Span:

@@ -21,8 +21,8 @@ CONTAINED = 0.75
 """The share of a passage's bits that a work must match to contain it: a changed note or two in sixteen."""
 MOST_WORKS = 200
 """Counting stops here. A passage in so many works is commonplace, or from a song with very many copies."""
-SEEDS, CANDIDATES = 24, 300
-"""A passage's rarest seeds are looked up, and the parts with most of them aligned."""
+SEEDS, POSTINGS, CANDIDATES = 24, 1 << 20, 300
+"""A passage's rarest seeds are looked up in each shard, and the parts that hold over a third of them aligned."""
 LISTED = 3
 SONG_INTERVALS, SAME_SONG = 6, 0.3
 """Two lines are one song if, the passage apart, this share of the shorter's runs of so many intervals is in both."""
@@ -71,10 +71,14 @@ def _holders(index: Index, inquiry: _Inquiry) -> list[int]:
     """A part of each of the shard's works that contain the passage."""
     if len(inquiry.holders) >= MOST_WORKS:
         return []
-    keys, bits = inquiry.asked.seeds
-    keys = keys[np.isfinite(bits)][:SEEDS]
-    parts = patterns.most_listed(keys, *index.postings, len(index.live), CANDIDATES)
-    parts, profile = parts[index.live[parts]], inquiry.asked.profile
+    hashes, bits = inquiry.asked.seeds
+    hashes, votes = hashes[np.isfinite(bits)][:SEEDS], np.zeros(len(index.live), np.float32)
+    patterns.vote(hashes, np.ones(len(hashes), np.float32), *index.postings, POSTINGS, votes)
+    parts, profile = np.flatnonzero(votes > len(hashes) // 3), inquiry.asked.profile
+    parts = parts[index.live[parts]]
+    if not len(parts):
+        return []
+    parts = np.sort(parts[np.argsort(-votes[parts], kind="stable")[:CANDIDATES]])
     parts = parts[profile.scan(index.parts.contours, parts)[0] >= max(min(CONTAINED * profile.perfect, FULL), 1)]
     return list(parts[np.unique(index.parts.work[parts], return_index=True)[1]][: MOST_WORKS + 2])
 
@@ -90,7 +94,7 @@ def _prior_art(inquiry: _Inquiry) -> PriorArt:
     if not inquiry.holders:
         return PriorArt(0, ())
     own = hit.work.lines[hit.work_line].pitch, hit.query.lines[hit.query_line].pitch
-    songs, firsts = _Songs(_runs(own[0][slice(*inquiry.passage.work.notes)])), {}
+    songs, firsts = _Songs(_runs(own[0][slice(*inquiry.passage.work.notes)])), dict[int, PriorWork]()
     theirs = {songs.number(_runs(pitch)) for pitch in own}
     holders = [(_prior_work(row, hit.work.metadata.registered), runs) for row, runs in inquiry.holders]
     for work, runs in sorted(holders, key=lambda h: (h[0].registered or date.max, not h[0].public_domain, h[0].id)):

@@ -83,7 +83,7 @@ class Ranking:
     def _candidates(self, query: QueryPart, index: Index, shard: int) -> Array:
         if self.scope.settings.exhaustive:
             return np.flatnonzero(index.live)
-        return prefilter.candidates(query, index, self.scope.share(shard))
+        return prefilter.candidates(query, index, self.scope.share(shard), self.scope.settings.top)
 
     def _rank_part(self, query: QueryPart, own: Parts, index: Index, shard: int, leaders: Leaders) -> None:
         works, parts = index.parts, self._candidates(query, index, shard)

@@ -51,7 +51,8 @@ class Contours:
         """Whether kernels can walk these arrays without leaving them. Stored ones may be damaged, or a stranger's."""
         lengths = np.diff(self.start)
         return bool(
-            (self.notes.dtype, self.notes.shape) == (np.int8, (3, self.start[-1] + PADDING))
+            self.notes.dtype == np.int8
+            and self.notes.shape == (3, self.start[-1] + PADDING)
             and self.notes.flags.c_contiguous
             and self.keys.shape == (len(lengths), 12)
             and self.start[0] == 0

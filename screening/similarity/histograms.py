@@ -9,7 +9,7 @@ from screening.notes import Array
 from screening.similarity.lanes import load, store
 from screening.similarity.patterns import RHYTHM_CLASS
 
-SEGMENT_NOTES, SEGMENT_STRIDE = 10, 4
+SEGMENT_NOTES, SEGMENT_STRIDE = 10, 5
 CODE_BYTES = 8
 BINS = 2048
 

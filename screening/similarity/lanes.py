@@ -6,6 +6,8 @@ comparisons, and ``& |`` between masks; a plain number stands for itself in ever
 Loads and stores are not checked: arrays need `WIDTH_BYTES` of padding after their last value.
 """
 
+# mypy: disable-error-code=untyped-decorator
+
 import operator
 from collections.abc import Callable
 from typing import Any

@@ -1,30 +1,59 @@
-"""Short exact patterns of intervals and rhythms, and posting lists of the parts that hold them."""
+"""Short patterns of intervals and rhythms, and posting lists of the parts that hold them."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from screening.jit import inline, kernel
 from screening.notes import Array
 
-KINDS = ((4, 3, 1), (6, 0, 1), (3, 5, 2), (12, 0, 4))
-"""Each kind's intervals, its rhythms, and every how many notes the catalog lists one. All end at the same note."""
+KINDS = ((4, 3, 1, 1), (5, 0, 1, 1), (3, 2, 2, 1), (2, 4, 2, 1), (12, 0, 1, 4))
+"""Each kind's intervals and rhythms, all ending at one note; the semitones that intervals are rounded up to; and every
+how many notes the catalog lists one. Exact kinds find copies, and rough ones variants."""
 SURE = len(KINDS) - 1
 """The kind that is always looked up: a verbatim passage of 12 + 4 notes holds one that the catalog lists."""
 SURE_PITCHES = 3
 """A pattern with fewer pitches, a drone or a trill, is too common to promise anything about."""
 RHYTHM_CLASS = np.clip(np.round(np.arange(-128, 128) * 1.5 / 16), -3, 3).astype(np.int8)
 """Rhythms in steps of two thirds of a doubling, which puts the usual ratios well clear of the edges."""
+BLOCK = 1 << 16
+"""Each block of this many parts has lists of its own, so that an entry takes two bytes."""
+MIXER = 0x2545F4914F6CDD1D
+
+
+class Postings(NamedTuple):
+    """The parts that hold the pattern with ``keys[k]`` are ``parts[start[k]:start[k + 1]]``. The keys are sorted."""
+
+    keys: Array
+    start: Array
+    parts: Array
+
+
+def postings(start: Array, notes: Array) -> Postings:
+    """List every part under each of its patterns, once."""
+    entries = np.empty(sum(int(start[-1]) // kind[3] + len(start) for kind in KINDS), np.int64)
+    entries = entries[: _entries(start, notes, entries)]
+    entries.sort()
+    keys, first, parts = np.empty(len(entries), np.int32), np.empty(len(entries) + 1, np.int32), entries.view(np.uint16)
+    lists, length = _lists(entries, keys, first, parts)
+    return Postings(keys[:lists], first[: lists + 1], parts[:length].copy())
 
 
 @inline
-def _key(notes: Array, at: int, kind: int) -> int:
-    intervals, rhythms, _ = KINDS[kind]
-    key = kind
+def _hash(notes: Array, at: int, kind: int) -> int:
+    intervals, rhythms, semitones, _ = KINDS[kind]
+    key = kind + 1
     for back in range(intervals):
-        key = key * 251 + notes[0, at - back] - notes[0, at - back - 1] + 125
+        interval = int(notes[0, at - back]) - notes[0, at - back - 1]
+        key = key * 257 + (interval if semitones == 1 else (interval + (interval > 0)) >> 1)
     for back in range(rhythms):
         key = key * 11 + RHYTHM_CLASS[notes[2, at - back] + 128]
-    key *= 0x2545F4914F6CDD1D
-    return int(((key ^ key >> 29) * 0x2545F4914F6CDD1D >> 32) & 0x7FFFFFFF)
+    return int(key * MIXER + kind)
+
+
+@inline
+def _key(hashed: int, block: int) -> int:
+    return ((hashed ^ hashed >> 29) + block * 0x9E3779B9) * MIXER >> 33 & 0x7FFFFFFF
 
 
 @inline
@@ -33,91 +62,93 @@ def _reach(kind: int) -> int:
     return max(KINDS[kind][0], KINDS[kind][1] + 1)
 
 
-def posting_lists(start: Array, notes: Array) -> tuple[Array, Array]:
-    """A hash table of the parts that hold each pattern: bucket ``k`` is ``parts[buckets[k]:buckets[k + 1]]``."""
-    buckets = np.zeros((1 << max(int(start[-1]) // 4, 1).bit_length()) + 1, np.int32)
-    latest = np.full(len(buckets), -1, np.int32)
-    _post(start, notes, buckets, latest, np.empty(0, np.int32))
-    np.cumsum(buckets, out=buckets)
-    parts, latest[:] = np.empty(buckets[-1], np.int32), -1
-    _post(start, notes, buckets, latest, parts)
-    return buckets, parts
+@kernel
+def _entries(start: Array, notes: Array, entries: Array) -> int:
+    count = 0
+    for part in range(len(start) - 1):
+        for kind in range(len(KINDS)):
+            for at in range(start[part] + _reach(kind), start[part + 1], KINDS[kind][3]):
+                entries[count] = _key(_hash(notes, at, kind), part // BLOCK) * BLOCK + part % BLOCK
+                count += 1
+    return count
 
 
 @kernel
-def _post(start: Array, notes: Array, buckets: Array, latest: Array, parts: Array) -> None:
-    """Count each bucket's parts or, given room for them, fill the buckets from their ends. A part is listed once."""
-    for part in range(len(start) - 2, -1, -1):
-        for kind in range(len(KINDS)):
-            for at in range(start[part] + _reach(kind), start[part + 1], KINDS[kind][2]):
-                bucket = _key(notes, at, kind) & (len(buckets) - 2)
-                if latest[bucket] != part:
-                    latest[bucket] = part
-                    buckets[bucket] += -1 if len(parts) else 1
-                    if len(parts):
-                        parts[buckets[bucket]] = part
+def _lists(entries: Array, keys: Array, start: Array, parts: Array) -> tuple[int, int]:
+    """Split sorted entries into lists. `parts` may lie over `entries`, since it is written more slowly than they are read."""
+    lists, length, last = 0, 0, -1
+    for entry in entries:
+        if entry // BLOCK != last // BLOCK:
+            keys[lists], start[lists], lists = entry // BLOCK, length, lists + 1
+        if entry != last:
+            parts[length], length, last = entry % BLOCK, length + 1, entry
+    start[lists] = length
+    return lists, length
 
 
 def seeds(notes: Array, first: int, stop: int, bits: Array) -> tuple[Array, Array]:
-    """The keys of a query part's patterns and their bits, the rarest first. Those of the sure kind have no limit."""
-    keys, weights = _seeds(notes, first, stop, bits)
+    """The hashes of a query part's patterns and their bits, the rarest first. The sure kind's bits are infinite."""
+    hashes, weights = _seeds(notes, first, stop, bits)
     order = np.argsort(-weights, kind="stable")
-    order = order[np.sort(np.unique(keys[order], return_index=True)[1])]
-    return keys[order], weights[order]
+    order = order[np.sort(np.unique(hashes[order], return_index=True)[1])]
+    return hashes[order], weights[order]
 
 
 @kernel
 def _seeds(notes: Array, first: int, stop: int, bits: Array) -> tuple[Array, Array]:
-    keys, weights = np.empty(len(KINDS) * (stop - first), np.int64), np.zeros(len(KINDS) * (stop - first), np.float32)
+    hashes, weights = np.empty(len(KINDS) * (stop - first), np.int64), np.zeros(len(KINDS) * (stop - first), np.float32)
     count = 0
-    for kind, (intervals, rhythms, _) in enumerate(KINDS):
+    for kind, (intervals, rhythms, _, _) in enumerate(KINDS):
         for note in range(_reach(kind), stop - first):
-            keys[count] = _key(notes, first + note, kind)
+            hashes[count] = _hash(notes, first + note, kind)
             for back in range(max(intervals, rhythms)):
                 weights[count] += bits[0, note - back] * (back < intervals) + bits[1, note - back] * (back < rhythms)
-            if kind == SURE and _varied(notes[0, first + note - intervals : first + note + 1]):
+            if kind == SURE and _varied(notes, first + note - intervals, first + note + 1):
                 weights[count] = np.inf
             count += 1
-    return keys[:count], weights[:count]
+    return hashes[:count], weights[:count]
 
 
 @inline
-def _varied(pitch: Array) -> bool:
+def _varied(notes: Array, first: int, stop: int) -> bool:
     pitches = 0
-    for note in range(len(pitch)):
+    for note in range(first, stop):
         new = True
-        for before in range(note):
-            new &= pitch[before] != pitch[note]
+        for before in range(first, note):
+            new &= notes[0, before] != notes[0, note]
         pitches += new
     return pitches >= SURE_PITCHES
 
 
 @kernel
-def vote(keys: Array, weights: Array, buckets: Array, parts: Array, budget: int, votes: Array) -> None:
+def vote(hashes: Array, weights: Array, keys: Array, start: Array, parts: Array, budget: int, votes: Array) -> None:
     """Add each seed's weight to the parts that hold it, until `budget` entries of the lists have been read.
 
     Seeds are taken by their rarity and not by the length of their lists, so many copies of a song cannot hide it.
     """
-    for seed in range(len(keys)):
-        if budget <= 0 and weights[seed] < np.inf:
-            return
-        bucket = keys[seed] & (len(buckets) - 2)
-        listed = parts[buckets[bucket] : buckets[bucket + 1]]
-        budget -= len(listed) if weights[seed] < np.inf else 0
-        for part in listed:
-            if 0 <= part < len(votes):  # A damaged file must not reach outside the array.
-                votes[part] += weights[seed]
+    for first in range(0, len(votes) if len(keys) else 0, BLOCK):
+        own, places = votes[first : first + BLOCK], _find(hashes, first // BLOCK, keys)
+        left = budget * len(own) // len(votes)
+        for seed, place in enumerate(places):
+            if place >= 0 and (left >= 0 or weights[seed] == np.inf):
+                listed = parts[start[place] : start[place + 1]]
+                left -= len(listed) * (weights[seed] < np.inf)
+                for part in listed:
+                    if part < len(own):  # Two blocks' keys may collide.
+                        own[part] += weights[seed]
 
 
-@kernel
-def most_listed(keys: Array, buckets: Array, parts: Array, count: int, most: int) -> Array:
-    """Up to `most` of `count` parts that are in a third of these keys' lists or more, the first to get there."""
-    votes, found, length = np.zeros(count, np.uint8), np.empty(most, np.int64), 0
-    for key in keys:
-        bucket = key & (len(buckets) - 2)
-        for part in parts[buckets[bucket] : buckets[bucket + 1]]:
-            if 0 <= part < count and length < most:
-                votes[part] += 1
-                if votes[part] == len(keys) // 3 + 1:
-                    found[length], length = part, length + 1
-    return found[:length]
+@inline
+def _find(hashes: Array, block: int, keys: Array) -> Array:
+    """Each seed's place among the keys, or -1. The binary searches go in step, so that their cache misses overlap."""
+    places, wanted, span = np.zeros(len(hashes), np.int64), np.empty(len(hashes), np.int64), len(keys)
+    for seed in range(len(hashes)):
+        wanted[seed] = _key(hashes[seed], block)
+    while span > 1:
+        half = span // 2
+        for seed in range(len(hashes)):
+            places[seed] += half * (keys[places[seed] + half] <= wanted[seed])
+        span -= half
+    for seed in range(len(hashes)):
+        places[seed] = places[seed] if keys[places[seed]] == wanted[seed] else -1
+    return places

@@ -10,6 +10,8 @@ from screening.similarity.method import Match
 from screening.similarity.rarity import Rarity
 from screening.similarity.scan import Profile
 
+COMMON_BITS = 3.0
+"""A seed with no more bits than this says nothing."""
 ASKED_SEGMENTS = 32
 """How many of a part's segments, the rarest, are looked up with FAISS."""
 
@@ -41,8 +43,14 @@ class QueryPart:
 
     @cached_property
     def seeds(self) -> tuple[Array, Array]:
-        """The keys of its patterns and their bits, the rarest first."""
-        return patterns.seeds(self.lines.notes, *self.lines.start[self.part : self.part + 2], self.bits)
+        """The hashes of its patterns and their bits, the rarest first."""
+        return patterns.seeds(self.lines.notes, self.lines.start[self.part], self.lines.start[self.part + 1], self.bits)
+
+    @cached_property
+    def votes(self) -> tuple[Array, Array]:
+        """Its seeds and their weights. One rare seed says more than two that are half as rare."""
+        hashes, bits = self.seeds
+        return hashes, np.maximum(bits - COMMON_BITS, 0.1) ** 2
 
     @cached_property
     def codes(self) -> Array:
