@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from screening.notes import Array
 from screening.similarity import exact, histograms, passages, patterns, significance
 from screening.similarity.contours import Contours
