@@ -8,6 +8,7 @@ import numpy as np
 from screening.errors import InputError
 from screening.notes import MIN_NOTES, Array, Line
 from screening.reading.pieces import Part, Piece
+from screening.reading.timing import on_the_grid
 from screening.reading.top_line import is_monophonic, top_line
 from screening.reading.tunefulness import HINT_WEIGHTS, SHAPE_WEIGHTS, WEIGHTS, Traits, figures, measure, score
 from screening.reading.voices import melody_notes
@@ -39,6 +40,8 @@ FIGURE_INTERVALS = 5
 MIN_NEW_SHARE = 0.35
 """A line with less of its own than this doubles or echoes the lines already kept."""
 ORNAMENTED_SHARE = 0.05
+NOTICED_QUARTERS = 0.01
+"""A lone melody gets a plain twin if that share of its notes are grace notes, or early or late by this much."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,10 +102,14 @@ def _together(parts: Sequence[Part]) -> Part:
 
 
 def _solo(part: Part) -> list[tuple[Part, str]]:
-    """A lone melody is taken as it stands. Many grace notes would hide it from the search, so it is kept plain too."""
-    found, plain = [(part, "it is the only line")], top_line(part)
-    if len(part) - len(plain) > max(1, ORNAMENTED_SHARE * len(part)):
-        found.append((replace(plain, place=f"{part.place}, plain"), "it is the melody without its grace notes"))
+    """A lone melody is taken as it stands. Loose timing or many grace notes would hide it, so it is kept plain too."""
+    found, top = [(part, "it is the only line")], top_line(part)
+    plain = on_the_grid(top)
+    changed = len(part) - len(top) + np.count_nonzero(np.abs(np.diff(plain.onset - top.onset)) > NOTICED_QUARTERS)
+    if changed > max(1, ORNAMENTED_SHARE * len(part)):
+        found.append(
+            (replace(plain, place=f"{part.place}, plain"), "it is the melody on the beat, without grace notes")
+        )
     return found
 
 
@@ -121,7 +128,7 @@ def _arranged(parts: Sequence[Part], quarters: float) -> list[tuple[Part, str]]:
     for rival in others[: 2 * RIVALS]:
         if len(found) < MAX_LINES and _is_tune(rival) and _is_new(rival.line, [line for line, _ in found]):
             found.append((rival.line, "it has a tune of its own"))
-    return found
+    return [(on_the_grid(line), reason) for line, reason in found]
 
 
 def _candidate(notes: Part, quarters: float, *, drawn_from: Part | None = None) -> Candidate | None:

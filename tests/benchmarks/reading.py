@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import mido
 import numpy as np
-import pyarrow.parquet as pq
 
 from screening.catalog.changes import add
 from screening.catalog.snapshot import Snapshot
@@ -21,7 +20,7 @@ from tests.conftest import DATA
 from tests.music import line
 
 BACKGROUND = DATA / "melodies" / "background.parquet"
-TOP_TEN = Settings(top=10, max_evalue=np.inf, evidence=False)
+TOP_TEN = Settings(top=10, max_evalue=np.inf, prior_art=False)
 
 
 def accuracy_rows():
@@ -73,7 +72,7 @@ def search_rows(melodies, works):
     own = [any(h.flagged and h.work_id.startswith(f"true/{s.query.id}/") for h in s.hits) for s in arranged]
     return [
         count_row("Arrangements that flag their own melody in the top ten", own, "98%"),
-        count_row("Scores that find their own row, or another version of it, first", own_row_first(scores)),
+        count_row("Scores that find their own row, or another version of it, first", [*map(finds_its_tune, scores)]),
         count_row("ABC tunes that find their MIDI twin first", [first_id(s) == f"twin/{s.query.id}" for s in tuned]),
     ]
 
@@ -82,17 +81,12 @@ def first_id(screened):
     return screened.hits[0].work_id if screened.hits else None
 
 
-def own_row_first(scores):
-    """A score's own row has its title. Another version is one whose title holds that."""
-    rows = {row["id"]: row for row in pq.ParquetFile(BACKGROUND).read(["id", "title"]).to_pylist()}
-
-    def letters(text):
-        return "".join(filter(str.isalnum, text)).casefold()
-
-    return [
-        first_id(s) in rows and letters(s.query.id) in letters(f"{first_id(s)} {rows[first_id(s)]['title']}")
-        for s in scores
-    ]
+def finds_its_tune(screened):
+    """The first hit is the row with the score's title, or another version: one that matches most of its notes."""
+    first = screened.hits[0]
+    return (
+        first.work_id.startswith("ewld:") and first.work_id.endswith(f"/{screened.query.id}")
+    ) or first.query_share > 0.5
 
 
 def cpu_seconds(function, items, repeats=3):

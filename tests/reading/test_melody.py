@@ -105,8 +105,21 @@ def test_played_timing_overlaps_and_rolled_chords_come_out_as_a_clean_line():
     rolled = [(at - 0.03 * k, pitch - 4 * k, length) for at, pitch, length in played[::5] for k in (1, 2)]
     found = lines(rows(played + rolled))[0]
     assert found.pitch.tolist() == MELODY.pitch.tolist()
-    assert f1(found) == 1
+    assert np.diff(found.onset).tolist() == np.diff(MELODY.onset).tolist()
     assert (found.onset[:-1] + found.duration[:-1] <= found.onset[1:] + 1e-4).all()
+
+
+def test_a_loosely_played_solo_is_kept_as_played_and_also_on_the_beat():
+    written = line(MELODY.pitch, [0.5, 0.25, 0.25, 1 / 3, 1 / 3, 1 / 3, 0.75, 0.25] * 15)
+    played = written.onset + np.random.default_rng(0).uniform(0, 0.05, len(written))
+    exact, plain = lines(rows(zip(played, written.pitch, written.duration / 2, strict=True)))
+    assert exact.onset == pytest.approx(played)
+    assert plain.onset == pytest.approx(written.onset, abs=1e-4)
+
+
+def test_music_played_without_a_click_keeps_its_timing():
+    free = replace(MELODY, onset=MELODY.onset * 0.913, duration=MELODY.duration * 0.913)
+    assert lines(part(free), *BAND)[0].onset == pytest.approx(free.onset)
 
 
 @pytest.mark.parametrize("early", [0, 0.1], ids=["on the beat", "before the beat"])
