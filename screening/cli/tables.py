@@ -4,7 +4,9 @@ from dataclasses import asdict
 from typing import Any
 
 from rich import box
+from rich.console import Group
 from rich.table import Column, Table
+from rich.text import Text
 
 from screening.cli.console import console, printable
 from screening.report import wording
@@ -12,7 +14,7 @@ from screening.search.hits import Hit, Passage, Screening, Span
 from screening.works import Work
 
 MAX_ROWS = 40
-"""About a screenful. The CSV has the rest."""
+"""More would only scroll past. The CSV has the rest."""
 
 
 def show_screening(screening: Screening) -> None:
@@ -30,11 +32,13 @@ def show_hit(hit: Hit) -> None:
     terminal = console()
     sides = (("Query", hit.query, hit.query_line, hit.query_share), ("Work", hit.work, hit.work_line, hit.work_share))
     for side, work, line, share in sides:
-        about = f"{side + ':':7}{_label(work, ', ')} ({work.lines[line].name}; {share:.0%} of its notes in passages)"
+        about = (
+            f"{side + ':':7}{', '.join(_names(work))} ({work.lines[line].name}; {share:.0%} of its notes in passages)"
+        )
         terminal.print(printable(about), soft_wrap=True)
     evalue = "" if hit.evalue is None else f", evalue {wording.short_evalue(hit.evalue)}"
     terminal.print(f"Score: {hit.score:.6g}{evalue}")
-    terminal.print(wording.evalue_sentence(hit.evalue, None))
+    terminal.print(wording.evalue_sentence(hit.evalue, None), soft_wrap=True)
     terminal.print(_passages_table(hit.passages) if hit.passages else "No matching passage was found.")
 
 
@@ -71,9 +75,9 @@ def _hits_table(hits: list[Hit]) -> Table:
     for previous, hit in zip([None, *hits], hits, strict=False):
         remarks = [f"[{remark}]" for remark in (hit.decision, *hit.relations) if remark]
         table.add_row(
-            "" if previous and previous.query_id == hit.query_id else _label(hit.query, "\n"),
+            "" if previous and previous.query_id == hit.query_id else _label(hit.query),
             str(hit.rank),
-            "\n".join([_label(hit.work, "\n"), *remarks]),
+            Group(_label(hit.work), *remarks),
             wording.short_evalue(hit.evalue) if calibrated else f"{hit.score:.6g}",
             _bars([passage.query for passage in hit.passages]),
             _bars([passage.work for passage in hit.passages]),
@@ -94,9 +98,15 @@ def _passages_table(passages: tuple[Passage, ...]) -> Table:
     return table
 
 
-def _label(work: Work, joint: str) -> str:
-    title = work.metadata.title
-    return printable(work.id + joint + title if title and title != work.id else work.id)
+def _names(work: Work) -> list[str]:
+    """The id, and the title if that says more."""
+    return [printable(name) for name in dict.fromkeys((work.id, work.metadata.title)) if name]
+
+
+def _label(work: Work) -> Group:
+    """The whole id, and as much of the title as fits one line."""
+    whole, *titles = _names(work)
+    return Group(whole, *(Text(title, style="italic", no_wrap=True, overflow="ellipsis") for title in titles))
 
 
 def _bars(spans: list[Span]) -> str:

@@ -24,6 +24,11 @@ MAX_HITS = 5000
 """The hits that get pages: weeks of reading, and a few hundred megabytes. The exported CSV has all."""
 MAX_ENGRAVED = 8
 """The passages of one pair that get notation and sound. Weaker ones are listed with their bars."""
+REPORT_NOTES = 60_000
+"""Engraving takes most of the time, so a report's pairs share this many notes: about half a minute's work."""
+LEAST_PAIR_NOTES, MOST_PAIR_NOTES = 64, 1000
+OPENING_NOTES = 16
+"""The least that is engraved of a passage."""
 SECONDS_PER_HIT = 0.02
 QUERIES_PER_TASK = 25
 _SIGNATURE = b'<meta name="generator" content="melscreen'
@@ -41,8 +46,8 @@ class _Entry:
 @dataclass(frozen=True)
 class _Task:
     queries: list[list[_Entry]]
-    method: str
     catalog_works: int | None
+    pair_notes: int
 
 
 def write_report(
@@ -95,8 +100,9 @@ def _tasks(screening: Screening, hits: list[Hit]) -> Iterator[_Task]:
         by_query.setdefault(hit.query_id, []).append(_Entry(hit, pages[place], pages[place + 2]))
     queries = list(by_query.values())
     works = None if screening.catalog_version is None else screening.catalog_works
+    pair_notes = min(max(REPORT_NOTES // max(len(hits), 1), LEAST_PAIR_NOTES), MOST_PAIR_NOTES)
     for first in range(0, len(queries), QUERIES_PER_TASK):
-        yield _Task(queries[first : first + QUERIES_PER_TASK], screening.method, works)
+        yield _Task(queries[first : first + QUERIES_PER_TASK], works, pair_notes)
 
 
 def _render_pages(task: _Task) -> dict[str, bytes]:
@@ -114,13 +120,16 @@ def _pair_files(entry: _Entry, task: _Task) -> dict[str, bytes]:
     hit, name = entry.hit, names.pair_page(entry.hit)
     files: dict[str, bytes] = {}
     glyphs: dict[str, str] = {}
-    shown = []
+    shown, notes_left = [], task.pair_notes
     for number, passage in enumerate(hit.passages[:MAX_ENGRAVED], 1):
-        engraved, sound = engraving.engrave(hit, passage), Sound.of(hit, passage)
-        stem = f"{name.removesuffix('.html')}-{number}"
+        engraved = engraving.engrave(hit, passage, most_notes=max(notes_left, OPENING_NOTES))
+        notes_left -= len(passage.same + passage.changed)
+        sound, stem = Sound.of(hit, passage), f"{name.removesuffix('.html')}-{number}"
         files |= {f"{stem}-{side}.mid": content for side, content in sound.midi_files().items()}
         glyphs |= engraved.glyphs
         shown.append({"passage": passage, "engraved": engraved, "sound": sound, "stem": stem})
+        if notes_left <= 0:
+            break
     page = _page("pair", hit=hit, entry=entry, task=task, shown=shown, glyphs=glyphs)
     return files | {name: page.encode()}
 

@@ -22,7 +22,7 @@ def short_evalue(evalue: float | None) -> str:
     """An evalue to the two digits that mean something."""
     if evalue is None:
         return ""
-    return f"{evalue:,.0f}" if evalue >= 10 else f"{evalue:.2g}" if evalue >= 0.001 else f"{evalue:.0e}"
+    return f"{evalue:,.0f}" if evalue >= 10 else f"{evalue:.2g}" if evalue >= 0.0001 else f"{evalue:.0e}"
 
 
 def status(hit: Hit) -> str:

@@ -6,7 +6,7 @@ import pytest
 
 from screening.notes import Line, Timeline
 from screening.report.notation import spelling
-from screening.report.notation.engraving import MAX_NOTES, engrave
+from screening.report.notation.engraving import engrave
 from screening.report.notation.mei import Staff, to_mei
 from screening.report.notation.rhythm import write_bars
 from tests import hits
@@ -102,7 +102,7 @@ def test_a_transposed_copy_stands_on_the_same_lines_as_its_source():
     hit = hits.hit()
     places = [
         [drawing.heads[note][1] - drawing.middle for note in notes]
-        for system in engrave(hit, hit.passages[0]).systems
+        for system in engrave(hit, hit.passages[0], most_notes=99).systems
         for partners in [
             [(a, b) for a, b in hit.passages[0].same if a in system.query.heads and b in system.work.heads]
         ]
@@ -116,13 +116,16 @@ def test_same_changed_and_added_notes_have_heads_of_different_shapes():
     piece = work("a", line(range(60, 68)))
     passage = hits.passage(piece, piece, at=0, start=0, notes=8, semitones=0)
     passage = replace(passage, same=passage.same[2:], changed=((1, 1),), added=(0,), dropped=(0,))
-    (system,) = engrave(hits.hit(query=piece, work=piece), passage).systems
+    (system,) = engrave(hits.hit(query=piece, work=piece), passage, most_notes=99).systems
     shapes = set(re.findall(r'class="note (\w+) query-\d+".*?href="#(\w+)"', system.query.svg))
     assert len(shapes) == len({role for role, _ in shapes}) == len({shape for _, shape in shapes}) == 3
 
 
 def test_a_very_long_passage_is_engraved_in_part_and_says_so():
     piece = work("a", tune(0, 5000))
-    engraved = engrave(hits.hit(query=piece, work=piece), hits.passage(piece, piece, at=0, start=0, notes=5000))
-    assert engraved.cut_at == MAX_NOTES
-    assert set(range(MAX_NOTES)) <= {note for system in engraved.systems for note in system.query.heads}
+    engraved = engrave(
+        hits.hit(query=piece, work=piece), hits.passage(piece, piece, at=0, start=0, notes=5000), most_notes=100
+    )
+    heads = {note for system in engraved.systems for note in system.query.heads}
+    assert not engraved.whole
+    assert set(range(100)) <= heads < set(range(120))

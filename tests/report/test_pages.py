@@ -66,7 +66,7 @@ def test_assumed_bars_and_tempo_are_called_assumed(tmp_path):
     found = hit()
     known = Timeline((0.0,), (4.0,), (1,), (0.0,), (90.0,))
     found = replace(found, query=replace(found.query, timeline=known))
-    assert "work gives no bar lines, so 4/4 is assumed" in pair_text(tmp_path, found)
+    assert "Bar lines are not given for the work, so 4/4 is assumed" in pair_text(tmp_path, found)
     assert "assumed" not in pair_text(tmp_path, replace(found, work=replace(found.work, timeline=known)))
 
 
@@ -80,6 +80,15 @@ def test_every_passage_of_a_scattered_borrowing_is_listed(tmp_path):
     found = hit()
     passages = tuple(passage(found.query, found.work, at=5 * k, start=5 * k, notes=5) for k in range(11))
     assert pair_text(tmp_path, replace(found, passages=passages)).count('id="passage-') == 11
+
+
+def test_a_large_report_engraves_less_of_each_pair_and_says_so(tmp_path, monkeypatch):
+    found = hit(length=200, notes=100)
+    assert "only its opening" not in pair_text(tmp_path, found)
+    monkeypatch.setattr(pages, "REPORT_NOTES", 10)
+    text = pair_text(tmp_path, replace(found, passages=found.passages * 2))
+    assert "only its opening" in text
+    assert "Weaker passages" in text
 
 
 def test_the_excerpts_sound_alike_although_the_work_is_lower_and_in_shorter_notes(tmp_path):

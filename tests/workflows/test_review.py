@@ -11,7 +11,7 @@ from screening.search.decisions import load_decisions
 from screening.workflows.review import store_review
 from screening.works import Batch
 from tests.hits import hit, read_csv, save_csv, screening
-from tests.music import tune
+from tests.music import tune, write_table
 
 HIT = hit("007", "月亮")
 OTHER = hit("7", "=1+1", seed=5, evalue=0.005)
@@ -96,3 +96,14 @@ def test_a_faulty_row_is_named_and_nothing_is_stored(catalog, edit, message):
     with pytest.raises(InputError, match=message):
         store_review(catalog, sheet(catalog, [HIT, REVERSED], {"decision": "escalate"}, edit))
     assert Snapshot.open(catalog).records("decisions") is None
+
+
+def test_the_next_screening_lists_a_decided_pair_after_the_open_ones(catalog, melscreen, tmp_path):
+    queries = write_table(tmp_path / "new.parquet", {one.query_id: one.query.lines[0] for one in (HIT, OTHER)})
+    screen = "screen", catalog, queries, "--top", 1, "--out", (path := tmp_path / "hits.csv")
+    melscreen(*screen)
+    first, second = read_csv(path)
+    melscreen("review", catalog, save_csv(path, [first | {"decision": "licensed"}], delimiter=";"))
+    assert "kept" not in melscreen(*screen).stderr
+    listed = [(row["query_id"], row["decision"]) for row in read_csv(path)]
+    assert listed == [(second["query_id"], ""), (first["query_id"], "licensed")]

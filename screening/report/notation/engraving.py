@@ -20,8 +20,6 @@ WIDTH = 21500
 SYSTEM_LOAD = 42
 """How many symbols fit a system, with `BAR_LOAD` more counted for each bar."""
 BAR_LOAD = 2
-MAX_NOTES = 256
-"""A longer passage is engraved this far. The piano roll and the sound have all of it."""
 _HEAD_MIDDLE = 115
 _OPTIONS = {
     "inputFrom": "mei",
@@ -72,13 +70,12 @@ class Engraving:
     systems: list[System]
     glyphs: dict[str, str]
     """The shapes that the drawings refer to, which a page needs only once."""
-    cut_at: int | None
-    """The number of notes engraved, if the passage has more."""
+    whole: bool
     width: int = WIDTH
 
 
-def engrave(hit: Hit, passage: Passage) -> Engraving:
-    """Both sides of a passage, in the query's key."""
+def engrave(hit: Hit, passage: Passage, *, most_notes: int) -> Engraving:
+    """Both sides of a passage in the query's key, or the opening of one that has more than `most_notes` pairs."""
     query_line, work_line = hit.query.lines[hit.query_line], hit.work.lines[hit.work_line]
     query_pitch, work_pitch = query_line.pitch, work_line.pitch + passage.transposition
     query_notes, work_notes = range(*passage.query.notes), range(*passage.work.notes)
@@ -86,13 +83,15 @@ def engrave(hit: Hit, passage: Passage) -> Engraving:
     key, clefs = spelling.key_signature(np.concatenate(shown), query_pitch), spelling.clefs(*shown)
     query_staff = Staff("query", query_pitch.tolist(), _roles(query_notes, passage, 0), key, clefs[0])
     work_staff = Staff("work", work_pitch.tolist(), _roles(work_notes, passage, 1), key, clefs[1])
-    query_bars = write_bars(query_line, hit.query.timeline, query_notes[:MAX_NOTES])
-    work_bars = write_bars(work_line, hit.work.timeline, work_notes[:MAX_NOTES])
-    query_cuts, work_cuts = zip(*_cuts(query_bars, work_bars, passage.same + passage.changed), strict=True)
+    pairs = sorted(passage.same + passage.changed)
+    query_stop, work_stop = pairs[most_notes] if len(pairs) > most_notes else (query_notes.stop, work_notes.stop)
+    query_bars = write_bars(query_line, hit.query.timeline, range(query_notes.start, query_stop))
+    work_bars = write_bars(work_line, hit.work.timeline, range(work_notes.start, work_stop))
+    query_cuts, work_cuts = zip(*_cuts(query_bars, work_bars, pairs[:most_notes]), strict=True)
     upper, lower = _render(query_staff, query_bars, query_cuts), _render(work_staff, work_bars, work_cuts)
     systems = [_system(_drawing(query), _drawing(work), passage) for query, work in zip(upper, lower, strict=True)]
     glyphs = {code: shape for page in upper + lower for code, shape in _GLYPH.findall(page)}
-    return Engraving(systems, glyphs, MAX_NOTES if max(map(len, shown)) > MAX_NOTES else None)
+    return Engraving(systems, glyphs, whole=len(pairs) <= most_notes)
 
 
 def _roles(notes: range, passage: Passage, side: int) -> dict[int, str]:
@@ -100,11 +99,11 @@ def _roles(notes: range, passage: Passage, side: int) -> dict[int, str]:
     return dict.fromkeys(notes, "added") | {pair[side]: role for role, pairs in paired for pair in pairs}
 
 
-def _cuts(query: list[Bar], work: list[Bar], pairs: tuple[tuple[int, int], ...]) -> list[tuple[int, int]]:
+def _cuts(query: list[Bar], work: list[Bar], pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
     """The bars of both sides at which systems start and end: evenly filled, and parting few partners."""
     loads = [np.cumsum([BAR_LOAD + sum(len(g.symbols) for g in bar.groups) for bar in bars]) for bars in (query, work)]
     count = min(-(-max(loads[0][-1], loads[1][-1]) // SYSTEM_LOAD), len(query), len(work))
-    partners = np.sort(np.array(pairs, np.int64).reshape(-1, 2), axis=0)
+    partners = np.array(pairs, np.int64).reshape(-1, 2)
     before = [
         np.searchsorted(
             partners[:, place], np.maximum.accumulate([max(bar.notes, default=-1) for bar in bars]), "right"
