@@ -1,0 +1,95 @@
+import csv
+import shutil
+
+import numpy as np
+import pytest
+
+from screening.catalog.snapshot import Snapshot
+from screening.cluster import Cluster, Runner
+from screening.similarity import paper
+from screening.workflows.crosscheck import crosscheck, networkx_total
+from tests.music import borrow, tune, write_midi, write_table
+from tests.naive.published import best_total
+
+
+@pytest.fixture(scope="module")
+def screened(tmp_path_factory, melscreen):
+    """Hits of two queries with one file name, and a catalog that has changed since."""
+    folder = tmp_path_factory.mktemp("screened")
+    melscreen("add", folder / "catalog", write_table(folder / "old.parquet", {f"w{k}": tune(k) for k in range(12)}))
+    for k in (1, 2):
+        write_midi(folder / "new" / str(k) / "song.mid", borrow(tune(50 + k, 30), tune(k)))
+    for method in ("default", "paper", "tfidf"):
+        options = ("--method", method, "--top", 3, "--max-evalue", "inf", "--out", folder / f"{method}.csv")
+        melscreen("screen", folder / "catalog", folder / "new", *options)
+    melscreen("remove", folder / "catalog", "w1")
+    return folder
+
+
+def check(folder, hits, **options):
+    with Snapshot.open(folder / "catalog") as snapshot, Runner(Cluster(workers=1)) as runner:
+        return crosscheck(snapshot, hits, runner=runner, **options)
+
+
+def edited(hits, target, **changes):
+    """A copy of a hits CSV with cells of its first row changed, each by a function."""
+    rows = list(csv.DictReader(hits.read_text(encoding="utf-8-sig").splitlines()))
+    rows[0] |= {name: change(rows[0][name]) for name, change in changes.items()}
+    with target.open("w", newline="") as stream:
+        csv.writer(stream).writerows([rows[0].keys(), *(row.values() for row in rows)])
+    return target
+
+
+@pytest.mark.parametrize(("method", "matchings"), [("default", 6), ("paper", 6), ("tfidf", 0)])
+def test_true_hits_pass_even_after_the_catalog_has_changed(screened, method, matchings):
+    found = check(screened, screened / f"{method}.csv")
+    assert (found.hits, found.matchings, found.faults) == (6, matchings, ())
+
+
+@pytest.mark.parametrize("method", ["default", "paper", "tfidf"])
+def test_a_changed_score_is_found(screened, tmp_path, method):
+    hits = edited(screened / f"{method}.csv", tmp_path / "hits.csv", score=lambda text: float(text) * 1.0001)
+    (fault,) = check(screened, hits).faults
+    assert "line 2" in fault and "the score is" in fault
+
+
+@pytest.mark.parametrize(
+    ("column", "text", "message"),
+    [("work_id", "w11", "no work with this id"), ("work_line_number", "0", "not there"), ("method", "x", "no method")],
+)
+def test_a_row_that_names_the_wrong_thing_is_found(screened, tmp_path, column, text, message):
+    (fault,) = check(screened, edited(screened / "paper.csv", tmp_path / "hits.csv", **{column: lambda _: text})).faults
+    assert message in fault
+
+
+def test_a_solver_that_misses_the_best_matching_is_caught_by_networkx(screened, tmp_path, monkeypatch):
+    monkeypatch.setattr(paper, "best_assignment", lambda weights: np.arange(len(weights)))
+    wrong = check(screened, screened / "paper.csv").faults[0].split("the score is ")[1].split(",")[0]
+    hits = edited(screened / "paper.csv", tmp_path / "hits.csv", score=lambda _: wrong)
+    assert "NetworkX" in check(screened, hits).faults[0]
+
+
+def test_queries_that_have_moved_are_found_by_their_notes(screened, tmp_path):
+    moved = (screened / "new").rename(tmp_path / "moved")
+    try:
+        assert "--queries" in check(screened, screened / "paper.csv").faults[0]
+        assert check(screened, screened / "paper.csv", queries=[moved]).faults == ()
+    finally:
+        moved.rename(screened / "new")
+
+
+def test_the_command_fails_on_a_changed_hit_or_file(screened, tmp_path, melscreen):
+    assert "confirms 6 matchings" in melscreen("verify", screened / "catalog", screened / "paper.csv").stdout
+    hits = edited(screened / "paper.csv", tmp_path / "hits.csv", score=lambda _: 99)
+    assert "not 99" in melscreen("verify", screened / "catalog", hits, expect=1).stderr
+    damaged = next(shutil.copytree(screened / "catalog", tmp_path / "catalog").rglob("lines.parquet"))
+    damaged.chmod(0o600)
+    damaged.write_bytes(damaged.read_bytes()[::-1])
+    assert "lines.parquet" in melscreen("verify", tmp_path / "catalog", expect=1).stderr
+
+
+def test_leaving_out_light_edges_never_changes_networkxs_total():
+    rng = np.random.default_rng(0)
+    for _ in range(50):
+        weights = rng.random(rng.integers(0, 7, 2)).round(1) ** 9
+        assert networkx_total(weights) == pytest.approx(best_total(weights))
