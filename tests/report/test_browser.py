@@ -47,13 +47,13 @@ def browser():
 
 @pytest.fixture
 def page(browser, index):
-    """The overview, in a new profile. The test fails on any console message or request beyond the report."""
+    """The overview, in a new profile. The test fails on any console message or request beyond the disk."""
     faults = []
     with browser.new_context() as context:
         page = context.new_page()
         for event in ("console", "pageerror", "dialog", "requestfailed"):
             page.on(event, lambda fault: faults.append(fault))
-        page.on("request", lambda sent: sent.url.startswith(index.parent.as_uri()) or faults.append(sent.url))
+        page.on("request", lambda sent: sent.url.startswith("file:") or faults.append(sent.url))
         page.add_init_script(RECORD_TONES)
         page.goto(index.as_uri())
         yield page
@@ -90,6 +90,17 @@ def test_the_overview_sorts_and_filters_by_keyboard(page):
     assert works_listed(page) == ["月亮代表我的心", "weak"]
     page.get_by_label("Show").select_option("flagged")
     assert works_listed(page) == ["月亮代表我的心"]
+
+
+def test_a_long_overview_shows_its_first_rows_and_the_filter_reaches_the_rest(page, tmp_path):
+    many = [replace(WEAK, work=replace(WEAK.work, id=f"w{k:03}"), rank=k + 1, passages=()) for k in range(205)]
+    page.goto(write_report(screening(*many), tmp_path).as_uri())
+    assert len(works_listed(page)) == 200
+    page.get_by_role("searchbox").fill("w204")
+    assert works_listed(page) == ["w204"]
+    page.get_by_role("searchbox").clear()
+    page.get_by_role("button", name="Show more").click()
+    assert len(works_listed(page)) == 205
 
 
 def test_titles_stay_text_and_every_link_leads_somewhere(page, index):
