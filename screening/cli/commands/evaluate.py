@@ -29,7 +29,8 @@ def evaluate(
     labelled: Annotated[
         Path, typer.Argument(help="A melody table with a group column, or a folder with a CSV of file and group.")
     ],
-    more: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")] = None,
+    # An option takes one value, so the paths after the first one of --background arrive as arguments.
+    more: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="--background PATH")] = None,
     *,
     background: Annotated[
         list[Path] | None, typer.Option(metavar="PATH...", help="Other works to hide the labelled ones among.")
