@@ -1,0 +1,151 @@
+"""Runs each kind of job, and tells the user what came of it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import typer
+from rich import box
+from rich.table import Column, Table
+
+from screening.catalog.snapshot import Snapshot
+from screening.cli.console import Exit, console, finish, printable, progress_bars, say
+from screening.report.wording import counted
+from screening.workflows.jobs import AuditJob, DuplicatesJob, Job, NightlyJob
+
+if TYPE_CHECKING:
+    from screening.workflows.audit.sets import Tally
+    from screening.workflows.nightly.night import Night
+    from screening.workflows.nightly.run import Nightly
+
+MAX_LISTED = 20
+"""About a screenful of names."""
+
+
+def nightly(job: NightlyJob, *, dry_run: bool) -> None:
+    from screening.workflows.nightly.night import Night
+    from screening.workflows.nightly.run import plan_nightly, run_nightly
+
+    with progress_bars() as progress:
+        result = (plan_nightly if dry_run else run_nightly)(job, progress=progress)
+    for night in result.resumed:
+        _tell(f"{'Would finish' if dry_run else 'Finished'} {night.folder}, which an earlier run left unregistered.")
+        _show_night(night)
+    if not result.folder:
+        _tell(f"Nothing new in {job.inbox}.")
+    elif dry_run:
+        _show_plan(result)
+    else:
+        _show_night(Night(result.folder))
+    _list([f"waiting {item.source}: {item.reason}" for item in result.intake.waiting])
+    if count := result.intake.still_skipped:
+        _tell(f"Still skipped, as listed on earlier nights: {counted(count, 'file')}.")
+    if not dry_run:
+        finish(result.skipped)
+
+
+def _show_night(night: "Night") -> None:
+    from screening.workflows.results import HITS_FILE, REPORT, Record
+
+    counts = night.record.counts
+    against = f"{counted(counts['screened'], 'new work')} against {counted(night.record.catalog_works, 'work')}"
+    found = f"{counted(counts['hits'], 'hit')}, {counts['flagged']:,} flagged, {counts['open']:,} open"
+    _tell(f"Screened {against} and each other: {found if counts['hits'] else 'nothing was found'}.")
+    others = "".join(f", {name} {counts[name]:,}" for name in ("amended", "known", "skipped") if counts[name])
+    _tell(f"Registered {counts['screened']:,}{others}.")
+    _tell(f"Hits:   {night.folder / HITS_FILE}\nReport: {night.folder / REPORT / 'index.html'}")
+    for late in night.late_folders():
+        hits = counted(Record.read(late).counts["hits"], "more hit")
+        _tell(f"Works that joined the catalog meanwhile gave {hits}: {late / HITS_FILE}")
+
+
+def _show_plan(plan: "Nightly") -> None:
+    verbs = {"screened": "screen and register", "amended": "amend", "known": "pass over", "skipped": "skip"}
+    for outcome, verb in verbs.items():
+        if own := [receipt for receipt in plan.intake.receipts if receipt.outcome == outcome]:
+            _tell(f"Would {verb} {len(own):,}:")
+            _list([f"  {r.file}{f' ({r.id})' if r.id else ''}{f': {r.reason}' if r.reason else ''}" for r in own])
+    _tell(f"Would write {plan.folder}. Nothing was changed.")
+
+
+def audit(job: AuditJob) -> None:
+    from screening.workflows.audit.run import run_audit
+
+    with progress_bars() as progress:
+        result = run_audit(job, progress=progress)
+    console().print(_rates(result.tallies))
+    if not job.baseline:
+        say("There is no human baseline to judge these rates by: name one under `baseline` in the job file.")
+    _tell(f"Summary: {result.page}")
+    try:
+        finish(result.skipped)
+    finally:  # A failed gate outranks skipped inputs.
+        for tally in result.failed:
+            fault = "has no piece to judge" if tally.rate is None else f"has a flag rate of {tally.rate:.4g}"
+            say(f"{tally.name} {fault}, so it fails max_flag_rate = {job.max_flag_rate:g}")
+        if result.failed:
+            raise typer.Exit(Exit.OVER_THRESHOLD)
+
+
+def _rates(tallies: Sequence["Tally"]) -> Table:
+    numbers = (
+        Column(name, justify="right", no_wrap=True)
+        for name in ("flagged", "rate", "95% interval", "degenerate", "skipped")
+    )
+    table = Table(
+        Column("set", overflow="fold"),
+        *numbers,
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        pad_edge=False,
+        collapse_padding=True,
+    )
+    for tally in tallies:
+        rate = (f"{tally.rate:.1%}", "{:.1%} to {:.1%}".format(*tally.interval)) if tally.judged else ("", "")
+        name = printable(tally.name) + (" (baseline)" if tally.baseline else "")
+        table.add_row(
+            name, f"{tally.flagged:,} of {tally.judged:,}", *rate, f"{tally.degenerate:,}", f"{tally.skipped:,}"
+        )
+    return table
+
+
+def audit_plan(job: AuditJob) -> None:
+    from screening.workflows.audit.run import plan_audit
+
+    sets = plan_audit(job)
+    _tell(f"Would screen against {_catalog(job)}:")
+    for pieces, count, skipped in sets:
+        _tell(f"  {pieces.name}{' (baseline)' if pieces.baseline else ''}: about {counted(count, 'piece')}")
+        _list([f"    would skip {item.source}: {item.reason}" for item in skipped])
+    _tell(f"Would write {job.results}. Nothing was changed.")
+
+
+def duplicates(job: DuplicatesJob) -> None:
+    from screening.workflows.duplicates.run import GROUPS_FILE, run_duplicates
+    from screening.workflows.results import REPORT
+
+    with progress_bars() as progress:
+        record = run_duplicates(job, progress=progress)
+    groups = f"{counted(record.counts['groups'], 'group')} of versions, with {record.counts['grouped']:,} works in all"
+    found = groups if record.counts["groups"] else "no duplicates"
+    _tell(f"Among {counted(record.catalog_works, 'work')}, found {found}.")
+    _tell(f"Groups: {job.results / GROUPS_FILE}\nReport: {job.results / REPORT / 'index.html'}")
+
+
+def duplicates_plan(job: DuplicatesJob) -> None:
+    _tell(f"Would screen {_catalog(job)} against each other.\nWould write {job.results}. Nothing was changed.")
+
+
+def _catalog(job: Job) -> str:
+    with Snapshot.open(job.catalog) as snapshot:
+        return f"the {counted(snapshot.works, 'work')} of {job.catalog} (version {snapshot.version})"
+
+
+def _list(lines: Sequence[str]) -> None:
+    for line in lines[:MAX_LISTED]:
+        _tell(line)
+    if len(lines) > MAX_LISTED:
+        _tell(f"  ... and {len(lines) - MAX_LISTED:,} more")
+
+
+def _tell(text: str) -> None:
+    print(printable(text))

@@ -1,0 +1,111 @@
+"""The sets of pieces that an audit compares, and each one's flag rate."""
+
+import glob
+import math
+import os
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from screening.errors import InputError
+from screening.reading import folders
+from screening.reading.text import path_text
+from screening.workflows.audit.verdict import DEGENERATE, FLAG, PASS, Verdict
+from screening.workflows.jobs import AuditJob
+
+Z_95 = 1.959964
+MOST_COPIED = 20
+
+
+@dataclass(frozen=True)
+class PieceSet:
+    """The output of one model or checkpoint, or a baseline."""
+
+    name: str
+    paths: tuple[Path, ...]
+    baseline: bool
+
+
+@dataclass
+class Tally:
+    """What has been found in one set."""
+
+    name: str
+    baseline: bool
+    verdicts: Counter[str] = field(default_factory=Counter)
+    skipped: int = 0
+    sources: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """For each work's id and title, the flagged pieces whose closest work it is."""
+
+    def count(self, verdict: Verdict) -> None:
+        self.verdicts[verdict.verdict] += 1
+        if verdict.flagged:
+            self.sources[verdict.closest_id, verdict.closest_title] += 1
+
+    @property
+    def flagged(self) -> int:
+        return self.verdicts[FLAG]
+
+    @property
+    def judged(self) -> int:
+        return self.verdicts[FLAG] + self.verdicts[PASS]
+
+    @property
+    def degenerate(self) -> int:
+        return self.verdicts[DEGENERATE]
+
+    @property
+    def rate(self) -> float | None:
+        return self.flagged / self.judged if self.judged else None
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return wilson(self.flagged, self.judged)
+
+    @property
+    def most_copied(self) -> list[tuple[tuple[str, str], int]]:
+        return self.sources.most_common(MOST_COPIED)
+
+    def fails(self, max_flag_rate: float | None) -> bool:
+        """Whether it stops a release. A set with nothing to judge has not shown that it is under the threshold."""
+        return max_flag_rate is not None and not self.baseline and (self.rate is None or self.rate > max_flag_rate)
+
+
+def wilson(flagged: int, judged: int) -> tuple[float, float]:
+    """Wilson's 95% interval for a rate. Unlike the normal one, it holds for small counts and for none."""
+    if not judged:
+        return 0.0, 1.0
+    centre, width = flagged + Z_95**2 / 2, Z_95 * math.sqrt(flagged * (judged - flagged) / judged + Z_95**2 / 4)
+    low, high = ((centre + side * width) / (judged + Z_95**2) for side in (-1, 1))
+    return (low if flagged else 0.0), min(high, 1.0)
+
+
+def find_sets(job: AuditJob) -> list[PieceSet]:
+    """The generated sets and then the baselines, each named by as much of its path as tells it from the others."""
+    generated, baseline = _expand("generated", job.generated), _expand("baseline", job.baseline)
+    generated = {place: paths for place, paths in generated.items() if place not in baseline}
+    if not generated:
+        raise InputError("generated: it names nothing but the baseline")
+    root = os.path.commonpath([place.parent for place in generated | baseline])
+    return [
+        PieceSet(path_text(place.relative_to(root)), tuple(paths), place in baseline)
+        for place, paths in (generated | baseline).items()
+    ]
+
+
+def _expand(key: str, patterns: list[Path]) -> dict[Path, list[Path]]:
+    """Each folder or table is a set. Music files that are named themselves make one set for each folder."""
+    sets = defaultdict(list)
+    for pattern in patterns:
+        starred = glob.escape(str(pattern)).replace("[*]", "*")  # Brackets in a folder's name are not a pattern.
+        paths = [path for path in map(Path, sorted(glob.glob(starred))) if path == pattern or _holds_music(path)]  # noqa: PTH207
+        if not paths:
+            raise InputError(f"{key}: there is no music at {path_text(pattern)}")
+        for path in paths:
+            sets[path if path.is_dir() or path.suffix.lower() in folders.TABLE else path.parent].append(path)
+    return sets
+
+
+def _holds_music(path: Path) -> bool:
+    music = path.is_dir() or path.suffix.lower() in folders.READABLE or path.suffix.lower() in folders.REFUSALS
+    return music and not folders.LITTER.fullmatch(path.name)

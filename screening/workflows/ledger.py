@@ -1,0 +1,119 @@
+"""Makes a long screening resumable: each work's result is kept in a small database, keyed by the work's content."""
+
+import hashlib
+import json
+import logging
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from screening import __version__
+from screening.catalog.snapshot import Snapshot
+from screening.cluster import Runner
+from screening.errors import CatalogError, InputError
+from screening.progress import Progress
+from screening.search.engine import screen
+from screening.search.hits import Screened
+from screening.search.settings import Settings
+from screening.workflows.jobs import Job
+from screening.workflows.results import alone
+from screening.works import Work
+
+LEDGER, LOCK = ".progress.sqlite", ".lock"
+WORKS_PER_WORKER = 500
+"""The works held in memory at once, for each worker: enough that workers seldom wait for the last task of a round."""
+COMMIT_SECONDS = 1.0
+"""The most finished work that a kill can lose."""
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """The results so far, all from one version of the catalog and one set of settings."""
+
+    database: sqlite3.Connection
+    snapshot: Snapshot
+    settings: Settings
+
+    def screen(
+        self,
+        works: Iterable[Work],
+        summarise: Callable[[Screened], Any],
+        *,
+        total: int,
+        runner: Runner,
+        progress: Progress,
+        stage: str = "Screening",
+    ) -> Iterator[tuple[Work, Any]]:
+        """Each work in order with its summary, as JSON gives it back. Only those with none yet are screened."""
+        works, done, committed = iter(works), 0, time.monotonic()
+        while chunk := list(islice(works, WORKS_PER_WORKER * runner.width(0))):
+            kept = [self._kept(work) for work in chunk]
+            due = [work for work, summary in zip(chunk, kept, strict=True) if summary is None]
+            found = screen(self.snapshot, iter(due), self.settings, runner=runner, count=max(total - done, len(due)))
+            for work, summary in zip(chunk, kept, strict=True):
+                if summary is None:
+                    summary = json.dumps(summarise(next(found)))
+                    self.database.execute("replace into results values (?, ?)", (_key(work), summary))
+                if time.monotonic() - committed > COMMIT_SECONDS:
+                    self.database.commit()
+                    committed = time.monotonic()
+                done += 1
+                progress(stage, done, max(total, done))
+                yield work, json.loads(summary)
+
+    def _kept(self, work: Work) -> str | None:
+        row = self.database.execute("select summary from results where key = ?", (_key(work),)).fetchone()
+        return row[0] if row else None
+
+
+@contextmanager
+def open_ledger(job: Job, settings: Settings) -> Iterator[Ledger]:
+    """Take the job's results folder. An unfinished run keeps the version of the catalog that it began with."""
+    snapshot, path = Snapshot.open(job.catalog), job.results / LEDGER
+    job.results.mkdir(parents=True, exist_ok=True)
+    try:
+        with alone(job.results / LOCK), closing(sqlite3.connect(path)) as database:
+            database.executescript(
+                "create table if not exists results (key blob primary key, summary text) without rowid;"
+                "create table if not exists run (basis text, version integer, finished integer);"
+            )
+            basis, version, finished = database.execute("select * from run").fetchone() or ("", 0, True)
+            if not finished and version != snapshot.version and database.execute("select 1 from results").fetchone():
+                snapshot = _pinned(snapshot, version, basis, settings, str(path))
+            with database:
+                if basis != _basis(snapshot, settings):
+                    database.execute("delete from results")
+                database.execute("delete from run")
+                database.execute("insert into run values (?, ?, 0)", (_basis(snapshot, settings), snapshot.version))
+            try:
+                yield Ledger(database, snapshot, settings)
+                database.execute("update run set finished = 1")
+            finally:
+                database.commit()
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"{path}: {error}. If it is damaged, delete it to start again") from error
+
+
+def _pinned(current: Snapshot, version: int, basis: str, settings: Settings, ledger: str) -> Snapshot:
+    with suppress(CatalogError):  # It has expired.
+        earlier = Snapshot.open(current.path, version)
+        if _basis(earlier, settings) == basis:
+            message = "Resuming with version %d of the catalog, which is now at %d. To start again, delete %s."
+            log.warning(message, version, current.version, ledger)
+            return earlier
+    return current
+
+
+def _basis(snapshot: Snapshot, settings: Settings) -> str:
+    """All that a result depends on, besides the work."""
+    return f"{__version__} {settings} {snapshot.version} {snapshot.manifest.created.isoformat()}"
+
+
+def _key(work: Work) -> bytes:
+    return hashlib.sha256(repr((work.id, work.digest, work.timeline, work.metadata)).encode()).digest()[:16]

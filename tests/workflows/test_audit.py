@@ -1,0 +1,156 @@
+import shutil
+import xml.etree.ElementTree as ET
+
+import numpy as np
+import pytest
+
+from screening.catalog import changes, versions
+from screening.errors import InputError
+from screening.search.hits import Screened
+from screening.workflows import ledger
+from screening.workflows.audit.run import run_audit
+from screening.workflows.audit.sets import find_sets, wilson
+from screening.workflows.audit.verdict import judge
+from screening.workflows.jobs import AuditJob
+from screening.workflows.results import Record
+from screening.works import Batch
+from tests.music import borrow, line, tune, work, write_midi, write_table
+from tests.workflows.results import read
+
+
+@pytest.fixture(scope="module")
+def lab_template(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lab")
+    works = [work(f"song-{k}", tune(100 + k), title="</script>=1+1") for k in range(30)]
+    changes.add(folder / "catalog", [Batch.of(works)])
+    pieces = {f"new-{k}": tune(k) for k in range(5)} | {"stuck": line([60] * 64), "song-3": tune(103)}
+    pieces |= {"one": borrow(tune(10), tune(100), notes=30), "other": borrow(tune(11), tune(100), notes=25)}
+    for id, melody in pieces.items():
+        write_midi(folder / "samples" / "leaky" / f"{id}.mid", melody)
+    write_table(folder / "samples" / "clean.parquet", {str(k): tune(20 + k) for k in range(6)})
+    write_table(folder / "human.parquet", {"song-1": tune(101)} | {str(k): tune(40 + k) for k in range(4)})
+    return folder
+
+
+@pytest.fixture
+def lab(lab_template, tmp_path):
+    return shutil.copytree(lab_template, tmp_path / "lab")
+
+
+def job(lab, **keys):
+    paths = {"catalog": "catalog", "results": "out", "generated": "samples/*", "baseline": "human.parquet"}
+    keys = {"job": "audit", "flag_evalue": 1e-8, "cluster": {"workers": 1}} | paths | keys
+    return AuditJob.model_validate(keys, context=lab)
+
+
+@pytest.fixture
+def screened_ids(monkeypatch):
+    """The pieces that reach the search."""
+    ids, screen = [], ledger.screen
+
+    def watched(snapshot, queries, *arguments, **options):
+        for one in screen(snapshot, queries, *arguments, **options):
+            ids.append(one.query.id)
+            yield one
+
+    monkeypatch.setattr(ledger, "screen", watched)
+    return ids
+
+
+def test_an_audit_rates_each_model_beside_the_baseline_and_can_stop_a_release(lab, melscreen):
+    keys = 'job="audit"\ncatalog="catalog"\nresults="out"\ngenerated="samples/*"\nbaseline="human.parquet"\n'
+    (lab / "job.toml").write_text(keys + "max_flag_rate=0.2\nflag_evalue=1e-8\nreport_pieces=2")
+    (lab / "samples" / "leaky" / "broken.mid").write_bytes(b"?")
+    version = versions.current(lab / "catalog")
+    assert "samples/leaky: about 10 pieces" in melscreen("run", lab / "job.toml", "--dry-run").stdout
+    assert not (lab / "out").exists()
+
+    done = melscreen("run", lab / "job.toml", expect=4)
+
+    assert "samples/leaky has a flag rate of 0.375" in done.stderr
+    names = ("set", "kind", "flagged", "judged", "degenerate", "skipped", "over_threshold")
+    assert [tuple(row[name] for name in names) for row in read(lab / "out" / "rates.csv")] == [
+        ("samples/clean.parquet", "generated", "0", "6", "0", "0", "false"),
+        ("samples/leaky", "generated", "3", "8", "1", "1", "true"),
+        ("human.parquet", "baseline", "0", "5", "0", "0", "false"),
+    ]
+    pieces = {row["id"]: row for row in read(lab / "out" / "pieces.csv")}
+    assert (pieces["song-3"]["closest_id"], float(pieces["song-3"]["share_copied"])) == (
+        "song-3",
+        pytest.approx(1, 0.1),
+    )
+    assert (pieces["one"]["closest_id"], int(pieces["one"]["longest_notes"])) == ("song-0", pytest.approx(30, abs=6))
+    assert float(pieces["one"]["share_copied"]) == pytest.approx(1 / 3, abs=0.1)
+    assert (pieces["new-0"]["verdict"], pieces["new-0"]["share_copied"]) == ("pass", "0")
+    assert pieces["new-0"]["closest_id"]
+    most = read(lab / "out" / "most-copied.csv")[0]
+    assert (most["work_id"], most["pieces"]) == ("song-0", "2")
+    shown = {row["query_id"] for row in read(lab / "out" / "hits.csv")}
+    assert len(shown) == 2
+    assert "samples/leaky: song-3" in shown
+    assert "37.5% of 8" in "".join(ET.parse(lab / "out" / "rates.svg").getroot().itertext())
+    assert "&lt;/script&gt;=1+1" in (lab / "out" / "index.html").read_text()
+    assert versions.current(lab / "catalog") == version
+
+
+def test_a_second_run_screens_only_new_and_changed_pieces(lab, screened_ids):
+    run_audit(job(lab))
+    screened_ids.clear()
+    write_midi(lab / "samples" / "leaky" / "added.mid", tune(50))
+    write_midi(lab / "samples" / "leaky" / "new-1.mid", tune(105))
+    leaky = run_audit(job(lab)).tallies[1]
+    assert screened_ids == ["samples/leaky: added", "samples/leaky: new-1"]
+    assert (leaky.flagged, leaky.judged) == (4, 9)
+
+
+def test_an_interrupted_audit_resumes_with_its_catalog_version_and_a_finished_one_starts_afresh(lab, screened_ids):
+    def interrupt(stage, done, total):
+        if done == 3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run_audit(job(lab), progress=interrupt)
+    version = versions.current(lab / "catalog")
+    changes.add(lab / "catalog", [Batch.of([work("late", tune(25))])])
+    assert run_audit(job(lab)).tallies[0].flagged == 0
+    assert (len(screened_ids), Record.read(lab / "out").catalog_version) == (20, version)
+    assert run_audit(job(lab)).tallies[0].flagged == 1
+
+
+def test_a_model_that_writes_only_one_note_does_not_pass_the_gate(lab):
+    audit = run_audit(job(lab, generated="samples/leaky/stuck.mid", baseline=[], max_flag_rate=0.5))
+    assert [(tally.degenerate, tally.rate) for tally in audit.failed] == [(1, None)]
+    assert "no human baseline" in audit.page.read_text()
+
+
+def test_files_that_a_pattern_names_are_one_set_and_the_baseline_is_never_generated(lab):
+    sets = find_sets(job(lab, generated=["samples/leaky/new-*.mid", "*.parquet"]))
+    assert [(one.name, len(one.paths), one.baseline) for one in sets] == [
+        ("samples/leaky", 5, False),
+        ("human.parquet", 1, True),
+    ]
+    with pytest.raises(InputError, match="generated: there is no music at"):
+        find_sets(job(lab, generated="sample/*"))
+
+
+@pytest.mark.parametrize(
+    ("pitch", "verdict"),
+    [
+        ([60] * 8, "degenerate"),
+        ([60, 62] * 20, "degenerate"),
+        ([60, 64, 67, 72] * 16, "degenerate"),
+        ([60] * 100 + [62, 64], "degenerate"),
+        (range(30, 100), "degenerate"),
+        ([60, 62, 64, 65, 67], "pass"),
+        (np.tile(tune(1, 24).pitch, 20), "pass"),
+    ],
+)
+def test_stuck_and_looping_output_is_not_a_melody(pitch, verdict):
+    assert judge(Screened(work("piece", line(list(pitch))), ())).verdict == verdict
+
+
+@pytest.mark.parametrize(("flagged", "judged"), [(0, 20), (1, 29), (15, 148), (81, 263), (7, 7)])
+def test_the_interval_holds_the_rates_that_the_score_test_accepts(flagged, judged):
+    rates = np.linspace(0, 1, 100_001)
+    accepted = rates[(flagged / judged - rates) ** 2 <= 1.96**2 * rates * (1 - rates) / judged]
+    assert wilson(flagged, judged) == pytest.approx((accepted[0], accepted[-1]), abs=1e-4)
