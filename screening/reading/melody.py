@@ -159,7 +159,7 @@ def _accompanies_itself(top: Candidate) -> bool:
 
 
 def _voices(top: Candidate, quarters: float) -> list[Candidate]:
-    """In place of a thick part's top line: its melody, and below that in rank the best line of its other notes."""
+    """A part's top line and, if it is thick, its melody and the best line of its other notes, which ranks lower."""
     if not _accompanies_itself(top):
         return [top]
     part, melody = top.part, melody_notes(top.part)
@@ -168,9 +168,10 @@ def _voices(top: Candidate, quarters: float) -> list[Candidate]:
     second = _candidate(rest, quarters)
     if second and _accompanies_itself(second):
         second = _candidate(rest.take(melody_notes(rest)), quarters)
-    if first and second:
-        return [first, replace(second, part=part, score=min(first.score, second.score))]
-    return [first or top]
+    if not first:
+        return [top]
+    top = replace(top, line=replace(top.line, place=f"{part.place}, top notes"))
+    return [first, top, *([replace(second, part=part, score=min(first.score, second.score))] if second else [])]
 
 
 def _relay(lead: Candidate, rivals: Sequence[Candidate], quarters: float) -> Candidate | None:

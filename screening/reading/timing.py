@@ -11,13 +11,13 @@ EXACT_SHARE = 0.9
 """A line is written, not played, if this share of its waits are whole 24ths of a quarter note."""
 ON_GRID = 0.4
 """How closely onsets must gather on a grid, from 0 to 1. Music that was played without a click stays far below."""
-TRIPLET_ODDS = 3.0
-"""A beat is taken as triplets only if they fit it this many times better than sixteenths do."""
+GRIDS = {4: 0.0, 3: 2.0, 6: 4.0, 8: 4.0}
+"""The ways to divide a beat, each with the log odds against it."""
 SMALL_LAG_QUARTERS = 0.05
 
 
 def on_the_grid(line: Part) -> Part:
-    """The line with each onset on the nearest sixteenth or triplet, if it was played to the file's beat."""
+    """The line with each onset on its likeliest part of a beat, if it was played to the file's beat."""
     steps = 24 * np.diff(line.onset)
     if np.count_nonzero(np.abs(steps - np.round(steps)) < 0.05) >= EXACT_SHARE * len(steps):
         return line
@@ -25,15 +25,20 @@ def on_the_grid(line: Part) -> Part:
     per_quarter = max(pulls, key=lambda grid: abs(pulls[grid]))
     if abs(pulls[per_quarter]) < ON_GRID:
         return line
+    variance = -np.log(abs(pulls[per_quarter])) / (2 * (np.pi * per_quarter) ** 2)  # Of a wrapped normal.
     lag = np.angle(pulls[per_quarter]) / (2 * np.pi * per_quarter)
-    onset = _nearest(line.onset - lag) + (np.round(64 * lag) / 64 if abs(lag) > SMALL_LAG_QUARTERS else 0)
+    onset = _nearest(line.onset - lag, variance) + (np.round(64 * lag) / 64 if abs(lag) > SMALL_LAG_QUARTERS else 0)
     crowded = np.diff(onset) <= 0  # Notes quicker than the grid keep their own times.
     onset = np.where(np.append(crowded, False) | np.append(False, crowded), line.onset, onset.clip(0))
     return replace(line, onset=onset) if (np.diff(onset) > 0).all() else line
 
 
-def _nearest(onset: Array) -> Array:
-    sixteenths, triplets = np.round(4 * onset) / 4, np.round(3 * onset) / 3
-    beat = np.unique(np.floor(onset + 0.125), return_inverse=True)[1]
-    straight_error, triplet_error = (np.bincount(beat, (grid - onset) ** 2) for grid in (sixteenths, triplets))
-    return np.where((TRIPLET_ODDS * triplet_error < straight_error)[beat], triplets, sixteenths)
+def _nearest(onset: Array, variance: float) -> Array:
+    """Each beat gets the grid that best explains its onsets, given how loosely they are played."""
+    beat = np.unique(np.floor(onset + 1 / 16), return_inverse=True)[1]
+    snapped = np.array([np.round(grid * onset) / grid for grid in GRIDS])
+    costs = [
+        np.bincount(beat, (times - onset) ** 2) + 2 * variance * odds
+        for times, odds in zip(snapped, GRIDS.values(), strict=True)
+    ]
+    return np.asarray(snapped[np.argmin(costs, axis=0)[beat], np.arange(len(onset))])
