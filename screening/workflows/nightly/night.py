@@ -3,14 +3,13 @@
 import itertools
 import shutil
 import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 from pathlib import Path
-
-from screen_allions import Counter
-from screen_allions.abc import Iterator, Sequence
 
 from screening.catalog.files import sync
 from screening.catalog.shard import LINES_FILE, WORKS_FILE, write_shard, write_tables
