@@ -1,0 +1,121 @@
+"""No container engine or Kubernetes cluster is needed: each file gets its own validator, and its commands are run."""
+
+import re
+import shutil
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import psutil
+import pytest
+import yaml
+
+from screening import __version__
+from tests.music import borrow, tune, write_midi
+
+ROOT = Path(__file__).parents[1]
+
+
+def check(program, *arguments, **options):
+    found = shutil.which(program) or shutil.which(program, path=Path(sys.executable).parent)
+    if not found:
+        pytest.skip(f"needs {program} on the PATH")
+    done = subprocess.run([found, *map(str, arguments)], capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
+@pytest.fixture
+def deploy(tmp_path):
+    """A copy of the folder, with certificates."""
+    folder = shutil.copytree(ROOT / "deploy", tmp_path / "deploy", ignore=shutil.ignore_patterns("certs", "data"))
+    check("openssl", "version")
+    check("sh", folder / "make-certs.sh", folder / "certs")
+    return folder
+
+
+def test_the_dockerfile_passes_hadolint():
+    check("hadolint", ROOT / "deploy" / "Dockerfile")
+
+
+def test_the_certificate_script_passes_shellcheck():
+    check("shellcheck", ROOT / "deploy" / "make-certs.sh")
+
+
+def test_certificates_are_valid_private_and_never_overwritten(deploy):
+    certs = deploy / "certs"
+    check(
+        "openssl", "verify", "-x509_strict", "-CAfile", "ca.pem", "scheduler.pem", "worker.pem", "client.pem", cwd=certs
+    )
+    modes = {key.stem: key.stat().st_mode & 0o777 for key in certs.glob("*.key")}
+    assert modes == {"scheduler": 0o600, "worker": 0o600, "client": 0o600}
+    assert subprocess.run(["sh", deploy / "make-certs.sh", certs], capture_output=True, check=False).returncode == 1
+
+
+def test_the_compose_file_is_valid_and_publishes_no_port(deploy):
+    services = yaml.safe_load(check("docker-compose", "--profile", "job", "config", cwd=deploy).stdout)["services"]
+    assert set(services) == {"scheduler", "worker", "nightly"}
+    assert not any("ports" in service for service in services.values())
+
+
+def test_the_kubernetes_manifests_are_valid(deploy):
+    rendered = deploy / "rendered.yaml"
+    rendered.write_text(check("kubectl", "kustomize", deploy).stdout)
+    assert "kind: CronJob" in rendered.read_text()
+    check("kubernetes-validate", "--strict", rendered)
+
+
+def test_the_systemd_units_are_valid(tmp_path):
+    for unit in (ROOT / "deploy" / "systemd").iterdir():
+        (tmp_path / unit.name).write_text(unit.read_text().replace("/opt/melscreen/bin/melscreen", sys.executable))
+    assert "melscreen-nightly" not in check("systemd-analyze", "verify", *tmp_path.iterdir()).stderr
+
+
+def test_the_image_is_tagged_with_the_products_version():
+    for name in ("Dockerfile", "compose.yaml", "kustomization.yaml"):
+        tags = re.findall(r"(?:melscreen:|newTag: )(\d[\d.]*\d)", (ROOT / "deploy" / name).read_text())
+        assert set(tags) == {__version__}
+
+
+def compose_command(name):
+    return yaml.safe_load((ROOT / "deploy" / "compose.yaml").read_text())["services"][name]["command"].split()
+
+
+def kubernetes_command(file):
+    *_, deployment = yaml.safe_load_all((ROOT / "deploy" / "kubernetes" / file).read_text())
+    words = deployment["spec"]["template"]["spec"]["containers"][0]["command"]
+    return " ".join(words).replace("=", " ").split()
+
+
+def test_kubernetes_starts_the_cluster_as_compose_does():
+    assert kubernetes_command("scheduler.yaml") == compose_command("scheduler")
+    assert kubernetes_command("workers.yaml") == compose_command("worker")
+
+
+def test_the_containers_commands_screen_a_night_over_tls(deploy, melscreen, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+
+    def on_loopback(text):
+        text = text.replace("--interface eth0", "--host 127.0.0.1").replace("//scheduler:", "//127.0.0.1:")
+        return re.sub("/(certs|data)/", rf"{deploy}/\1/", text.replace("8786", str(port)))
+
+    write_midi(deploy / "data" / "inbox" / "source.mid", tune(1))
+    write_midi(deploy / "data" / "inbox" / "copy.mid", borrow(tune(2), tune(1), notes=30))
+    job = deploy / "nightly.toml"
+    job.write_text("settle_seconds = 0\n" + on_loopback(job.read_text()))
+    monkeypatch.setenv("DASK_DISTRIBUTED__COMM__REQUIRE_ENCRYPTION", "True")
+    with ExitStack() as stack:
+        started = []
+        for name in ("scheduler", "worker"):
+            command = [sys.executable, "-m", *on_loopback(" ".join(compose_command(name))).split()]
+            started.append(stack.enter_context(psutil.Popen(command, cwd=deploy, stderr=subprocess.DEVNULL)))
+            stack.callback(started[-1].terminate)
+        melscreen("run", job)
+        processes = [*started, *started[1].children(recursive=True)]
+        listening = {c.laddr.ip for p in processes for c in p.net_connections() if c.status == psutil.CONN_LISTEN}
+    assert listening == {"127.0.0.1"}
+    [hits] = (deploy / "data" / "results").glob("*/hits.csv")
+    assert "open,copy," in hits.read_text()
