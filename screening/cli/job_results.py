@@ -109,13 +109,14 @@ def _rates(tallies: Sequence["Tally"]) -> Table:
 
 
 def audit_plan(job: AuditJob) -> None:
-    from screening.workflows.audit.run import plan_audit
+    from screening.workflows.audit.run import list_sets
 
-    sets = plan_audit(job)
+    listings = list_sets(job)
     _tell(f"Would screen against {_catalog(job)}:")
-    for pieces, count, skipped in sets:
+    for listing in listings:
+        pieces, count = listing.set, listing.count
         _tell(f"  {pieces.name}{' (baseline)' if pieces.baseline else ''}: about {counted(count, 'piece')}")
-        _list([f"    would skip {item.source}: {item.reason}" for item in skipped])
+        _list([f"    would skip {item.source}: {item.reason}" for item in listing.skipped])
     _tell(f"Would write {job.results}. Nothing was changed.")
 
 

@@ -1,6 +1,7 @@
 """Runs an audit. Pieces stream from the files to the CSV, and only counts and the closest few stay in memory."""
 
 import heapq
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,22 +9,18 @@ from typing import Any
 
 from screening.cluster import Runner
 from screening.progress import Progress, silent
-from screening.reading.sources import find_sources
-from screening.reading.stream import read_batches
 from screening.report.csv_file import write_csv
 from screening.report.files import replacing
 from screening.report.pages import INDEX, check_folder
 from screening.report.templating import render
 from screening.workflows.audit import tables
-from screening.workflows.audit.sets import PieceSet, Tally, find_sets
+from screening.workflows.audit.listing import Listing
+from screening.workflows.audit.sets import Tally, find_sets
 from screening.workflows.audit.verdict import Verdict, audit_settings, judge
 from screening.workflows.jobs import AuditJob
 from screening.workflows.ledger import Ledger, open_ledger
 from screening.workflows.results import Stopwatch, record_of, screen_all, write_evidence
 from screening.works import Skipped, Work
-
-WORKS_AT_ONCE = 256
-"""Works are cut from a table's batch in copies this small, so that one kept for the report holds little memory."""
 
 
 @dataclass(frozen=True)
@@ -37,20 +34,19 @@ class Audit:
     page: Path
 
 
-def plan_audit(job: AuditJob) -> list[tuple[PieceSet, int, list[Skipped]]]:
-    """Each set, about how many pieces it has, and what would be skipped unread."""
-    found = ((pieces, *find_sources(pieces.paths)) for pieces in find_sets(job))
-    return [(pieces, sum(source.works for source in sources), skipped) for pieces, sources, skipped in found]
+def list_sets(job: AuditJob) -> list[Listing]:
+    """What an audit would screen."""
+    return list(map(Listing, find_sets(job)))
 
 
 def run_audit(job: AuditJob, *, progress: Progress = silent) -> Audit:
     """Screen every piece that an earlier run has not, and write the results."""
-    sets, watch = find_sets(job), Stopwatch()
+    watch, listings = Stopwatch(), list_sets(job)
     check_folder(job.results)
     settings = audit_settings(job.flag_evalue, exhaustive=job.exhaustive)
     with open_ledger(job, settings) as ledger, Runner(job.cluster.cluster()) as runner:
         run = _Run(job, ledger, runner, progress)
-        rows = (row for pieces in sets for row in run.rows(pieces))
+        rows = (row for listing in listings for row in run.rows(listing))
         write_csv(tables.pieces_tables(rows), job.results / "pieces.csv")
         watch.lap("screening")
         closest = [piece for _, _, piece in sorted(run.closest, reverse=True)]
@@ -74,28 +70,22 @@ class _Run:
     progress: Progress
     tallies: list[Tally] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
-    closest: list[tuple[float, str, Work]] = field(default_factory=list)
-    """A heap of the most significant flagged pieces, with their evalues negated."""
+    closest: list[tuple[float, int, Work]] = field(default_factory=list)
+    """A heap of the most significant flagged pieces, with their evalues and their places in the stream negated."""
+    places: Iterator[int] = field(default_factory=itertools.count)
 
-    def rows(self, pieces: PieceSet) -> Iterator[dict[str, Any]]:
+    def rows(self, listing: Listing) -> Iterator[dict[str, Any]]:
         """Judge and count one set's pieces."""
-        sources, skipped = find_sources(pieces.paths)
+        pieces = listing.set
         tally = Tally(pieces.name, pieces.baseline)
         # A work with the query's id and notes is not its hit. That suits a baseline drawn from the catalog,
         # but would hide a generated piece that is a whole copy and has its source's name.
         prefix = "" if pieces.baseline else f"{pieces.name}: "
 
-        def works() -> Iterator[Work]:
-            for batch, unreadable in read_batches(sources, self.runner):
-                skipped.extend(unreadable)
-                for first in range(0, len(batch), WORKS_AT_ONCE):
-                    some = batch.take(range(first, min(first + WORKS_AT_ONCE, len(batch))))
-                    yield from (replace(work, id=prefix + work.id) for work in some)
-
         for piece, summary in self.ledger.screen(
-            works(),
+            (replace(work, id=prefix + work.id) for work in listing.works(self.runner)),
             lambda screened: vars(judge(screened, self.job.flag_evalue)),
-            total=sum(source.works for source in sources),
+            total=listing.count,
             runner=self.runner,
             progress=self.progress,
             stage=pieces.name,
@@ -105,13 +95,13 @@ class _Run:
             if verdict.flagged and not pieces.baseline:
                 self._keep_if_closest(piece, verdict)
             yield tables.piece_row(tally, piece.id.removeprefix(prefix), piece, verdict)
-        tally.skipped = len(skipped)
+        tally.skipped = len(listing.skipped)
         self.tallies.append(tally)
-        self.skipped += skipped
+        self.skipped += listing.skipped
 
     def _keep_if_closest(self, piece: Work, verdict: Verdict) -> None:
         push = heapq.heappush if len(self.closest) < self.job.report_pieces else heapq.heappushpop
-        push(self.closest, (-(verdict.evalue or 0.0), piece.id, piece))
+        push(self.closest, (-(verdict.evalue or 0.0), -next(self.places), piece))
 
 
 def _write_summary(job: AuditJob, tallies: list[Tally], ledger: Ledger, shown: int) -> None:
