@@ -16,7 +16,7 @@ from screening.similarity.method import Match, Method
 from screening.similarity.methods import DEFAULT, parse
 from screening.similarity.parts import Parts
 from screening.similarity.query import QueryPart
-from screening.similarity.rarity import Rarity
+from screening.similarity.rarity import Rarity, prior
 from screening.works import Batch, Work
 
 if TYPE_CHECKING:
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 FURTHER_PARTS_BITS = 30.0
 """In long lines, the score from which a further pair of parts adds its passages to those of the best pair."""
 MOST_PASSAGES = 40
+EARLY = 0.1
+"""Quarter notes by which a played note may come before the bar that it belongs to."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +132,7 @@ class LinePair:
 
 def compare(query: Work, work: Work, method: str = DEFAULT) -> Hit:
     """How alike two works are. The evalue is that of a catalog of this one work: the chance of such a score."""
-    rarity, published = Rarity.fit(), parse(method)
+    rarity, published = prior(), parse(method)
     pair = LinePair.best(Side(query, rarity), Side(work, rarity), published)
     evalue = significance.evalue(pair.score, 1) if published is None else None
     return Hit(query, work, 1, pair.score, evalue, pair.query_line, pair.work_line, pair.passages())
@@ -151,7 +153,7 @@ def matching(
 def _span(line: Line, timeline: Timeline, notes: Array) -> Span:
     first, last = int(notes[0]), int(notes[-1])
     onsets = line.onset[[first, last]]
-    bars, seconds = timeline.bars(onsets)[0], timeline.seconds(onsets + np.array([0, line.duration[last]]))
+    bars, seconds = timeline.bars(onsets + EARLY)[0], timeline.seconds(onsets + np.array([0, line.duration[last]]))
     return Span((first, last + 1), (int(bars[0]), int(bars[1])), (float(seconds[0]), float(seconds[1])))
 
 

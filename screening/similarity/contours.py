@@ -6,7 +6,7 @@ import numpy as np
 
 from screening.jit import inline, kernel
 from screening.notes import Array, offsets, ranges
-from screening.similarity.rarity import Rarity, information
+from screening.similarity.rarity import information, prior
 
 DOUBLING = 16
 """Times are stored as logarithms, in steps of which this many make a time twice as long."""
@@ -71,7 +71,7 @@ def contours(start: Array, pitch: Array, onset: Array) -> Contours:
     dwell = np.zeros((len(line), 12))
     _encode(start[line] + first_note, part_start, np.array(pitch, np.int16), np.array(onset, np.float32), notes, dwell)
     keys = np.round(100 * dwell / np.linalg.norm(dwell, axis=1, keepdims=True)).astype(np.int8)
-    size = np.log2(information(part_start, notes, Rarity.fit().chances) + LEAST_BITS)
+    size = np.log2(information(part_start, notes, prior().chances) + LEAST_BITS)
     return Contours(part_start, line, first_note, notes, keys, size)
 
 

@@ -3,7 +3,9 @@
 import numpy as np
 
 from screening.notes import Array
-from screening.similarity import exact
+from screening.similarity.alignment import STRICT, align, new_table, scores_along, trace, width
+from screening.similarity.exact import loose_alignment
+from screening.similarity.features import LANES, length
 from screening.similarity.method import Match
 
 BONUS = 0.3
@@ -20,8 +22,8 @@ def matches(query: Array, work: Array, usual_shift: int, *, loose: bool) -> list
 
     The first comes from the loose alignment, if that is what makes the pair alike.
     """
-    notes = query.shape[1] - exact.LANES
-    table = exact.new_table(notes, work.shape[1] - exact.LANES)
+    notes = length(query)
+    table = new_table(notes, length(work))
     found = [_strict(query, work, table, 0, notes)]
     if loose:
         found = [_loose(query, work, table, found[0], usual_shift)]
@@ -40,15 +42,15 @@ def _around(match: Match, first: int, stop: int) -> list[tuple[int, int]]:
 
 def _strict(query: Array, work: Array, table: Array, first: int, stop: int) -> Match:
     """The best strict alignment of a stretch of the query."""
-    bits, i, j = exact.align(np.ascontiguousarray(query[:, first : stop + exact.LANES]), work, table, -1, 0.0, BONUS)
-    return Match(_with_changed_notes(exact.trace(table, exact.width(work), i, j)[::-1] + np.array([first, 0])), bits)
+    bits, i, j = align(np.ascontiguousarray(query[:, first : stop + LANES]), work, table, STRICT, 0.0, BONUS)
+    return Match(_with_changed_notes(trace(table, width(work), i, j)[::-1] + np.array([first, 0])), bits)
 
 
 def _loose(query: Array, work: Array, table: Array, strict: Match, usual_shift: int) -> Match:
-    _, shift, tempo = exact.loose_alignment(query, work, table, strict.pairs[::-1].copy(), usual_shift)
-    _, i, j = exact.align(query, work, table, shift, tempo, 0.0)
-    path = exact.trace(table, exact.width(work), i, j)[::-1]
-    gained = exact.scores_along(table, work, path) - LOOSE_DRIFT * np.arange(len(path))
+    _, shift, tempo = loose_alignment(query, work, table, strict.pairs[::-1].copy(), usual_shift)
+    _, i, j = align(query, work, table, shift, tempo, 0.0)
+    path = trace(table, width(work), i, j)[::-1]
+    gained = scores_along(table, work, path) - LOOSE_DRIFT * np.arange(len(path))
     last = int(np.argmax(gained - np.minimum.accumulate(gained)))
     first = int(np.argmin(gained[: last + 1]))
     bits = max(float(gained[last] - gained[first]) / 2, strict.score)

@@ -6,6 +6,7 @@ import numpy as np
 
 from screening.jit import inline, kernel
 from screening.notes import Array
+from screening.similarity.hashing import scramble
 
 KINDS = ((4, 3, 1, 1), (5, 0, 1, 1), (3, 2, 2, 1), (2, 4, 2, 1), (12, 0, 1, 4))
 """Each kind's intervals and rhythms, all ending at one note; the semitones that intervals are rounded up to; and every
@@ -14,11 +15,11 @@ SURE = len(KINDS) - 1
 """The kind that is always looked up: a verbatim passage of 12 + 4 notes holds one that the catalog lists."""
 SURE_PITCHES = 3
 """A pattern with fewer pitches, a drone or a trill, is too common to promise anything about."""
-RHYTHM_CLASS = np.clip(np.round(np.arange(-128, 128) * 1.5 / 16), -3, 3).astype(np.int8)
-"""Rhythms in steps of two thirds of a doubling, which puts the usual ratios well clear of the edges."""
+RHYTHM_CLASS = np.digitize(np.arange(-128, 128), [-28.5, -12.5, -3.5, 3.5, 12.5, 28.5]).astype(np.int8) - 3
+"""Even, about 3:2, 2:1 or 3:1, and wider, either way. The edges lie between the usual ratios, so loose timing seldom
+crosses one."""
 BLOCK = 1 << 16
 """Each block of this many parts has lists of its own, so that an entry takes two bytes."""
-MIXER = 0x2545F4914F6CDD1D
 
 
 class Postings(NamedTuple):
@@ -42,18 +43,18 @@ def postings(start: Array, notes: Array) -> Postings:
 @inline
 def _hash(notes: Array, at: int, kind: int) -> int:
     intervals, rhythms, semitones, _ = KINDS[kind]
-    key = kind + 1
+    pitches = rhythm = 0
     for back in range(intervals):
         interval = int(notes[0, at - back]) - notes[0, at - back - 1]
-        key = key * 257 + (interval if semitones == 1 else (interval + (interval > 0)) >> 1)
+        pitches = pitches * 23 + (interval if semitones == 1 else (interval + (interval > 0)) >> 1)
     for back in range(rhythms):
-        key = key * 11 + RHYTHM_CLASS[notes[2, at - back] + 128]
-    return int(key * MIXER + kind)
+        rhythm = rhythm * 7 + RHYTHM_CLASS[notes[2, at - back] + 128]
+    return scramble(scramble(pitches) + rhythm * len(KINDS) + kind)
 
 
 @inline
 def _key(hashed: int, block: int) -> int:
-    return ((hashed ^ hashed >> 29) + block * 0x9E3779B9) * MIXER >> 33 & 0x7FFFFFFF
+    return scramble(hashed + block) & 0x7FFFFFFF
 
 
 @inline
@@ -75,7 +76,7 @@ def _entries(start: Array, notes: Array, entries: Array) -> int:
 
 @kernel
 def _lists(entries: Array, keys: Array, start: Array, parts: Array) -> tuple[int, int]:
-    """Split sorted entries into lists. `parts` may lie over `entries`, since it is written more slowly than they are read."""
+    """Split sorted entries into lists. `parts` may lie over `entries`, as it is written behind their reading."""
     lists, length, last = 0, 0, -1
     for entry in entries:
         if entry // BLOCK != last // BLOCK:

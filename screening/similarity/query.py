@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from screening.notes import Array
-from screening.similarity import exact, histograms, passages, patterns, significance
+from screening.similarity import alignment, exact, features, histograms, passages, patterns, significance
 from screening.similarity.contours import Contours
 from screening.similarity.method import Match
 from screening.similarity.rarity import Rarity
@@ -41,7 +41,7 @@ class QueryPart:
     @cached_property
     def bits(self) -> Array:
         """Each note's bits, of pitch and of rhythm."""
-        return 2 * self.features[[exact.PITCH_BITS, exact.RHYTHM_BITS], : -exact.LANES]
+        return 2 * self.features[[features.PITCH_BITS, features.RHYTHM_BITS], : -features.LANES]
 
     @cached_property
     def seeds(self) -> tuple[Array, Array]:
@@ -70,12 +70,12 @@ class QueryPart:
 
     def scores(self, works: Contours, parts: Array, ceilings: Array) -> Array:
         """The score of each of these parts."""
-        return significance.score(self._measure(works, parts), ceilings, self.size, works.size[parts])
+        return significance.score(self.measure(works, parts), ceilings, self.size, works.size[parts])
 
     def matches(self, works: Contours, part: Array) -> list[Match]:
         """The passages shared with one part, given in an array of one. Notes are counted within the two lines."""
-        strict, loose = significance.strict_and_loose(self._measure(works, part), self.size, works.size[part])
-        shift = exact.best_shift(self.profile.key, works.keys, part[0])
+        strict, loose = significance.strict_and_loose(self.measure(works, part), self.size, works.size[part])
+        shift = features.best_shift(self.profile.key, works.keys, part[0])
         found = passages.matches(self.features, self._describe(works, part[0]), shift, loose=loose[0] > strict[0])
         origin = self.lines.first_note[self.part], works.first_note[part[0]]
         return [Match(match.pairs + origin, match.score) for match in found]
@@ -83,14 +83,15 @@ class QueryPart:
     def matching(self, works: Contours, part: Array) -> tuple[Array, float]:
         """The edges between its segments and one part's, and the total of the matching that the score used."""
         work = self._describe(works, part[0])
-        notes = self.features.shape[1] - exact.LANES, work.shape[1] - exact.LANES
-        table = exact.new_table(*notes)
-        exact.align(self.features, work, table, -1, 0.0, exact.BONUS)
-        return exact.segment_edges(table, exact.width(work), *notes), float(self._measure(works, part)[1, 0])
+        notes = features.length(self.features), features.length(work)
+        table = alignment.new_table(*notes)
+        alignment.align(self.features, work, table, alignment.STRICT, 0.0, exact.BONUS)
+        return exact.segment_edges(table, alignment.width(work), *notes), float(self.measure(works, part)[1, 0])
 
     def _describe(self, lines: Contours, part: int) -> Array:
-        return exact.describe(lines.notes, lines.start[part], lines.start[part + 1], self.rarity.chances)
+        return features.describe(lines.notes, lines.start[part], lines.start[part + 1], self.rarity.chances)
 
-    def _measure(self, works: Contours, parts: Array) -> Array:
+    def measure(self, works: Contours, parts: Array) -> Array:
+        """See `exact.measure`."""
         key, chances = self.profile.key, self.rarity.chances
         return exact.measure(self.features, key, parts, works.start, works.notes, works.keys, chances)

@@ -13,6 +13,7 @@ import numpy as np
 
 from screening.jit import inline, kernel
 from screening.notes import Array
+from screening.similarity.hashing import scramble
 from screening.similarity.lanes import load, store, total, where
 
 SYMBOLS = 31
@@ -27,10 +28,13 @@ COPY_NOTES = 14
 """A note is not counted if this many intervals up to it were met before: copies of a song then count once."""
 MOST_PITCH_BITS, MOST_RHYTHM_BITS = 7.0, 5.0
 """No note earns more, so that one odd leap or long rest cannot make a match."""
+RUN_NOTES = 2.0
+"""After this many intervals of a scale or an arpeggio, each further one is worth less and less."""
 SURE_BITS = 0.3
 """What the listener still pays for a note deep inside a repeat, since any repeat may end."""
 COPY_FIDELITY, COPY_GOES_ON, COPY_STARTS = 0.985, 0.88, 0.17
 """The chances that a repeat keeps a note, that it goes on, and that one starts. Fitted by maximum likelihood."""
+LOG2_MANTISSA = np.log2(1 + np.arange(1024) / 1024).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +44,19 @@ class Rarity:
     chances: Array
 
     @classmethod
-    def fit(cls, counts: Array | int = 0) -> Self:
+    def fit(cls, counts: Array | int) -> Self:
         """The model for a catalog with these counts, on top of the shipped prior."""
-        counts = counts + _prior() * (PRIOR_NOTES / _prior()[0].sum())
+        counts = counts + _shipped_counts() * (PRIOR_NOTES / _shipped_counts()[0].sum())
         chances: Array = np.array(1 / SYMBOLS)
         for seen in (counts.sum(axis=(1, 2), keepdims=True), counts.sum(axis=1, keepdims=True), counts):
             chances = (seen + BACK_OFF * chances) / (seen.sum(axis=-1, keepdims=True) + BACK_OFF)
         return cls(chances.astype(np.float32))
+
+
+@cache
+def prior() -> Rarity:
+    """The model where there is no catalog."""
+    return Rarity.fit(0)
 
 
 def count(start: Array, notes: Array) -> Array:
@@ -58,7 +68,7 @@ def count(start: Array, notes: Array) -> Array:
 
 
 @cache
-def _prior() -> Array:
+def _shipped_counts() -> Array:
     with resources.files(__package__).joinpath("prior.npz").open("rb") as file:
         return np.asarray(np.load(file)["counts"])
 
@@ -76,8 +86,8 @@ def _count(start: Array, notes: Array, met: Array, counts: Array) -> None:
         for at in range(start[part] + 3, start[part + 1]):
             key = 0
             for before in range(max(start[part], at - COPY_NOTES), at):
-                key = (key + notes[0, before] - notes[0, at] + 256) * 0x2545F4914F6CDD1D
-            key = (key >> 32) & (len(met) - 1)
+                key = scramble(key + notes[0, before] - notes[0, at] + 256)
+            key &= len(met) - 1
             if not met[key]:
                 met[key] = True
                 a, b, c = _symbols(notes, at - 2), _symbols(notes, at - 1), _symbols(notes, at)
@@ -92,24 +102,42 @@ def surprisal(notes: Array, first: int, stop: int, chances: Array) -> Array:
     They are the mean of the catalog's view and the listener's, but fall to nothing where the listener is sure.
     """
     count = stop - first
-    chance, heard = np.ones((5, count), np.float32), np.zeros((3, count), np.float32)
+    fresh, heard = np.ones((2, count), np.float32), np.full((3, count + 16), np.inf, np.float32)
     a = b = (SYMBOLS // 2, SYMBOLS // 2)
-    heard[0, 0] = notes[0, first]
+    heard[0, count - 1], heard[1, count - 1], heard[2, count - 1] = notes[0, first], 0, 0
     for note in range(1, count):
-        c = _symbols(notes, first + note)
-        chance[0, note] = chances[0, a[0], b[0], c[0]]
-        chance[1, note] = chances[1, a[1], b[1], c[1]] if note > 1 else 1
-        heard[0, note], heard[1, note] = notes[0, first + note], notes[1, first + note] / 3
-        heard[2, note] = heard[0, note] - heard[0, note - 1]
+        at, back, c = first + note, count - 1 - note, _symbols(notes, first + note)
+        fresh[0, note] = chances[0, a[0], b[0], c[0]]
+        fresh[1, note] = chances[1, a[1], b[1], c[1]] if note > 1 else 1
+        heard[0, back], heard[1, back], heard[2, back] = notes[0, at], notes[1, at] / 3, notes[0, at] - notes[0, at - 1]
         a, b = b, c
-    for kind in range(3):
-        _expect_repeats(heard[kind], chance[kind % 2], chance[2 + kind])
-    for note in range(count):
-        chance[2, note] = (chance[2, note] + chance[4, note]) / 2
-        for row, most in ((0, MOST_PITCH_BITS), (1, MOST_RHYTHM_BITS)):
-            fresh, expected = min(-np.log2(chance[row, note]), most), min(-np.log2(chance[2 + row, note]), most)
-            chance[row, note] = min((fresh + expected) / 2, max(2.5 * (expected - SURE_BITS), 0))
-    return chance[:2]
+    expected, bits = _expect_repeats(heard, fresh), np.zeros((2, count), np.float32)
+    run = 0
+    for note in range(1, count):
+        run = run + 1 if _runs_on(heard[2, count - note], heard[2, count - 1 - note]) else 0
+        worth = min(RUN_NOTES / (run + 1), 1.0) ** 2
+        bits[0, note] = worth * _bits(fresh[0, note], (expected[0, note] + expected[2, note]) / 2, MOST_PITCH_BITS)
+        bits[1, note] = _bits(fresh[1, note], expected[1, note], MOST_RHYTHM_BITS)
+    return bits
+
+
+@inline
+def _runs_on(before: float, interval: float) -> bool:
+    """Whether two intervals are steps of a scale, or skips of an arpeggio, in one direction."""
+    return before * interval > 0 and max(abs(before), abs(interval)) <= 5 and (abs(before) > 2) == (abs(interval) > 2)
+
+
+@inline
+def _bits(fresh: float, expected: float, most: float) -> float:
+    listener = min(-_log2(expected), most)
+    return min((min(-_log2(fresh), most) + listener) / 2, max(2.5 * (listener - SURE_BITS), 0))
+
+
+@inline
+def _log2(chance: float) -> float:
+    """To a thousandth, from the float's own bits: quicker than the library's, and the same on every machine."""
+    stored = np.float32(chance).view(np.int32)
+    return float((stored >> 23) - 127 + LOG2_MANTISSA[stored >> 13 & 1023])
 
 
 @kernel
@@ -124,26 +152,29 @@ def information(start: Array, notes: Array, chances: Array) -> Array:
 
 
 @kernel
-def _expect_repeats(heard: Array, fresh: Array, chance: Array) -> None:
+def _expect_repeats(heard: Array, fresh: Array) -> Array:
     """Each note's chance if the piece is either fresh or repeating what it had some notes ago: a forward algorithm.
 
-    `belief` holds the chance of each lag. Lags that reach before the first note meet padding, and are kept at zero.
+    The rows of `heard` are pitches, times and intervals, each backwards and padded with infinity. `belief` holds each
+    row's chance of each lag. The rows take turns, so that one's sum is ready by its next note.
     """
-    count = len(heard)
-    belief, backwards = np.zeros(count + 16, np.float32), np.full(count + 16, np.inf, np.float32)
-    for note in range(count):
-        backwards[count - 1 - note] = heard[note]
-    going_on, starting, unheard = 0.0, 0.0, 1.0
+    count, row = fresh.shape[1], heard.shape[1]
+    belief, chance, state = np.zeros(3 * row, np.float32), np.ones((3, count), np.float32), np.zeros((3, 3), np.float32)
+    state[0, 2] = state[1, 2] = state[2, 2] = 1
     for note in range(1, count):
-        slip, sums = (1 - COPY_FIDELITY) * fresh[note], load(belief, count)
-        for lag in range(0, note, 16):
-            apart = abs(load(backwards, count - note + lag) - heard[note])
-            fit = where(apart < 0.9, COPY_FIDELITY + slip, where(apart < np.inf, slip, 0))
-            updated = (load(belief, lag) * going_on + starting) * fit
-            store(belief, lag, updated)
-            sums = sums + updated
-        repeating = total(sums)
-        chance[note] = repeating + unheard * fresh[note]
-        going_on = COPY_GOES_ON / chance[note]
-        free = 1 - repeating * going_on
-        starting, unheard = free * COPY_STARTS / (note + 1), free * (1 - COPY_STARTS)
+        for kind in range(3):
+            going_on, starting, unheard = state[kind, 0], state[kind, 1], state[kind, 2]
+            now, slip = heard[kind, count - 1 - note], (1 - COPY_FIDELITY) * fresh[kind & 1, note]
+            sums = load(belief, kind * row + count)
+            for lag in range(kind * row, kind * row + note, 16):
+                apart = abs(load(heard, lag + count - note) - now)
+                fit = where(apart < 0.9, COPY_FIDELITY + slip, where(apart < np.inf, slip, 0))
+                updated = (load(belief, lag) * going_on + starting) * fit
+                store(belief, lag, updated)
+                sums = sums + updated
+            repeating = total(sums)
+            chance[kind, note] = repeating + unheard * fresh[kind & 1, note]
+            state[kind, 0] = COPY_GOES_ON / chance[kind, note]
+            free = 1 - repeating * state[kind, 0]
+            state[kind, 1], state[kind, 2] = free * COPY_STARTS / (note + 1), free * (1 - COPY_STARTS)
+    return chance

@@ -1,6 +1,6 @@
 """The cheap alignment: one query against thousands of parts, 64 notes at a time, in saturating bytes.
 
-It is a rough twin of the two alignments in `screening.similarity.exact`, made in one pass. Only the query's notes
+It is a rough twin of the two alignments in `screening.similarity.alignment`, made in one pass. Only the query's notes
 carry rarity, so the catalog's side needs nothing but its three bytes a note.
 """
 
@@ -12,7 +12,7 @@ import numpy as np
 from screening.jit import inline, kernel
 from screening.notes import Array
 from screening.similarity.contours import PART_NOTES, Contours
-from screening.similarity.exact import LONG, NOVELTY, PITCH_BITS, RHYTHM_BITS, best_shift, rotations
+from screening.similarity.features import LONG, NOVELTY, PITCH_BITS, RHYTHM_BITS, best_shift, rotations
 from screening.similarity.lanes import largest, load, maximum, minimum, store, total, where
 
 ZERO = -128
@@ -33,6 +33,8 @@ INTERVAL, LEAP, CLASS, RHYTHM = (ROW * row for row in range(4))
 """A tile's rows: each note's interval, the sum of its last two, its pitch class in the query's key, and its rhythm."""
 STRICT, LOOSE, BEST = 0, 4 * ROW, 3 * ROW
 """Each alignment has three rolling rows in the table, then one with each column's best."""
+BLANKS = 2
+"""Notes between two parts in a tile: as many as one step can pass."""
 LANE = np.arange(64, dtype=np.int8)
 
 
@@ -75,21 +77,23 @@ def _scan(profile: Array, key: Array, parts: Array, start: Array, notes: Array, 
         stop, filled = done, 0
         while stop < len(parts) and filled + start[parts[stop] + 1] - start[parts[stop]] < TILE:
             first, count = start[parts[stop]], start[parts[stop] + 1] - start[parts[stop]]
-            _lay(tile, filled + 1, notes, first, count, (best_shift(key, keys, parts[stop]) - notes[0, first]) % 12)
-            stop, filled = stop + 1, filled + count + 1
+            _lay(
+                tile, filled + BLANKS, notes, first, count, (best_shift(key, keys, parts[stop]) - notes[0, first]) % 12
+            )
+            stop, filled = stop + 1, filled + count + BLANKS
         _align(profile, tile, filled, table)
         filled = 0
         for k in range(done, stop):
             count = start[parts[k] + 1] - start[parts[k]]
-            scores[0, k], scores[1, k], scores[2, k] = _collect(table, filled + 1, count)
-            filled += count + 1
+            scores[0, k], scores[1, k], scores[2, k] = _collect(table, filled + BLANKS, count)
+            filled += count + BLANKS
         done = stop
     return scores
 
 
 @inline
 def _lay(tile: Array, at: int, notes: Array, first: int, count: int, shift: int) -> None:
-    """Copy a part into the tile, after a blank note that no alignment can cross."""
+    """Copy a part into the tile, after blank notes that no alignment can cross."""
     for k in range(0, count, 64):
         pitch = classes = load(notes, first + k)
         for octaves in (96, 48, 24, 12):
@@ -99,7 +103,7 @@ def _lay(tile: Array, at: int, notes: Array, first: int, count: int, shift: int)
         store(tile, RHYTHM + at + k, load(notes, 2 * notes.shape[1] + first + k))
         for row, span in ((INTERVAL, 1), (LEAP, 2)):
             store(tile, row + at + k + span, minimum(maximum(load(notes, first + k + span) - pitch, -WIDEST), WIDEST))
-    tile[CLASS + at - 1] = -1
+    tile[CLASS + at - 2] = tile[CLASS + at - 1] = -1
     tile[INTERVAL + at] = tile[LEAP + at] = tile[LEAP + at + 1] = NO_INTERVAL
 
 

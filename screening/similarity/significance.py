@@ -15,6 +15,10 @@ from screening.similarity.scan import FULL
 
 USUAL_SIZE = 7.5
 """The size of a hook of about 50 notes. Sizes are counted from here."""
+SMALLEST_SIZE = -1.2
+"""The loose measure is scaled up for small parts, but no further than for this one."""
+USUAL_BACKWARDS = 70.0
+"""One unrelated pair in twenty aligns this well with the work played backwards. What is above it is taken off."""
 EXTRA_LINE_BITS = 3.0
 """What a line besides the likeliest melody pays: a work has up to three, and accompaniments resemble each other."""
 
@@ -32,17 +36,20 @@ class Curve:
         return np.asarray(np.interp(measure, self.measure, self.bits) + self.slopes[0] * below + self.slopes[1] * above)
 
 
-STRICT = Curve((12, 26.5, 34, 38), (0, 11.8, 18.5, 21.8), (0.8, 0.35))
-LOOSE = Curve((59.5, 82.5, 113.5, 142.5), (1.4, 5.2, 11.8, 18.2), (0.2, 0.2))
+STRICT = Curve((12, 26, 33, 36.5), (0, 11.8, 18.5, 21.8), (0.8, 0.3))
+LOOSE = Curve((58.5, 77.5, 103, 130), (1.4, 5.2, 11.8, 18.2), (0.2, 0.25))
 
 
 def strict_and_loose(measures: Array, query_size: float, work_size: Array) -> tuple[Array, Array]:
     """The bits of the two kinds of likeness, from `exact.measure`."""
-    strict, matching, loose = measures
-    sizes = query_size + work_size - 2 * USUAL_SIZE
+    strict, matching, loose, backwards = measures
+    query, work = query_size - USUAL_SIZE, work_size - USUAL_SIZE
+    sizes = max(query, SMALLEST_SIZE) + np.maximum(work, SMALLEST_SIZE)
+    scale = 2 ** (-0.32 * sizes)
+    style = np.maximum(backwards * scale - USUAL_BACKWARDS, 0)
     return (
-        STRICT(strict + 0.7 * matching - 1.4 * sizes),
-        LOOSE(loose * 2 ** (-0.32 * sizes) + 0.43 * strict - sizes),
+        STRICT(strict + 0.7 * matching - 1.4 * (query + work)),
+        LOOSE(loose * scale - style + 0.43 * strict - sizes),
     )
 
 

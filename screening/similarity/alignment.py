@@ -1,0 +1,184 @@
+"""Local alignment of two parts, strict or loose, weighted by rarity.
+
+The strict alignment compares intervals and rhythms, in bits. The loose one compares pitch classes and times in a given
+key and tempo. Cell (i, j) holds the best score of a stretch that ends by pairing query note i with work note j. Each
+step into it advances one or two notes on each side: that covers kept, changed, split, merged and added notes.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from screening.jit import inline, kernel, shared
+from screening.notes import Array
+from screening.similarity.features import (
+    CLASS,
+    INTERVAL,
+    LANES,
+    LEAP,
+    LONG,
+    MERGED_RHYTHM,
+    NOVELTY,
+    PITCH_BITS,
+    RHYTHM,
+    RHYTHM_BITS,
+    TIME,
+    TWO_TIMES,
+    length,
+)
+from screening.similarity.lanes import largest, load, maximum, minimum, store, where
+
+STEPS = ((1, 1), (1, 2), (2, 1), (2, 2))
+"""How many notes of the query and of the work each kind of step advances."""
+SAME_TIME, NEAR_TIME = 0.13, 0.65
+"""In doublings: within 9%, and within the gap between even and dotted notes."""
+OPENING_NOTES, OPENING = 3, 5.0
+"""What a loose alignment gains by starting where both works start: that leaves chance fewer places to try."""
+STRICT = -1
+"""The shift that asks for the strict alignment."""
+NEVER = -1e4
+LANE = np.arange(LANES, dtype=np.float32)
+
+
+@inline
+def _row(work: Array, feature: int, j: int) -> Any:
+    return load(work, feature * work.shape[1] + j)
+
+
+@inline
+def _strict_rhythm(query: Array, i: int, work: Array, j: int) -> Any:
+    apart, bits = abs(_row(work, RHYTHM, j) - query[RHYTHM, i]), _row(work, RHYTHM_BITS, j) + query[RHYTHM_BITS, i]
+    return where(apart < SAME_TIME, 0.9 * bits, where(apart < NEAR_TIME, -0.8, -1.6))
+
+
+@inline
+def _strict_steps(query: Array, i: int, work: Array, j: int, bonus: float) -> tuple[Any, Any, Any, Any]:
+    """What each kind of step earns. A note that agrees earns nine tenths of its bits."""
+    interval, leap, bits = _row(work, INTERVAL, j), _row(work, LEAP, j), _row(work, PITCH_BITS, j)
+    apart, rhythm = abs(interval - query[INTERVAL, i]), _strict_rhythm(query, i, work, j)
+    kept = where(apart == 0, bonus + 0.9 * (bits + query[PITCH_BITS, i]), where(apart == 1, -1.2, -2.5)) + rhythm
+    merged = where(leap == query[INTERVAL, i], 1.6 * query[PITCH_BITS, i] - 4, -6) + where(
+        abs(_row(work, MERGED_RHYTHM, j) - query[RHYTHM, i]) < SAME_TIME, 1.4 * query[RHYTHM_BITS, i], 0
+    )
+    split = where(interval == query[LEAP, i], 1.6 * bits - 4, -6) + where(
+        abs(_row(work, RHYTHM, j) - query[MERGED_RHYTHM, i]) < SAME_TIME, 1.4 * _row(work, RHYTHM_BITS, j), 0
+    )
+    changed = 0.35 * (bits + query[PITCH_BITS, i]) - 3 + rhythm + _strict_rhythm(query, i - 1, work, j - 1)
+    return kept, merged, split, where(leap == query[LEAP, i], changed, NEVER)
+
+
+@inline
+def _loose_time(apart: Any, same: Any, near: Any, far: Any) -> Any:
+    return where(abs(apart) < SAME_TIME, same, where(abs(apart) < NEAR_TIME, near, far))
+
+
+@inline
+def _loose_steps(query: Array, i: int, work: Array, j: int, in_key: Any, tempo: float) -> tuple[Any, Any, Any, Any]:
+    """What each kind of step earns. The weights were fitted to rank related tunes first: see docs/method.md."""
+    p, r = _row(work, PITCH_BITS, j) + query[PITCH_BITS, i], _row(work, RHYTHM_BITS, j) + query[RHYTHM_BITS, i]
+    new = _row(work, NOVELTY, j) + query[NOVELTY, i]
+    long = (_row(work, LONG, j) + query[LONG, i]) * new
+    pitch = where(in_key, 0.1 + 0.5 * new + 1.45 * p + 0.5 * long, 0.55 * p - 0.5 * long - 2.1)
+    same, near, far = 0.85 * (new + r), 0.65 * r - 0.45 * new, 0.25 * r - 1.3
+    one, two = _row(work, TIME, j) + tempo, _row(work, TWO_TIMES, j) + tempo
+    apart = abs(_row(work, INTERVAL, j) - query[INTERVAL, i])
+    shape = where(apart == 0, 0.35 * p, -0.35 * minimum(apart, 8))
+    shape = shape + where(abs(_row(work, RHYTHM, j) - query[RHYTHM, i]) < SAME_TIME, 0.75 * r, 0)
+    return (
+        pitch + _loose_time(one - query[TIME, i], same, near, far) + shape,
+        pitch + _loose_time(two - query[TIME, i], same, near, far) - 2.05,
+        pitch + _loose_time(one - query[TWO_TIMES, i], same, near, far) - 2.05,
+        pitch + _loose_time(two - query[TWO_TIMES, i], same, near, far) - 2.9,
+    )
+
+
+@shared
+def width(work: Array) -> int:
+    """The length of a table's rows: whole vectors, after one that stands for the notes before the first."""
+    return int((work.shape[1] - 1) // LANES * LANES + LANES)
+
+
+@shared
+def cell(i: Any, j: Any, row: int) -> Any:
+    """Where a cell lies in a plane of the table, which starts with two rows for the notes before the first."""
+    return (i + 2) * row + LANES + j
+
+
+@kernel
+def new_table(query_notes: int, work_notes: int) -> Array:
+    """Room for an alignment: a plane of scores, and one for what each kind of step earns."""
+    return np.empty((1 + len(STEPS), (query_notes + 2) * (work_notes + 2 * LANES)), np.float32)
+
+
+@kernel
+def align(query: Array, work: Array, table: Array, shift: int, tempo: float, bonus: float) -> tuple[float, int, int]:
+    """Fill the table, or its first plane alone if it has no more, and return the best score and its cell.
+
+    The alignment is loose if a `shift` of 0 to 11 semitones is given, and then adds `tempo` to the work's times.
+    With `STRICT` it adds `bonus` for each interval that agrees.
+    """
+    count, row, scores = length(work), width(work), table[0]
+    for at in range(cell(0, 0, row)):
+        scores[at] = NEVER
+    best, best_i = 0.0, 0
+    for i in range(length(query)):
+        highest = load(scores, 0)
+        store(scores, cell(i, -LANES, row), highest)
+        pitch_class, opening = (int(query[CLASS, i]) + 12 - shift) % 12, OPENING_NOTES if i < OPENING_NOTES else 0
+        for j in range(0, count, LANES):
+            at, column = cell(i, j, row), load(LANE, 0) + j
+            if shift == STRICT:
+                steps, score = _strict_steps(query, i, work, j, bonus), column * 0
+            else:
+                in_key = _row(work, CLASS, j) == pitch_class
+                steps = _loose_steps(query, i, work, j, in_key, tempo)
+                score = where(in_key, 0, -9) + where(column < opening, OPENING, 0)
+            score = maximum(score, load(scores, at - 2 * row - 2) + steps[3])
+            score = where(column < count, advance(scores, at, row, steps[0], steps[1], steps[2], score), NEVER)
+            store(scores, at, score)
+            highest = maximum(highest, score)
+            if len(table) > 1:
+                for kind in range(len(STEPS)):
+                    store(table, (1 + kind) * table.shape[1] + at, steps[kind])
+        if largest(highest) > best:
+            best, best_i = largest(highest), i
+    return best, best_i, _best_column(scores, best_i, row, count)
+
+
+@inline
+def advance(scores: Array, at: int, row: int, kept: Any, merged: Any, split: Any, least: Any) -> Any:
+    """The best of `least` and of the ways into some cells by a step of the first three kinds."""
+    return maximum(
+        maximum(load(scores, at - row - 1) + kept, load(scores, at - row - 2) + merged),
+        maximum(load(scores, at - 2 * row - 1) + split, least),
+    )
+
+
+@inline
+def _best_column(scores: Array, i: int, row: int, count: int) -> int:
+    """The first column with a row's best score."""
+    best = 0
+    for j in range(count):
+        if scores[cell(i, j, row)] > scores[cell(i, best, row)]:
+            best = j
+    return best
+
+
+@kernel
+def trace(table: Array, row: int, i: int, j: int) -> Array:
+    """The pairs of notes that lead to a cell, the last first."""
+    path, pairs = np.empty((i + 1, 2), np.int64), 0
+    while True:
+        path[pairs, 0], path[pairs, 1] = i, j
+        pairs, at = pairs + 1, cell(i, j, row)
+        for kind, (down, across) in enumerate(STEPS):
+            if table[0, at] != 0 and table[0, at - down * row - across] + table[1 + kind, at] == table[0, at]:
+                i, j = i - down, j - across
+                break
+        else:
+            return path[:pairs]
+
+
+def scores_along(table: Array, work: Array, path: Array) -> Array:
+    """The alignment's score at each pair of a path."""
+    return np.asarray(table[0, cell(path[:, 0], path[:, 1], width(work))])

@@ -1,0 +1,79 @@
+"""What the exact stage knows of each note, and the key that suits two parts as wholes."""
+
+import numpy as np
+
+from screening.jit import inline, kernel, shared
+from screening.notes import Array
+from screening.similarity.contours import DOUBLING
+from screening.similarity.lanes import largest, load
+from screening.similarity.rarity import surprisal
+
+CLASS, INTERVAL, LEAP, RHYTHM, TIME, TWO_TIMES, MERGED_RHYTHM, PITCH_BITS, RHYTHM_BITS, NOVELTY, LONG = range(11)
+"""The rows of a part's features. Times are in doublings. The last four are halved: a pair of notes has their mean."""
+LANES = 16
+SUM_OF_TWO = np.log2(1 + 2 ** -(np.arange(-128, 128) / DOUBLING))
+"""For each rhythm, the doublings from a note's time to the sum of it and the time before."""
+
+
+@kernel
+def describe(notes: Array, first: int, stop: int, chances: Array) -> Array:
+    """The features of one part's notes, padded for vector loads."""
+    return _features(notes, first, notes[0, first], surprisal(notes, first, stop, chances))
+
+
+@kernel
+def backwards(notes: Array, first: int, features: Array) -> Array:
+    """The features of a part played backwards. Each interval and rhythm keeps its bits."""
+    count = length(features)
+    turned, bits = np.zeros((3, count), np.int8), np.zeros((2, count), np.float32)
+    for note in range(count):
+        was = count - 1 - note
+        turned[0, note] = notes[0, first + was]
+        if note > 0:
+            turned[1, note], bits[0, note] = notes[1, first + was + 1], 2 * features[PITCH_BITS, was + 1]
+        if note > 1:
+            turned[2, note], bits[1, note] = -notes[2, first + was + 2], 2 * features[RHYTHM_BITS, was + 2]
+    return _features(turned, 0, notes[0, first], bits)
+
+
+@shared
+def length(features: Array) -> int:
+    """How many notes are described."""
+    return int(features.shape[1] - LANES)
+
+
+@inline
+def _features(notes: Array, first: int, origin: int, bits: Array) -> Array:
+    count = bits.shape[1]
+    features = np.zeros((LONG + 1, count + LANES), np.float32)
+    for note in range(count):
+        at = first + note
+        pitch, time = int(notes[0, at]), notes[1, at] / DOUBLING
+        features[CLASS, note] = (pitch - origin) % 12
+        features[INTERVAL, note] = pitch - notes[0, at - 1] if note else 0
+        features[LEAP, note] = pitch - notes[0, at - 2] if note > 1 else 0
+        features[RHYTHM, note], features[TIME, note] = notes[2, at] / DOUBLING, time
+        if note > 1:
+            features[TWO_TIMES, note] = time + SUM_OF_TWO[notes[2, at] + 128]
+            features[MERGED_RHYTHM, note] = features[TWO_TIMES, note] - features[TIME, note - 2]
+        features[PITCH_BITS, note], features[RHYTHM_BITS, note] = bits[0, note] / 2, bits[1, note] / 2
+        features[NOVELTY, note] = min(bits[0, note] + bits[1, note], 1) / 2
+        features[LONG, note] = min(max(notes[1, at + 1] / DOUBLING - 0.25, -1), 2) / 2 if note + 1 < count else 0.75
+    return features
+
+
+def rotations(keys: Array) -> Array:
+    """A query's pitch classes under each of the twelve shifts, laid out for `best_shift`."""
+    key = np.zeros((13, LANES), np.float32)
+    key[:12, :12] = LANES * keys.astype(np.float32)[np.add.outer(np.arange(12), np.arange(12)) % 12]
+    key[12, :12] = np.arange(12)
+    return key
+
+
+@kernel
+def best_shift(key: Array, keys: Array, part: int) -> int:
+    """The semitones that bring a part's pitch classes closest to the query's. Each lane's low bits name its shift."""
+    fit = load(key, 12 * LANES)
+    for pitch_class in range(12):
+        fit = fit + load(key, pitch_class * LANES) * keys[part, pitch_class]
+    return int(largest(fit)) % LANES
