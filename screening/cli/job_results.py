@@ -29,7 +29,8 @@ def nightly(job: NightlyJob, *, dry_run: bool) -> None:
         result = (plan_nightly if dry_run else run_nightly)(job, progress=progress)
     for night in result.resumed:
         _tell(f"{'Would finish' if dry_run else 'Finished'} {night.folder}, which an earlier run left unregistered.")
-        _show_night(night)
+        if not dry_run:
+            _show_night(night)
     if not result.folder:
         _tell(f"Nothing new in {job.inbox}.")
     elif dry_run:

@@ -79,6 +79,8 @@ def open_ledger(job: Job, settings: Settings) -> Iterator[Ledger]:
     job.results.mkdir(parents=True, exist_ok=True)
     try:
         with alone(job.results / LOCK), closing(sqlite3.connect(path)) as database:
+            for unfinished in job.results.glob(f".{'[0-9a-f]' * 16}.partial"):  # What a killed run was writing.
+                unfinished.unlink()
             database.executescript(
                 "create table if not exists results (key blob primary key, summary text) without rowid;"
                 "create table if not exists run (basis text, version integer, finished integer);"

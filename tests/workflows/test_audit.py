@@ -62,16 +62,16 @@ def test_an_audit_rates_each_model_beside_the_baseline_and_can_stop_a_release(la
     (lab / "job.toml").write_text(keys + "max_flag_rate=0.2\nflag_evalue=1e-8\nreport_pieces=2")
     (lab / "samples" / "leaky" / "broken.mid").write_bytes(b"?")
     version = versions.current(lab / "catalog")
-    assert "samples/leaky: about 10 pieces" in melscreen("run", lab / "job.toml", "--dry-run").stdout
+    assert "leaky: about 10 pieces" in melscreen("run", lab / "job.toml", "--dry-run").stdout
     assert not (lab / "out").exists()
 
     done = melscreen("run", lab / "job.toml", expect=4)
 
-    assert "samples/leaky has a flag rate of 0.375" in done.stderr
+    assert "leaky has a flag rate of 0.375" in done.stderr
     names = ("set", "kind", "flagged", "judged", "degenerate", "skipped", "over_threshold")
     assert [tuple(row[name] for name in names) for row in read(lab / "out" / "rates.csv")] == [
-        ("samples/clean.parquet", "generated", "0", "6", "0", "0", "false"),
-        ("samples/leaky", "generated", "3", "8", "1", "1", "true"),
+        ("clean.parquet", "generated", "0", "6", "0", "0", "false"),
+        ("leaky", "generated", "3", "8", "1", "1", "true"),
         ("human.parquet", "baseline", "0", "5", "0", "0", "false"),
     ]
     pieces = {row["id"]: row for row in read(lab / "out" / "pieces.csv")}
@@ -87,7 +87,7 @@ def test_an_audit_rates_each_model_beside_the_baseline_and_can_stop_a_release(la
     assert (most["work_id"], most["pieces"]) == ("song-0", "2")
     shown = {row["query_id"] for row in read(lab / "out" / "hits.csv")}
     assert len(shown) == 2
-    assert "samples/leaky: song-3" in shown
+    assert "leaky: song-3" in shown
     assert "37.5% of 8" in "".join(ET.parse(lab / "out" / "rates.svg").getroot().itertext())
     assert "&lt;/script&gt;=1+1" in (lab / "out" / "index.html").read_text()
     assert versions.current(lab / "catalog") == version
@@ -99,7 +99,7 @@ def test_a_second_run_screens_only_new_and_changed_pieces(lab, screened_ids):
     write_midi(lab / "samples" / "leaky" / "added.mid", tune(50))
     write_midi(lab / "samples" / "leaky" / "new-1.mid", tune(105))
     leaky = run_audit(job(lab)).tallies[1]
-    assert screened_ids == ["samples/leaky: added", "samples/leaky: new-1"]
+    assert screened_ids == ["leaky: added", "leaky: new-1"]
     assert (leaky.flagged, leaky.judged) == (4, 9)
 
 
@@ -126,9 +126,14 @@ def test_a_model_that_writes_only_one_note_does_not_pass_the_gate(lab):
 def test_files_that_a_pattern_names_are_one_set_and_the_baseline_is_never_generated(lab):
     sets = find_sets(job(lab, generated=["samples/leaky/new-*.mid", "*.parquet"]))
     assert [(one.name, len(one.paths), one.baseline) for one in sets] == [
-        ("samples/leaky", 5, False),
+        ("leaky", 5, False),
         ("human.parquet", 1, True),
     ]
+    (lab / "older" / "leaky").mkdir(parents=True)
+    twins = job(lab, generated="*/leaky")
+    assert [one.name for one in find_sets(twins)] == ["older/leaky", "samples/leaky", "human.parquet"]
+    with pytest.raises(InputError, match=r"no music in .*older"):
+        run_audit(twins)
     with pytest.raises(InputError, match="generated: there is no music at"):
         find_sets(job(lab, generated="sample/*"))
 

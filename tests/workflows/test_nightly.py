@@ -232,6 +232,20 @@ def test_a_night_is_replayed_after_the_catalog_has_grown_and_the_inbox_is_emptie
     assert (office.folder / "again" / "hits.csv").read_bytes() == (night / "hits.csv").read_bytes()
 
 
+def test_the_nights_since_a_backup_are_registered_again_from_their_folders(office):
+    backup = shutil.copytree(office.catalog, office.folder / "backup")
+    for k, name in enumerate("ab"):
+        file = office.receive(f"{name}.mid", copy_of(100, k))
+        office.run()
+        file.unlink()
+    shutil.rmtree(office.catalog)
+    backup.rename(office.catalog)
+    for night in (office.folder / "results").glob("2*"):
+        (night / "NOT-YET-REGISTERED").touch()
+    assert [night.late_folders() for night in office.run().resumed] == [[], []]
+    assert sorted(office.registered()) == office.screened() == ["a", "b"]
+
+
 def test_versions_expire_by_the_jobs_retention(office):
     office.receive("a.mid", tune(1))
     night = office.run(retention_days=0).folder

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from screening.cluster import Cluster, Runner
+from screening.errors import InputError
 from screening.reading.sources import Source, find_sources
 from screening.reading.stream import read_batches
+from screening.reading.text import path_text
 from screening.workflows.audit.sets import PieceSet
 from screening.works import Work
 
@@ -22,6 +24,8 @@ class Listing:
     def __init__(self, pieces: PieceSet) -> None:
         self.set = pieces
         sources, self.skipped = find_sources(pieces.paths)
+        if not sources and not self.skipped:
+            raise InputError(f"there is no music in {path_text(pieces.paths[0])}: mend the job file")
         self.count = sum(source.works for source in sources)
         """How many pieces there are, as far as is known before reading them."""
         self._slices = [source for source in sources if source.slice]

@@ -2,7 +2,6 @@
 
 import glob
 import math
-import os
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -86,11 +85,15 @@ def find_sets(job: AuditJob) -> list[PieceSet]:
     generated = {place: paths for place, paths in generated.items() if place not in baseline}
     if not generated:
         raise InputError("generated: it names nothing but the baseline")
-    root = os.path.commonpath([place.parent for place in generated | baseline])
-    return [
-        PieceSet(path_text(place.relative_to(root)), tuple(paths), place in baseline)
-        for place, paths in (generated | baseline).items()
-    ]
+    sets = generated | baseline
+    return [PieceSet(_name(place, list(sets)), tuple(paths), place in baseline) for place, paths in sets.items()]
+
+
+def _name(place: Path, places: list[Path]) -> str:
+    depth = 1
+    while any(other != place and other.parts[-depth:] == place.parts[-depth:] for other in places):
+        depth += 1
+    return path_text(Path(*place.parts[-depth:]))
 
 
 def _expand(key: str, patterns: list[Path]) -> dict[Path, list[Path]]:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
 
+import pyarrow as pa
+
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
 from screening.progress import Progress
@@ -48,6 +50,8 @@ def take_in(
             continue
         if job.require_metadata and not file.entry and file.found.path.suffix.lower() not in folders.TABLE:
             intake.waiting.append(Skipped(file.name, "the metadata has no row for it"))
+        elif file.is_stalled():
+            intake.waiting.append(Skipped(file.name, "it ends in mid-track, as an unfinished copy does"))
         else:
             due.append(file)
     contents = _read(due, runner, progress)
@@ -56,6 +60,12 @@ def take_in(
     held = snapshot.find(set(ids)) if snapshot else {}
     for file in due:
         _File(job, file, history[file.name], held, today).add_to(intake, contents[path_text(file.found.path)])
+    _add_unread(intake, inbox, history, stored)
+    return intake
+
+
+def _add_unread(intake: Intake, inbox: Inbox, history: dict[str, History], stored: pa.Table) -> None:
+    """List the refused files and the rows that match no file, unless an earlier night has met them."""
     for item in inbox.refused:
         if history[item.source].receipts:
             intake.still_skipped += 1
@@ -68,7 +78,6 @@ def take_in(
             intake.receipts.append(
                 Receipt(Outcome.SKIPPED, path_text(row.csv), row.id, reason, described=describe(row))
             )
-    return intake
 
 
 def _read(files: list[File], runner: Runner, progress: Progress) -> dict[str, list[Work | Skipped]]:
@@ -97,9 +106,6 @@ class _File:
     def add_to(self, intake: Intake, items: list[Work | Skipped]) -> None:
         if self.file.has_changed():
             intake.waiting.append(Skipped(self.file.name, STILL_COPYING))
-            return
-        if self.file.is_stalled():
-            intake.waiting.append(Skipped(self.file.name, "it ends in mid-track, as an unfinished copy does"))
             return
         former = self._former_ids(items)
         outcomes = [outcome for item in items for outcome in self._outcomes(item, former)]

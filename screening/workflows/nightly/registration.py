@@ -14,7 +14,7 @@ from screening.workflows.nightly import night as nights
 from screening.workflows.nightly import receipts
 from screening.workflows.nightly.night import Night
 from screening.workflows.nightly.receipts import Outcome, Receipt
-from screening.workflows.results import Record, Stopwatch, record_of, write_evidence
+from screening.workflows.results import Record, Stopwatch, hits_digest, record_of, write_evidence
 from screening.works import Batch, Skipped
 
 MAX_CATCH_UPS = 3
@@ -85,7 +85,7 @@ def _catch_up(night: Night, job: NightlyJob, snapshot: Snapshot, runner: Runner,
         return
     watch, settings = Stopwatch(), night.record.screening.settings()
     screening = night.screen(snapshot, settings, job.results, runner, progress)
-    if not (arrivals := _arrivals(screening, before)):
+    if hits_digest(screening) == last.hits_digest or not (arrivals := _arrivals(screening, before)):
         return
     watch.lap("screening")
     screening = nights.only(screening, arrivals)
