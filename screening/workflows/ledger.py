@@ -4,7 +4,6 @@ import hashlib
 import json
 import logging
 import sqlite3
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -26,8 +25,6 @@ from screening.works import Work
 LEDGER, LOCK = ".progress.sqlite", ".lock"
 WORKS_PER_WORKER = 500
 """The works held in memory at once, for each worker: enough that workers seldom wait for the last task of a round."""
-COMMIT_SECONDS = 1.0
-"""The most finished work that a kill can lose."""
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +48,7 @@ class Ledger:
         stage: str = "Screening",
     ) -> Iterator[tuple[Work, Any]]:
         """Each work in order with its summary, as JSON gives it back. Only those with none yet are screened."""
-        works, done, committed = iter(works), 0, time.monotonic()
+        works, done = iter(works), 0
         while chunk := list(islice(works, WORKS_PER_WORKER * runner.width(0))):
             kept = [self._kept(work) for work in chunk]
             due = [work for work, summary in zip(chunk, kept, strict=True) if summary is None]
@@ -60,9 +57,7 @@ class Ledger:
                 if summary is None:
                     summary = json.dumps(summarise(next(found)))
                     self.database.execute("replace into results values (?, ?)", (_key(work), summary))
-                if time.monotonic() - committed > COMMIT_SECONDS:
                     self.database.commit()
-                    committed = time.monotonic()
                 done += 1
                 progress(stage, done, max(total, done))
                 yield work, json.loads(summary)
@@ -82,6 +77,8 @@ def open_ledger(job: Job, settings: Settings) -> Iterator[Ledger]:
             for unfinished in job.results.glob(f".{'[0-9a-f]' * 16}.partial"):  # What a killed run was writing.
                 unfinished.unlink()
             database.executescript(
+                # Each result is committed, which a kill respects. Waiting for the disk would cost more than the search.
+                "pragma synchronous = off; pragma locking_mode = exclusive;"
                 "create table if not exists results (key blob primary key, summary text) without rowid;"
                 "create table if not exists run (basis text, version integer, finished integer);"
             )
@@ -93,11 +90,9 @@ def open_ledger(job: Job, settings: Settings) -> Iterator[Ledger]:
                     database.execute("delete from results")
                 database.execute("delete from run")
                 database.execute("insert into run values (?, ?, 0)", (_basis(snapshot, settings), snapshot.version))
-            try:
-                yield Ledger(database, snapshot, settings)
+            yield Ledger(database, snapshot, settings)
+            with database:
                 database.execute("update run set finished = 1")
-            finally:
-                database.commit()
     except sqlite3.DatabaseError as error:
         raise InputError(f"{path}: {error}. If it is damaged, delete it to start again") from error
 
