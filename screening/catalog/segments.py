@@ -30,8 +30,8 @@ SEGMENTS = pa.schema(
 )
 TABLE_FILE, FAISS_FILE = "segments.parquet", "segments.faiss"
 SEGMENTS_PER_GROUP = 1 << 18
-MOST_LISTS = 1024
-"""FAISS sorts the codes into lists, about as many as each is long, and reads the few that are nearest a query's."""
+MOST_LISTS = 2048
+"""FAISS sorts the codes into lists, and reads the few that are nearest a query's."""
 LISTS_READ = 2
 
 
@@ -69,7 +69,7 @@ def _index(codes: Array) -> Any:
     """Evenly spaced codes stand in for trained centres: as good here, and the same on every machine."""
     import faiss
 
-    lists = min(int(len(codes) ** 0.5), MOST_LISTS)
+    lists = min(int(2 * len(codes) ** 0.5), len(codes), MOST_LISTS)
     centres = faiss.IndexBinaryFlat(8 * CODE_BYTES)
     centres.add(codes[:: len(codes) // lists][:lists].copy() if lists else np.zeros((1, CODE_BYTES), np.uint8))
     index = faiss.IndexBinaryIVF(centres, 8 * CODE_BYTES, centres.ntotal)

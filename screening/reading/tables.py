@@ -18,7 +18,7 @@ from screening.reading.pieces import TOO_SHORT
 from screening.reading.text import path_text
 from screening.works import LINES, NOTE_COLUMNS, WORKS, Batch, Metadata, Skipped, digest_notes
 
-SLICE_NOTES = 2_000_000
+SLICE_NOTES = 500_000
 SLICE_ROWS = 100_000
 READ_BUFFER_BYTES = 1 << 20
 NOTES = ("pitch", "onset", "duration")

@@ -23,7 +23,7 @@ from screening.works import Batch, Work
 
 QUERY_SECONDS, SHARD_SECONDS, NOTE_SECONDS = 0.012, 0.002, 2e-8
 """Roughly what a query costs, what each shard adds, and what each note adds to an exhaustive search."""
-TASK_SECONDS = 2.0
+TASK_SECONDS = 1.0
 """Long enough to hide the cost of a task, and of mapping its shards."""
 SHARDS_PER_TASK = 32
 MOST_QUERIES_PER_TASK = 100
@@ -65,7 +65,7 @@ def _run(scope: Scope, queries: Iterator[Work], total: int, runner: Runner) -> I
     seconds = each * total
     width = runner.width(seconds)
     # A few queries on many workers share out the shards instead.
-    cuts = max(-(-len(scope.shards) // SHARDS_PER_TASK), min(width // total, len(scope.shards)), 1)
+    cuts = max(-(-len(scope.shards) // SHARDS_PER_TASK), min(width // max(total, 1), len(scope.shards)), 1)
     groups = [group.tolist() for group in np.array_split(np.arange(len(scope.shards)), cuts)]
     size = min(TASK_SECONDS * cuts / each, MOST_QUERIES_PER_TASK, total / (4 * width) if width > 1 else total)
     waiting = deque[list[Work]]()

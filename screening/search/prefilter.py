@@ -15,8 +15,8 @@ CANDIDATES, USUAL_NOTES = 6000, 150
 """The allowance for a query of usual length. A shorter one is cheaper to align and has fewer seeds, so it gets more."""
 POSTINGS = 3_000_000
 """How many entries of the posting lists one query reads."""
-NEIGHBOURS = 24
-"""How many segments FAISS finds for each of the query's."""
+SEGMENTS, NEIGHBOURS = 32, 24
+"""How many of the query's segments are looked up with FAISS, the rarest, and how many it finds for each."""
 
 
 def candidates(query: QueryPart, index: Index, share: float, hits: int) -> Array:
@@ -32,5 +32,7 @@ def candidates(query: QueryPart, index: Index, share: float, hits: int) -> Array
     least = np.partition(votes, -quota)[-quota]
     chosen = (votes > least) | (votes == np.inf)
     chosen[np.flatnonzero(votes == least)[: max(quota - np.count_nonzero(chosen), 0)]] = True
-    chosen[index.segments.nearest(query.codes, int(NEIGHBOURS * share) + 1)] = True
+    chosen[index.segments.nearest(query.codes[: int(SEGMENTS * share**0.5) + 4], int(NEIGHBOURS * share**0.5) + 1)] = (
+        True
+    )
     return np.flatnonzero(chosen & index.live)

@@ -27,13 +27,15 @@ from screening.similarity.features import (
     length,
 )
 from screening.similarity.lanes import largest, load, maximum, minimum, store, where
+from screening.similarity.weights import Weights
 
 STEPS = ((1, 1), (1, 2), (2, 1), (2, 2))
 """How many notes of the query and of the work each kind of step advances."""
 SAME_TIME, NEAR_TIME = 0.13, 0.65
 """In doublings: within 9%, and within the gap between even and dotted notes."""
-OPENING_NOTES, OPENING = 3, 5.0
-"""What a loose alignment gains by starting where both works start: that leaves chance fewer places to try."""
+OPENING_NOTES = 3
+REPEATED_NOTE = 0.1
+"""What a note in key earns even inside a repeat, so that the loose alignment goes on."""
 STRICT = -1
 """The shift that asks for the strict alignment."""
 NEVER = -1e4
@@ -73,22 +75,30 @@ def _loose_time(apart: Any, same: Any, near: Any, far: Any) -> Any:
 
 
 @inline
-def _loose_steps(query: Array, i: int, work: Array, j: int, in_key: Any, tempo: float) -> tuple[Any, Any, Any, Any]:
-    """What each kind of step earns. The weights were fitted to rank related tunes first: see docs/method.md."""
+def _loose_steps(query: Array, i: int, work: Array, j: int, in_key: Any, tempo: float, w: Weights) -> tuple[Any, ...]:
+    """What each kind of step earns."""
     p, r = _row(work, PITCH_BITS, j) + query[PITCH_BITS, i], _row(work, RHYTHM_BITS, j) + query[RHYTHM_BITS, i]
     new = _row(work, NOVELTY, j) + query[NOVELTY, i]
     long = (_row(work, LONG, j) + query[LONG, i]) * new
-    pitch = where(in_key, 0.1 + 0.5 * new + 1.45 * p + 0.5 * long, 0.55 * p - 0.5 * long - 2.1)
-    same, near, far = 0.85 * (new + r), 0.65 * r - 0.45 * new, 0.25 * r - 1.3
+    pitch = where(
+        in_key,
+        REPEATED_NOTE + w.in_key * new + w.in_key_bits * p + w.in_key_long * long,
+        w.off_key + w.off_key_bits * p + w.off_key_long * long,
+    )
+    same, near, far = (
+        w.on_time * new + w.on_time_bits * r,
+        w.near_time * new + w.near_time_bits * r,
+        w.off_time + w.off_time_bits * r,
+    )
     one, two = _row(work, TIME, j) + tempo, _row(work, TWO_TIMES, j) + tempo
     apart = abs(_row(work, INTERVAL, j) - query[INTERVAL, i])
-    shape = where(apart == 0, 0.35 * p, -0.35 * minimum(apart, 8))
-    shape = shape + where(abs(_row(work, RHYTHM, j) - query[RHYTHM, i]) < SAME_TIME, 0.75 * r, 0)
+    shape = where(apart == 0, w.same_interval_bits * p, w.other_interval * minimum(apart, 8))
+    shape = shape + where(abs(_row(work, RHYTHM, j) - query[RHYTHM, i]) < SAME_TIME, w.same_rhythm_bits * r, 0)
     return (
         pitch + _loose_time(one - query[TIME, i], same, near, far) + shape,
-        pitch + _loose_time(two - query[TIME, i], same, near, far) - 2.05,
-        pitch + _loose_time(one - query[TWO_TIMES, i], same, near, far) - 2.05,
-        pitch + _loose_time(two - query[TWO_TIMES, i], same, near, far) - 2.9,
+        pitch + _loose_time(two - query[TIME, i], same, near, far) + w.skip,
+        pitch + _loose_time(one - query[TWO_TIMES, i], same, near, far) + w.skip,
+        pitch + _loose_time(two - query[TWO_TIMES, i], same, near, far) + w.skip_both,
     )
 
 
@@ -111,11 +121,12 @@ def new_table(query_notes: int, work_notes: int) -> Array:
 
 
 @kernel
-def align(query: Array, work: Array, table: Array, shift: int, tempo: float, bonus: float) -> tuple[float, int, int]:
+def align(
+    query: Array, work: Array, table: Array, shift: int, tempo: float, weights: Weights
+) -> tuple[float, int, int]:
     """Fill the table, or its first plane alone if it has no more, and return the best score and its cell.
 
     The alignment is loose if a `shift` of 0 to 11 semitones is given, and then adds `tempo` to the work's times.
-    With `STRICT` it adds `bonus` for each interval that agrees.
     """
     count, row, scores = length(work), width(work), table[0]
     for at in range(cell(0, 0, row)):
@@ -128,11 +139,11 @@ def align(query: Array, work: Array, table: Array, shift: int, tempo: float, bon
         for j in range(0, count, LANES):
             at, column = cell(i, j, row), load(LANE, 0) + j
             if shift == STRICT:
-                steps, score = _strict_steps(query, i, work, j, bonus), column * 0
+                steps, score = _strict_steps(query, i, work, j, weights.strict_bonus), column * 0
             else:
                 in_key = _row(work, CLASS, j) == pitch_class
-                steps = _loose_steps(query, i, work, j, in_key, tempo)
-                score = where(in_key, 0, -9) + where(column < opening, OPENING, 0)
+                steps = _loose_steps(query, i, work, j, in_key, tempo, weights)
+                score = where(in_key, 0, -9) + where(column < opening, weights.opening, 0)
             score = maximum(score, load(scores, at - 2 * row - 2) + steps[3])
             score = where(column < count, advance(scores, at, row, steps[0], steps[1], steps[2], score), NEVER)
             store(scores, at, score)

@@ -16,13 +16,12 @@ from screening.similarity.assignment import best_assignment
 from screening.similarity.contours import DOUBLING
 from screening.similarity.features import CLASS, LANES, TIME, backwards, best_shift, describe, length
 from screening.similarity.lanes import largest, load, store
+from screening.similarity.weights import Weights
 
 SEGMENT_STEPS, SEGMENT_STRIDE = 6, 2
 """Segments have seven notes, as in the paper, and one starts at every second note."""
 SEGMENT_FLOOR = 12.0
 """The bits that two segments must share before their edge weighs anything."""
-BONUS = 0.05
-"""What an interval that agrees earns even inside a repeat, so that the strict alignment does not end there."""
 
 
 @kernel
@@ -82,15 +81,17 @@ def _marked(marks: Array) -> Array:
 
 
 @kernel
-def loose_alignment(query: Array, work: Array, table: Array, path: Array, usual_shift: int) -> tuple[float, int, float]:
+def loose_alignment(
+    query: Array, work: Array, table: Array, path: Array, usual_shift: int, weights: Weights
+) -> tuple[float, int, float]:
     """The better loose alignment's score, shift and tempo.
 
     One takes the key and tempo of the strict alignment's path. The other, those that suit the two parts as wholes.
     """
     shift, tempo = int(query[CLASS, path[0, 0]] - work[CLASS, path[0, 1]]) % 12, _tempo(query, work, path)
-    score = align(query, work, table, shift, tempo, 0.0)[0]
+    score = align(query, work, table, shift, tempo, weights)[0]
     if shift != usual_shift or abs(tempo) > SAME_TIME:
-        usual = align(query, work, table, usual_shift, 0.0, 0.0)[0]
+        usual = align(query, work, table, usual_shift, 0.0, weights)[0]
         if usual > score:
             return usual, usual_shift, 0.0
     return score, shift, tempo
@@ -111,7 +112,9 @@ def _tempo(query: Array, work: Array, path: Array) -> float:
 
 
 @kernel
-def measure(query: Array, key: Array, parts: Array, start: Array, notes: Array, keys: Array, chances: Array) -> Array:
+def measure(
+    query: Array, key: Array, parts: Array, start: Array, notes: Array, keys: Array, chances: Array, weights: Weights
+) -> Array:
     """The four measures of a query's part against each of these parts."""
     measures, query_notes, longest = np.zeros((4, len(parts))), length(query), 0
     for part in parts:
@@ -119,10 +122,12 @@ def measure(query: Array, key: Array, parts: Array, start: Array, notes: Array, 
     table = new_table(query_notes, longest)
     for k, part in enumerate(parts):
         work = describe(notes, start[part], start[part + 1], chances)
-        measures[0, k], i, j = align(query, work, table, int(np.int64(STRICT)), 0.0, BONUS)
+        measures[0, k], i, j = align(query, work, table, int(np.int64(STRICT)), 0.0, weights)
         path = trace(table, width(work), i, j)
         if measures[0, k] > SEGMENT_FLOOR:  # No segment does better than the best alignment.
             measures[1, k] = matching_weight(segment_edges(table, width(work), query_notes, length(work)))
-        measures[2, k], shift, tempo = loose_alignment(query, work, table[:1], path, best_shift(key, keys, part))
-        measures[3, k] = align(query, backwards(notes, start[part], work), table[:1], shift, tempo, 0.0)[0]
+        measures[2, k], shift, tempo = loose_alignment(
+            query, work, table[:1], path, best_shift(key, keys, part), weights
+        )
+        measures[3, k] = align(query, backwards(notes, start[part], work), table[:1], shift, tempo, weights)[0]
     return measures

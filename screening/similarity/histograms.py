@@ -9,7 +9,8 @@ from screening.notes import Array
 from screening.similarity.lanes import load, store
 from screening.similarity.patterns import RHYTHM_CLASS
 
-SEGMENT_NOTES, SEGMENT_STRIDE = 10, 5
+SEGMENT_NOTES, SEGMENT_STRIDE = 10, 7
+"""Any passage of 16 notes holds a whole segment."""
 CODE_BYTES = 8
 BINS = 2048
 

@@ -7,9 +7,10 @@ from screening.similarity.alignment import STRICT, align, new_table, scores_alon
 from screening.similarity.exact import loose_alignment
 from screening.similarity.features import LANES, length
 from screening.similarity.method import Match
+from screening.similarity.weights import Weights
 
-BONUS = 0.3
-"""Bits added for each interval that agrees, so that a passage runs on through repeats, which earn nothing."""
+WEIGHTS = Weights(strict_bonus=0.3)
+"""A higher bonus than the score's, so that a passage runs on through repeats, which earn nothing."""
 LEAST_BITS = 16.0
 """What a further passage needs: about the best that chance gives two whole songs."""
 LEAST_NOTES = 5
@@ -42,13 +43,13 @@ def _around(match: Match, first: int, stop: int) -> list[tuple[int, int]]:
 
 def _strict(query: Array, work: Array, table: Array, first: int, stop: int) -> Match:
     """The best strict alignment of a stretch of the query."""
-    bits, i, j = align(np.ascontiguousarray(query[:, first : stop + LANES]), work, table, STRICT, 0.0, BONUS)
+    bits, i, j = align(np.ascontiguousarray(query[:, first : stop + LANES]), work, table, STRICT, 0.0, WEIGHTS)
     return Match(_with_changed_notes(trace(table, width(work), i, j)[::-1] + np.array([first, 0])), bits)
 
 
 def _loose(query: Array, work: Array, table: Array, strict: Match, usual_shift: int) -> Match:
-    _, shift, tempo = loose_alignment(query, work, table, strict.pairs[::-1].copy(), usual_shift)
-    _, i, j = align(query, work, table, shift, tempo, 0.0)
+    _, shift, tempo = loose_alignment(query, work, table, strict.pairs[::-1].copy(), usual_shift, WEIGHTS)
+    _, i, j = align(query, work, table, shift, tempo, WEIGHTS)
     path = trace(table, width(work), i, j)[::-1]
     gained = scores_along(table, work, path) - LOOSE_DRIFT * np.arange(len(path))
     last = int(np.argmax(gained - np.minimum.accumulate(gained)))

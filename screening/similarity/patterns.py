@@ -8,11 +8,11 @@ from screening.jit import inline, kernel
 from screening.notes import Array
 from screening.similarity.hashing import scramble
 
-KINDS = ((4, 3, 1, 1), (5, 0, 1, 1), (3, 2, 2, 1), (2, 4, 2, 1), (12, 0, 1, 4))
+KINDS = ((4, 3, 1, 1), (5, 0, 1, 1), (3, 2, 2, 1), (2, 4, 2, 2), (11, 0, 1, 5))
 """Each kind's intervals and rhythms, all ending at one note; the semitones that intervals are rounded up to; and every
 how many notes the catalog lists one. Exact kinds find copies, and rough ones variants."""
 SURE = len(KINDS) - 1
-"""The kind that is always looked up: a verbatim passage of 12 + 4 notes holds one that the catalog lists."""
+"""The kind that is always looked up: a verbatim passage of 11 + 5 notes holds one that the catalog lists."""
 SURE_PITCHES = 3
 """A pattern with fewer pitches, a drone or a trill, is too common to promise anything about."""
 RHYTHM_CLASS = np.digitize(np.arange(-128, 128), [-28.5, -12.5, -3.5, 3.5, 12.5, 28.5]).astype(np.int8) - 3

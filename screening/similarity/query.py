@@ -11,11 +11,10 @@ from screening.similarity.contours import Contours
 from screening.similarity.method import Match
 from screening.similarity.rarity import Rarity
 from screening.similarity.scan import Profile
+from screening.similarity.weights import FITTED, Weights
 
 COMMON_BITS = 3.0
 """A seed with no more bits than this says nothing."""
-ASKED_SEGMENTS = 32
-"""How many of a part's segments, the rarest, are looked up with FAISS."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,13 +55,12 @@ class QueryPart:
 
     @cached_property
     def codes(self) -> Array:
-        """The codes of its rarest segments."""
+        """The codes of its segments, the rarest first."""
         bounds = self.lines.start[self.part : self.part + 2]
         first, codes = histograms.segments(bounds, self.lines.notes, stride=1)
         first, bits = first - bounds[0], self.bits.sum(axis=0).cumsum()
-        return codes[
-            (bits[first + 1] - bits[first + histograms.SEGMENT_NOTES - 1]).argsort(kind="stable")[:ASKED_SEGMENTS]
-        ]
+        held = bits[first + histograms.SEGMENT_NOTES - 1] - bits[first + 1]
+        return np.asarray(codes[np.argsort(-held, kind="stable")])
 
     def ceilings(self, works: Contours, parts: Array) -> Array:
         """The most that each of these parts can score, from the cheap alignment."""
@@ -85,13 +83,13 @@ class QueryPart:
         work = self._describe(works, part[0])
         notes = features.length(self.features), features.length(work)
         table = alignment.new_table(*notes)
-        alignment.align(self.features, work, table, alignment.STRICT, 0.0, exact.BONUS)
+        alignment.align(self.features, work, table, alignment.STRICT, 0.0, FITTED)
         return exact.segment_edges(table, alignment.width(work), *notes), float(self.measure(works, part)[1, 0])
 
     def _describe(self, lines: Contours, part: int) -> Array:
         return features.describe(lines.notes, lines.start[part], lines.start[part + 1], self.rarity.chances)
 
-    def measure(self, works: Contours, parts: Array) -> Array:
+    def measure(self, works: Contours, parts: Array, weights: Weights = FITTED) -> Array:
         """See `exact.measure`."""
         key, chances = self.profile.key, self.rarity.chances
-        return exact.measure(self.features, key, parts, works.start, works.notes, works.keys, chances)
+        return exact.measure(self.features, key, parts, works.start, works.notes, works.keys, chances, weights)

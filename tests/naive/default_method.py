@@ -6,6 +6,8 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
+from screening.similarity.weights import FITTED as W
+
 
 def clip(value, limit):
     return max(-limit, min(limit, value))
@@ -124,14 +126,17 @@ def in_key(q, i, w, j, shift):
 def loose_step(q, i, w, j, a, b, shift, tempo):
     p, r, new = (q.p[i] + w.p[j]) / 2, (q.r[i] + w.r[j]) / 2, (q.new(i) + w.new(j)) / 2
     long = (q.long(i) + w.long(j)) / 2 * new
-    score = 0.1 + 0.5 * new + 1.45 * p + 0.5 * long if in_key(q, i, w, j, shift) else 0.55 * p - 0.5 * long - 2.1
-    score += graded(w.time(j, b) + tempo - q.time(i, a), 0.85 * (new + r), 0.65 * r - 0.45 * new, 0.25 * r - 1.3)
+    if in_key(q, i, w, j, shift):
+        score = 0.1 + W.in_key * new + W.in_key_bits * p + W.in_key_long * long
+    else:
+        score = W.off_key + W.off_key_bits * p + W.off_key_long * long
+    times = W.on_time * new + W.on_time_bits * r, W.near_time * new + W.near_time_bits * r
+    score += graded(w.time(j, b) + tempo - q.time(i, a), *times, W.off_time + W.off_time_bits * r)
     if a == b == 1:
         apart = abs(q.interval(i) - w.interval(j))
-        return (
-            score + (-0.35 * min(apart, 8) if apart else 0.35 * p) + graded(q.rhythm(i) - w.rhythm(j), 0.75 * r, 0, 0)
-        )
-    return score - (2.9 if a == b else 2.05)
+        score += W.other_interval * min(apart, 8) if apart else W.same_interval_bits * p
+        return score + graded(q.rhythm(i) - w.rhythm(j), W.same_rhythm_bits * r, 0, 0)
+    return score + (W.skip_both if a == b else W.skip)
 
 
 def table(rows, columns, step, start, steps=((1, 1), (1, 2), (2, 1), (2, 2)), most=math.inf):
@@ -151,7 +156,7 @@ def strict(q, w):
 
 def loose(q, w, shift, tempo):
     def start(i, j):
-        return (0 if in_key(q, i, w, j, shift) else -9) + 5 * (i < 3 and j < 3)
+        return (0 if in_key(q, i, w, j, shift) else -9) + W.opening * (i < 3 and j < 3)
 
     def step(i, j, a, b):
         return loose_step(q, i, w, j, a, b, shift, tempo)

@@ -4,10 +4,11 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from screening.similarity import alignment, exact, features, histograms, patterns, rarity
+from screening.similarity import alignment, features, histograms, patterns, rarity
 from screening.similarity.contours import PART_NOTES, PART_OVERLAP
 from screening.similarity.parts import Parts
 from screening.similarity.query import QueryPart
+from screening.similarity.weights import FITTED
 from tests import music
 from tests.naive import default_method as naive
 
@@ -76,13 +77,13 @@ def test_counts_are_the_twins_and_copies_add_nothing():
 def test_both_alignments_are_the_twins_and_their_paths_earn_their_scores(seed):
     (query, work), (q, w) = sides(*related(seed))
     table = alignment.new_table(q.count, w.count)
-    score, i, j = alignment.align(query.features, work.features, table, alignment.STRICT, 0.0, exact.BONUS)
+    score, i, j = alignment.align(query.features, work.features, table, alignment.STRICT, 0.0, FITTED)
     assert score == pytest.approx(naive.strict(q, w), abs=1e-3)
     path = alignment.trace(table, alignment.width(work.features), i, j)[::-1]
     steps = [naive.strict_step(q, i, w, j, *step) for (i, j), step in zip(path[1:], np.diff(path, axis=0), strict=True)]
     assert sum(steps) == pytest.approx(score, abs=1e-3)
     for shift, tempo in ((seed, 0.0), (q.interval(3, 3) % 12, 0.5)):
-        score = alignment.align(query.features, work.features, table, shift, tempo, 0.0)[0]
+        score = alignment.align(query.features, work.features, table, shift, tempo, FITTED)[0]
         assert score == pytest.approx(naive.loose(q, w, shift, tempo), abs=1e-3)
 
 
@@ -91,7 +92,7 @@ def test_the_measures_are_the_twins_with_the_work_backwards_too(seed):
     (query, work), (q, w) = sides(*related(seed))
     strict, _, loose, backwards = query.measure(work.lines, np.array([0]))[:, 0]
     table = alignment.new_table(q.count, w.count)
-    _, i, j = alignment.align(query.features, work.features, table, alignment.STRICT, 0.0, exact.BONUS)
+    _, i, j = alignment.align(query.features, work.features, table, alignment.STRICT, 0.0, FITTED)
     path = alignment.trace(table, alignment.width(work.features), i, j)
     paces = sorted(q.time(i) - w.time(j) for i, j in path[:-1]) or [0]
     hypotheses = [((q.interval(i, i) - w.interval(j, j)) % 12, paces[len(paces) // 2])]
@@ -141,7 +142,7 @@ def test_each_part_gets_one_vote_for_each_pattern_that_it_shares_beyond_the_firs
 def test_segment_codes_are_the_twin_s(seed):
     line = melody(seed)
     notes, lines, twins = naive.encode(line), encoded(line), {}
-    for first in range(0, len(notes) - 9, 5):
+    for first in range(0, len(notes) - 9, 7):
         twins.setdefault(naive.code(notes[first : first + 10], histograms.PLANES), first)
     first, codes = histograms.segments(lines.start, lines.notes)
     assert dict(zip(map(bytes, codes), first.tolist(), strict=True)) == twins
