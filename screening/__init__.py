@@ -10,15 +10,29 @@ if TYPE_CHECKING:
     from screening.cluster import Cluster as Cluster
     from screening.errors import MelscreenError as MelscreenError
     from screening.reading.sources import read as read
+    from screening.reading.tables import melody as melody
     from screening.search.hits import Hit as Hit
+    from screening.workflows.audit.verdict import judge as judge
     from screening.works import Work as Work
 
 __version__ = "0.1.0"
-__all__ = ["Catalog", "Cluster", "Hit", "MelscreenError", "Results", "Work", "compare", "read"]
+_HOMES = {
+    "Catalog": "api",
+    "Cluster": "cluster",
+    "Hit": "search.hits",
+    "MelscreenError": "errors",
+    "Results": "api",
+    "Work": "works",
+    "compare": "api",
+    "judge": "workflows.audit.verdict",
+    "melody": "reading.tables",
+    "read": "reading.sources",
+}
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
     """The API is imported on first use, so that the command line starts at once."""
-    if name not in __all__:
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("screening.errors" if name == "MelscreenError" else "screening.api"), name)
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

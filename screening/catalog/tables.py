@@ -18,7 +18,13 @@ OPEN_TABLES = 1024
 
 def write_table(path: Path, table: pa.Table, *, group_rows: int | None = None) -> None:
     """Write a table in row groups of this many rows, the unit of reading."""
-    options = {"compression": "zstd", "compression_level": 5, "write_statistics": False, "write_page_checksum": True, "store_schema": False}
+    options = {
+        "compression": "zstd",
+        "compression_level": 5,
+        "write_statistics": False,
+        "write_page_checksum": True,
+        "store_schema": False,
+    }
     # Onsets rise and seldom repeat, so a dictionary of them is twice the size of their split bytes.
     leaves = [f"{field.name}.list.element" if pa.types.is_list(field.type) else field.name for field in table.schema]
     split = [leaf for leaf in leaves if leaf == "onset.list.element"]

@@ -1,24 +1,37 @@
 """The `melscreen` command."""
 
-import importlib
 import os
-import pkgutil
+from importlib import import_module
+from typing import Annotated
 
 import typer
 
-from screening.cli import commands
+from screening import __version__
 from screening.cli.console import run_command
 
+COMMANDS = {
+    "Screening": ("demo", "screen", "compare", "inspect", "review"),
+    "The catalog": ("add", "remove", "info", "verify", "compact", "reindex"),
+    "Jobs": ("run", "replay", "evaluate"),
+}
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for _panel, _names in COMMANDS.items():
+    for _name in _names:
+        app.command(rich_help_panel=_panel)(getattr(import_module(f"screening.cli.commands.{_name}"), _name))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"melscreen {__version__}")
+        raise typer.Exit
 
 
 @app.callback()
-def melscreen() -> None:
-    """Screen melodies against a catalog for copying."""
-
-
-for _module in pkgutil.iter_modules(commands.__path__):
-    app.command(_module.name)(getattr(importlib.import_module(f"{commands.__name__}.{_module.name}"), _module.name))
+def melscreen(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Screen melodies against a catalog for copying. Start with `melscreen demo`."""
 
 
 def main() -> None:

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from numpy.typing import ArrayLike
 
 from screening.errors import InputError
 from screening.notes import MIN_NOTES, Array, offsets
@@ -16,7 +18,7 @@ from screening.reading.cells import PARSERS
 from screening.reading.limits import MAX_NOTES, MAX_QUARTERS, check_limit
 from screening.reading.pieces import TOO_SHORT
 from screening.reading.text import path_text
-from screening.works import LINES, NOTE_COLUMNS, WORKS, Batch, Metadata, Skipped, digest_notes
+from screening.works import LINES, NOTE_COLUMNS, WORKS, Batch, Metadata, Skipped, Work, digest_notes
 
 SLICE_NOTES = 500_000
 SLICE_ROWS = 100_000
@@ -87,14 +89,45 @@ def _check_columns(schema: pa.Schema) -> None:
 
 def read_slice(path: Path, part: Slice) -> tuple[Batch, list[Skipped]]:
     """The works in a slice, and its rows that are not melodies."""
-    table, source = _read_rows(path, part), path_text(path)
+    return _works(_read_rows(path, part), path_text(path), part.rows)
+
+
+def melody(
+    pitch: ArrayLike,
+    onset: ArrayLike | None = None,
+    duration: ArrayLike | None = None,
+    *,
+    id: str = "melody",
+    **columns: Any,
+) -> Work:
+    """A work from notes in memory, checked as a table's row is. `columns` are that row's others, such as `title`.
+
+    Without onsets, each note follows the one before. Without durations, each lasts until the next, or a quarter note.
+    """
+    if unknown := sorted(set(columns) - set(COLUMNS)):
+        raise InputError(f"{id}: a melody has no {', '.join(unknown)}")
+    if duration is None:
+        duration = np.ones(np.size(pitch)) if onset is None else np.append(np.diff(onset), 1)
+    if onset is None:
+        onset = np.cumsum(np.append(0, duration))[:-1]
+    notes = {
+        name: np.asarray(values, float).ravel() for name, values in zip(NOTES, (pitch, onset, duration), strict=True)
+    }
+    batch, skipped = _works(
+        pa.table({name: [value] for name, value in ({"id": id} | notes | columns).items()}), "", range(1)
+    )
+    if skipped:
+        raise InputError(f"{id}: {skipped[0].reason.removeprefix('row 1: ')}")
+    return next(iter(batch))
+
+
+def _works(table: pa.Table, source: str, rows: range) -> tuple[Batch, list[Skipped]]:
     ids = table["id"].cast(pa.string()).fill_null("")
     faults = dict.fromkeys(np.flatnonzero(pc.equal(ids, "")).tolist(), "it has no id")
     columns = {name: _metadata(table, name, faults) for name in PARSERS} | _bars(table, faults)
     faults |= _note_faults(table)
     skipped = [
-        Skipped(source, f"row {part.rows[row] + 1}: {reason}", ids[row].as_py())
-        for row, reason in sorted(faults.items())
+        Skipped(source, f"row {rows[row] + 1}: {reason}", ids[row].as_py()) for row, reason in sorted(faults.items())
     ]
     columns |= {"id": ids, "source": _constant(source, len(table)), "lines": _constant(1, len(table))}
     works = pa.table(columns)

@@ -1,4 +1,4 @@
-"""The few thousand parts of a catalog that are worth aligning with a query: posting lists joined with FAISS.
+"""The few hundred parts of a catalog that are worth scoring: posting lists and FAISS, then the cheap alignment.
 
 The catalog as a whole gets a fixed allowance, and each shard its share of it, so a query costs about the same however
 large the catalog grows.
@@ -17,22 +17,44 @@ POSTINGS = 3_000_000
 """How many entries of the posting lists one query reads."""
 SEGMENTS, NEIGHBOURS = 32, 24
 """How many of the query's segments are looked up with FAISS, the rarest, and how many it finds for each."""
+SCORED = 0.05
+"""The share of the allowance that goes on to the exact stage, besides those that could be flagged."""
+TRIES_PER_HIT = 4
 
 
 def candidates(query: QueryPart, index: Index, share: float, hits: int) -> Array:
     """The candidates among a shard's parts, in order, for so many hits. The shard holds `share` of the notes."""
-    allowance = share * CANDIDATES * min(max((USUAL_NOTES / query.bits.shape[1]) ** 1.3, 0.6), 5)
-    quota = max(int(allowance + 2 * allowance**0.5), 4 * hits)
+    quota = max(_quota(share * _allowance(query)), TRIES_PER_HIT * hits)
     if quota >= len(index.live):
         return np.flatnonzero(index.live)
     votes = np.zeros(len(index.live), np.float32)
     patterns.vote(*query.votes, *index.postings, int(POSTINGS * share), votes)
     votes *= index.vote_scale
     votes[~index.live] = -1
-    least = np.partition(votes, -quota)[-quota]
-    chosen = (votes > least) | (votes == np.inf)
-    chosen[np.flatnonzero(votes == least)[: max(quota - np.count_nonzero(chosen), 0)]] = True
-    chosen[index.segments.nearest(query.codes[: int(SEGMENTS * share**0.5) + 4], int(NEIGHBOURS * share**0.5) + 1)] = (
-        True
-    )
+    chosen = _best(votes, quota) | (votes == np.inf)
+    codes = query.codes[: int(SEGMENTS * share**0.5) + 4]
+    chosen[index.segments.nearest(codes, int(NEIGHBOURS * share**0.5) + 1)] = True
     return np.flatnonzero(chosen & index.live)
+
+
+def promising(query: QueryPart, ceilings: Array, share: float, hits: int, flagged_bits: float) -> Array:
+    """Which candidates to score, given the most that each can score."""
+    quota = _quota(share * (SCORED * _allowance(query) + TRIES_PER_HIT * hits))
+    return np.asarray(_best(ceilings, quota) | (ceilings >= flagged_bits))
+
+
+def _allowance(query: QueryPart) -> float:
+    return float(CANDIDATES * min(max((USUAL_NOTES / query.bits.shape[1]) ** 1.3, 0.6), 5))
+
+
+def _quota(fair_share: float) -> int:
+    """Chance gives a shard more or less than its share of the best."""
+    return int(fair_share + 2 * fair_share**0.5) + 1
+
+
+def _best(values: Array, count: int) -> Array:
+    """Marks the highest values. Ties go to the first, which a partition alone does not promise on every processor."""
+    least = np.partition(values, -count)[-count] if count < len(values) else -np.inf
+    marks = values > least
+    marks[np.flatnonzero(values == least)[: count - np.count_nonzero(marks)]] = True
+    return np.asarray(marks)

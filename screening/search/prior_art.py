@@ -26,8 +26,8 @@ SEEDS, POSTINGS, CANDIDATES = 24, 1 << 20, 300
 LISTED = 3
 SONG_INTERVALS, SAME_SONG = 6, 0.3
 """Two lines are one song if, the passage apart, this share of the shorter's runs of so many intervals is in both."""
-WEAK_RANK = 10
-"""Below this rank, only a flagged hit gets prior art."""
+WEAK_RANK, WEAK_EVALUE = 3, 1.0
+"""A hit that is weaker than both gets no prior art: the search would cost more than all the rest."""
 
 
 @dataclass
@@ -42,7 +42,7 @@ class _Inquiry:
 
 def with_prior_art(hits: Sequence[Hit], scope: Scope) -> list[Hit]:
     """The hits with their passages' prior art."""
-    wanted = [hit for hit in hits if hit.flagged or hit.rank <= WEAK_RANK]
+    wanted = [hit for hit in hits if hit.rank <= WEAK_RANK or (hit.evalue or np.inf) <= WEAK_EVALUE]
     inquiries = [_Inquiry(hit, passage, _ask(hit, passage, scope)) for hit in wanted for passage in hit.passages]
     one_query = len({hit.query_id for hit in hits}) == 1
     for shard in scope.shards if inquiries else ():
@@ -123,9 +123,9 @@ class _Songs:
         runs = runs - self.passage
         if not runs and self.sizes:
             return 0  # It holds nothing but the passage, so it is an excerpt of the matched work.
-        for song, shared in Counter(self.song_of[run] for run in runs & self.song_of.keys()).most_common(1):
+        for song, shared in Counter(self.song_of[run] for run in runs if run in self.song_of).most_common(1):
             if shared >= SAME_SONG * min(len(runs), self.sizes[song]):
                 return song
-        self.song_of = dict.fromkeys(runs, len(self.sizes)) | self.song_of
+        self.song_of |= dict.fromkeys(runs.difference(self.song_of), len(self.sizes))
         self.sizes.append(len(runs))
         return len(self.sizes) - 1

@@ -10,6 +10,7 @@ from screening.catalog.index import Index, open_index
 from screening.catalog.shard import Shard
 from screening.notes import Array
 from screening.search import prefilter
+from screening.search.hits import FLAG_EVALUE
 from screening.search.scope import Scope
 from screening.similarity import significance
 from screening.similarity.method import Method, Scorer
@@ -90,7 +91,11 @@ class Ranking:
         ceilings = query.ceilings(works.contours, parts)
         handicaps = works.handicap[parts] + own.handicap[query.part]
         most = ceilings - handicaps
-        waiting = np.flatnonzero(most >= leaders.floor(shard))
+        wanted = most >= leaders.floor(shard)
+        if not self.scope.settings.exhaustive:
+            flagged = significance.least_score(FLAG_EVALUE, self.scope.works[shard])
+            wanted &= prefilter.promising(query, most, self.scope.share(shard), self.scope.settings.top, flagged)
+        waiting = np.flatnonzero(wanted)
         waiting, count = waiting[np.argsort(-most[waiting])], FIRST_ROUND
         while len(waiting):
             now, waiting = waiting[:count], waiting[count:]

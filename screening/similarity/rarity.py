@@ -20,10 +20,8 @@ SYMBOLS = 31
 """Intervals from -15 to 15 semitones, or rhythms in quarters of a doubling. Wider ones count as the widest."""
 COUNTS_SHAPE = (2, SYMBOLS, SYMBOLS, SYMBOLS)
 """Intervals, then rhythms; by the two symbols before, and the symbol."""
-PRIOR_NOTES = 200_000
-"""The shipped counts weigh as much as this many notes of the catalog."""
-BACK_OFF = 30.0
-"""A context seen this often is trusted as much as the shorter one."""
+BACK_OFF = 40.0
+"""What follows a context that was seen this often is trusted as much as what was believed before."""
 COPY_NOTES = 14
 """A note is not counted if this many intervals up to it were met before: copies of a song then count once."""
 MOST_PITCH_BITS, MOST_RHYTHM_BITS = 7.0, 5.0
@@ -44,19 +42,24 @@ class Rarity:
     chances: Array
 
     @classmethod
-    def fit(cls, counts: Array | int) -> Self:
+    def fit(cls, counts: Array) -> Self:
         """The model for a catalog with these counts, on top of the shipped prior."""
-        counts = counts + _shipped_counts() * (PRIOR_NOTES / _shipped_counts()[0].sum())
-        chances: Array = np.array(1 / SYMBOLS)
-        for seen in (counts.sum(axis=(1, 2), keepdims=True), counts.sum(axis=1, keepdims=True), counts):
-            chances = (seen + BACK_OFF * chances) / (seen.sum(axis=-1, keepdims=True) + BACK_OFF)
-        return cls(chances.astype(np.float32))
+        return cls(_believed(counts, prior().chances))
 
 
 @cache
 def prior() -> Rarity:
     """The model where there is no catalog."""
-    return Rarity.fit(0)
+    with resources.files(__package__).joinpath("prior.npz").open("rb") as file:
+        counts = np.load(file)["counts"]
+    chances = np.array(1 / SYMBOLS)
+    for seen in (counts.sum(axis=(1, 2), keepdims=True), counts.sum(axis=1, keepdims=True), counts):
+        chances = _believed(seen, chances)
+    return Rarity(chances)
+
+
+def _believed(seen: Array, before: Array) -> Array:
+    return np.asarray((seen + BACK_OFF * before) / (seen.sum(axis=-1, keepdims=True) + BACK_OFF), np.float32)
 
 
 def count(start: Array, notes: Array) -> Array:
@@ -65,12 +68,6 @@ def count(start: Array, notes: Array) -> Array:
     met = np.zeros(1 << (int(start[-1]).bit_length() + 3), np.bool_)
     _count(start, notes, met, counts)
     return counts
-
-
-@cache
-def _shipped_counts() -> Array:
-    with resources.files(__package__).joinpath("prior.npz").open("rb") as file:
-        return np.asarray(np.load(file)["counts"])
 
 
 @inline

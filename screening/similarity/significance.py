@@ -17,8 +17,9 @@ USUAL_SIZE = 7.5
 """The size of a hook of about 50 notes. Sizes are counted from here."""
 SMALLEST_SIZE = -1.2
 """The loose measure is scaled up for small parts, but no further than for this one."""
-USUAL_BACKWARDS = 70.0
-"""One unrelated pair in twenty aligns this well with the work played backwards. What is above it is taken off."""
+USUAL_BACKWARDS = 68.0
+"""One unrelated pair in twenty aligns this well with the work played backwards. A pair that does better shares a
+style: the excess is taken off, and what is left is trusted less."""
 EXTRA_LINE_BITS = 3.0
 """What a line besides the likeliest melody pays: a work has up to three, and accompaniments resemble each other."""
 
@@ -36,21 +37,18 @@ class Curve:
         return np.asarray(np.interp(measure, self.measure, self.bits) + self.slopes[0] * below + self.slopes[1] * above)
 
 
-STRICT = Curve((12, 26, 33, 36.5), (0, 11.8, 18.5, 21.8), (0.8, 0.3))
-LOOSE = Curve((58.5, 77.5, 103, 130), (1.4, 5.2, 11.8, 18.2), (0.2, 0.25))
+STRICT = Curve((14, 26, 29.5, 33, 36.5), (0, 11.8, 15.5, 18.5, 21.8), (0.8, 0.3))
+LOOSE = Curve((57, 74, 91.5, 110, 126), (1.4, 5.2, 11.8, 18.2, 21.8), (0.2, 0.25))
 
 
 def strict_and_loose(measures: Array, query_size: float, work_size: Array) -> tuple[Array, Array]:
     """The bits of the two kinds of likeness, from `exact.measure`."""
     strict, matching, loose, backwards = measures
     query, work = query_size - USUAL_SIZE, work_size - USUAL_SIZE
-    sizes = max(query, SMALLEST_SIZE) + np.maximum(work, SMALLEST_SIZE)
-    scale = 2 ** (-0.32 * sizes)
-    style = np.maximum(backwards * scale - USUAL_BACKWARDS, 0)
-    return (
-        STRICT(strict + 0.7 * matching - 1.4 * (query + work)),
-        LOOSE(loose * scale - style + 0.43 * strict - sizes),
-    )
+    scale = 2 ** (-0.32 * (max(query, SMALLEST_SIZE) + np.maximum(work, SMALLEST_SIZE)))
+    style = np.maximum(backwards * scale, USUAL_BACKWARDS)
+    beyond_style = USUAL_BACKWARDS + (loose * scale - style) * (USUAL_BACKWARDS / style) ** 2
+    return STRICT(strict + 0.7 * matching - 1.4 * (query + work)), LOOSE(beyond_style + 0.43 * strict)
 
 
 def ceiling(scans: Array, query_size: float, work_size: Array) -> Array:
@@ -62,7 +60,7 @@ def ceiling(scans: Array, query_size: float, work_size: Array) -> Array:
     strict, pieces, loose = scans
     query, work = query_size - USUAL_SIZE, work_size - USUAL_SIZE
     likeness = loose / 6 + strict / 4.7 - 3.2 * query - 0.8 * work - 2.2 * np.minimum((query - work) ** 2, 6)
-    most = np.maximum(STRICT(strict / 2 + 0.7 * np.sqrt(pieces) + 4 - 1.4 * (query + work)), 1.75 * likeness - 6.7)
+    most = np.maximum(STRICT(strict / 2 + 0.7 * np.sqrt(pieces) + 4 - 1.4 * (query + work)), 1.75 * likeness - 6)
     most = np.where((strict == FULL) | (loose == FULL), np.inf, np.maximum(most, 6))
     return np.asarray(np.minimum(most, 2.0 ** np.minimum(query_size, work_size) - 8))
 

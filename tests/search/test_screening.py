@@ -105,6 +105,16 @@ def test_unrelated_tunes_get_about_as_many_hits_as_their_evalues_say(catalog):
     assert sum(hit.flagged for hit in results.hits) <= 2
 
 
+@pytest.mark.parametrize("steps", [(-4, -2, -1, 1, 2, 3), range(-9, 10)], ids=str)
+def test_a_style_that_the_prior_never_heard_does_not_flood_a_small_catalog(tmp_path, steps):
+    rng = np.random.default_rng(0)
+    walks = [
+        line(40 + np.abs(np.cumsum(rng.choice(steps, 80)) % 90 - 45), rng.choice([0.5, 1], 80)) for _ in range(140)
+    ]
+    works = [work(str(k), walk) for k, walk in enumerate(walks)]
+    assert sum(hit.flagged for hit in catalog_of(tmp_path, works[:100]).screen(works[100:]).hits) <= 2
+
+
 def test_a_query_s_hits_do_not_depend_on_the_others_in_its_batch(catalog):
     queries = [work(str(k), borrow(host(k), tune(k))) for k in range(6)]
     alone = [catalog.check(query, max_evalue=math.inf) for query in queries]
