@@ -11,20 +11,23 @@ from screening.notes import Array
 from screening.similarity import patterns
 from screening.similarity.query import QueryPart
 
-CANDIDATES, USUAL_NOTES = 6000, 150
-"""The allowance for a query of usual length. A shorter one is cheaper to align and has fewer seeds, so it gets more."""
+USUAL_NOTES = 150
+CANDIDATES, MOST_CANDIDATES = 6000, 40_000
+"""The allowance for a query of usual length. A shorter one is cheaper to align, and may share no seed at all with a
+variant of it, so it gets far more."""
 POSTINGS = 3_000_000
 """How many entries of the posting lists one query reads."""
 SEGMENTS, NEIGHBOURS = 32, 24
 """How many of the query's segments are looked up with FAISS, the rarest, and how many it finds for each."""
-SCORED = 0.05
-"""The share of the allowance that goes on to the exact stage, besides those that could be flagged."""
+SCORED = 250
+"""How many candidates of a query of usual length go on to the exact stage, besides those that could be flagged."""
 TRIES_PER_HIT = 4
 
 
 def candidates(query: QueryPart, index: Index, share: float, hits: int) -> Array:
     """The candidates among a shard's parts, in order, for so many hits. The shard holds `share` of the notes."""
-    quota = max(_quota(share * _allowance(query)), TRIES_PER_HIT * hits)
+    allowance = min(CANDIDATES * _brevity(query) ** 2.5, MOST_CANDIDATES)
+    quota = max(_quota(share * allowance), TRIES_PER_HIT * hits)
     if quota >= len(index.live):
         return np.flatnonzero(index.live)
     votes = np.zeros(len(index.live), np.float32)
@@ -39,12 +42,12 @@ def candidates(query: QueryPart, index: Index, share: float, hits: int) -> Array
 
 def promising(query: QueryPart, ceilings: Array, share: float, hits: int, flagged_bits: float) -> Array:
     """Which candidates to score, given the most that each can score."""
-    quota = _quota(share * (SCORED * _allowance(query) + TRIES_PER_HIT * hits))
+    quota = _quota(share * (SCORED * _brevity(query) ** 2.3 + TRIES_PER_HIT * hits))
     return np.asarray(_best(ceilings, quota) | (ceilings >= flagged_bits))
 
 
-def _allowance(query: QueryPart) -> float:
-    return float(CANDIDATES * min(max((USUAL_NOTES / query.bits.shape[1]) ** 1.3, 0.6), 5))
+def _brevity(query: QueryPart) -> float:
+    return float(min(max(USUAL_NOTES / query.bits.shape[1], 0.8), 3))
 
 
 def _quota(fair_share: float) -> int:

@@ -54,7 +54,7 @@ class Profile:
         columns = (
             *(interval, leap, (pitch - pitch[0]) % 12, notes[2]),
             *(1.8 * p, 1.8 * r, 1.6 * p - 6, 0.7 * p + 1.8 * r - 4),
-            *(0.65 * new + 1.1 * p + 0.15 * long, 0.25 * p - 0.5 * long - 2.6, 0.7 * new + 0.8 * r, 0.25 * r - 0.4),
+            *(0.95 * new + 1.1 * p + 0.15 * long, 0.55 * p - 0.5 * long - 2.6, 0.7 * new + 0.8 * r, 0.25 * r - 0.4),
         )
         return cls(np.round(np.stack(columns, axis=1)).astype(np.int8), rotations(keys))
 

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from screening.notes import Array
-from screening.similarity.contours import Contours
+from screening.similarity.contours import LEAST_BITS, Contours
 from screening.similarity.scan import FULL
 
 USUAL_SIZE = 7.5
 """The size of a hook of about 50 notes. Sizes are counted from here."""
 SMALLEST_SIZE = -1.2
 """The loose measure is scaled up for small parts, but no further than for this one."""
-USUAL_BACKWARDS = 68.0
+USUAL_BACKWARDS = 70.0
 """One unrelated pair in twenty aligns this well with the work played backwards. A pair that does better shares a
 style: the excess is taken off, and what is left is trusted less."""
 EXTRA_LINE_BITS = 3.0
@@ -38,7 +38,7 @@ class Curve:
 
 
 STRICT = Curve((14, 26, 29.5, 33, 36.5), (0, 11.8, 15.5, 18.5, 21.8), (0.8, 0.3))
-LOOSE = Curve((57, 74, 91.5, 110, 126), (1.4, 5.2, 11.8, 18.2, 21.8), (0.2, 0.25))
+LOOSE = Curve((57, 75, 93, 111, 127), (1.4, 5.2, 11.8, 18.2, 21.8), (0.2, 0.25))
 
 
 def strict_and_loose(measures: Array, query_size: float, work_size: Array) -> tuple[Array, Array]:
@@ -55,14 +55,14 @@ def ceiling(scans: Array, query_size: float, work_size: Array) -> Array:
     """The most that a pair may score, from its cheap alignment and its sizes.
 
     It is part of the score's definition, so a search may skip a pair whose ceiling is too low and lose nothing. It is
-    set so high that it lowers few scores. No pair scores more bits than either side holds.
+    set so high that it lowers few scores. No pair scores much over half of the bits that its plainer side holds.
     """
     strict, pieces, loose = scans
     query, work = query_size - USUAL_SIZE, work_size - USUAL_SIZE
-    likeness = loose / 6 + strict / 4.7 - 3.2 * query - 0.8 * work - 2.2 * np.minimum((query - work) ** 2, 6)
-    most = np.maximum(STRICT(strict / 2 + 0.7 * np.sqrt(pieces) + 4 - 1.4 * (query + work)), 1.75 * likeness - 6)
+    likeness = 0.11 * loose + 0.225 * strict - 2.7 * query - 1.45 * work - 1.8 * np.minimum((query - work) ** 2, 6)
+    most = np.maximum(STRICT(strict / 2 + 0.7 * np.sqrt(pieces) + 4 - 1.4 * (query + work)), 1.75 * likeness - 5)
     most = np.where((strict == FULL) | (loose == FULL), np.inf, np.maximum(most, 6))
-    return np.asarray(np.minimum(most, 2.0 ** np.minimum(query_size, work_size) - 8))
+    return np.asarray(np.minimum(most, 0.55 * (2.0 ** np.minimum(query_size, work_size) - LEAST_BITS)))
 
 
 def score(measures: Array, ceilings: Array, query_size: float, work_size: Array) -> Array:

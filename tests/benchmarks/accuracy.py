@@ -64,9 +64,9 @@ def groups_for(name):
     return read_groups(list(map(path, {name, *sets_for(name)})))[0]
 
 
-def evaluated(name, *, every=1, workers=None, **options):
+def evaluated(name, *, every=1, workers=None, depth=None, **options):
     with Runner(Cluster(workers=workers)) as runner:
-        snapshot, depth = catalog_of(*sets_for(name)).snapshot, 10 if name == "borrowings" else None
+        snapshot, depth = catalog_of(*sets_for(name)).snapshot, 10 if name == "borrowings" else depth
         return measure(snapshot, works(name)[::every], groups_for(name), runner=runner, depth=depth, **options)
 
 
