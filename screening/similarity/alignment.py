@@ -17,6 +17,8 @@ from screening.similarity.features import (
     LANES,
     LEAP,
     LONG,
+    LOOSE_PITCH_BITS,
+    LOOSE_RHYTHM_BITS,
     MERGED_RHYTHM,
     NOVELTY,
     PITCH_BITS,
@@ -77,7 +79,8 @@ def _loose_time(apart: Any, same: Any, near: Any, far: Any) -> Any:
 @inline
 def _loose_steps(query: Array, i: int, work: Array, j: int, in_key: Any, tempo: float, w: Weights) -> tuple[Any, ...]:
     """What each kind of step earns."""
-    p, r = _row(work, PITCH_BITS, j) + query[PITCH_BITS, i], _row(work, RHYTHM_BITS, j) + query[RHYTHM_BITS, i]
+    p = _row(work, LOOSE_PITCH_BITS, j) + query[LOOSE_PITCH_BITS, i]
+    r = _row(work, LOOSE_RHYTHM_BITS, j) + query[LOOSE_RHYTHM_BITS, i]
     new = _row(work, NOVELTY, j) + query[NOVELTY, i]
     long = (_row(work, LONG, j) + query[LONG, i]) * new
     pitch = where(

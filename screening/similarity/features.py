@@ -8,8 +8,13 @@ from screening.similarity.contours import DOUBLING
 from screening.similarity.lanes import largest, load
 from screening.similarity.rarity import surprisal
 
-CLASS, INTERVAL, LEAP, RHYTHM, TIME, TWO_TIMES, MERGED_RHYTHM, PITCH_BITS, RHYTHM_BITS, NOVELTY, LONG = range(11)
-"""The rows of a part's features. Times are in doublings. The last four are halved: a pair of notes has their mean."""
+CLASS, INTERVAL, LEAP, RHYTHM, TIME, TWO_TIMES, MERGED_RHYTHM = range(7)
+"""The rows of a part's features. Times are in doublings."""
+PITCH_BITS, RHYTHM_BITS, LOOSE_PITCH_BITS, LOOSE_RHYTHM_BITS, NOVELTY, LONG = range(7, 13)
+"""These rows are halved, so that the sum for two notes is their mean."""
+USUAL_BITS = (2.8, 2.1)
+"""Of pitch and of rhythm, for each note that is not a repeat. The loose alignment also pays for near misses, so it
+scales a part's bits down to these: otherwise any two erratic lines would be alike."""
 LANES = 16
 SUM_OF_TWO = np.log2(1 + 2 ** -(np.arange(-128, 128) / DOUBLING))
 """For each rhythm, the doublings from a note's time to the sum of it and the time before."""
@@ -59,6 +64,12 @@ def _features(notes: Array, first: int, origin: int, bits: Array) -> Array:
         features[PITCH_BITS, note], features[RHYTHM_BITS, note] = bits[0, note] / 2, bits[1, note] / 2
         features[NOVELTY, note] = min(bits[0, note] + bits[1, note], 1) / 2
         features[LONG, note] = min(max(notes[1, at + 1] / DOUBLING - 0.25, -1), 2) / 2 if note + 1 < count else 0.75
+    for kind, usual in enumerate(USUAL_BITS):
+        held = allowed = 0.01
+        for note in range(count):
+            held, allowed = held + features[PITCH_BITS + kind, note], allowed + usual * features[NOVELTY, note]
+        for note in range(count):
+            features[LOOSE_PITCH_BITS + kind, note] = features[PITCH_BITS + kind, note] * min(allowed / held, 1)
     return features
 
 

@@ -17,9 +17,9 @@ USUAL_SIZE = 7.5
 """The size of a hook of about 50 notes. Sizes are counted from here."""
 SMALLEST_SIZE = -1.2
 """The loose measure is scaled up for small parts, but no further than for this one."""
-USUAL_BACKWARDS = 70.0
-"""One unrelated pair in twenty aligns this well with the work played backwards. A pair that does better shares a
-style: the excess is taken off, and what is left is trusted less."""
+HIGH_BACKWARDS = 80.0
+"""What the work earns played backwards is owed to scale and style, which relatives share too. So half of it is taken
+off, and all of what is above this, which few unrelated pairs of hooks reach."""
 EXTRA_LINE_BITS = 3.0
 """What a line besides the likeliest melody pays: a work has up to three, and accompaniments resemble each other."""
 
@@ -38,7 +38,7 @@ class Curve:
 
 
 STRICT = Curve((14, 26, 29.5, 33, 36.5), (0, 11.8, 15.5, 18.5, 21.8), (0.8, 0.3))
-LOOSE = Curve((57, 75, 93, 111, 127), (1.4, 5.2, 11.8, 18.2, 21.8), (0.2, 0.25))
+LOOSE = Curve((29.5, 42, 61, 82, 99), (1.4, 5.2, 11.8, 18.2, 21.8), (0.2, 0.25))
 
 
 def strict_and_loose(measures: Array, query_size: float, work_size: Array) -> tuple[Array, Array]:
@@ -46,8 +46,7 @@ def strict_and_loose(measures: Array, query_size: float, work_size: Array) -> tu
     strict, matching, loose, backwards = measures
     query, work = query_size - USUAL_SIZE, work_size - USUAL_SIZE
     scale = 2 ** (-0.32 * (max(query, SMALLEST_SIZE) + np.maximum(work, SMALLEST_SIZE)))
-    style = np.maximum(backwards * scale, USUAL_BACKWARDS)
-    beyond_style = USUAL_BACKWARDS + (loose * scale - style) * (USUAL_BACKWARDS / style) ** 2
+    beyond_style = loose * scale - np.maximum(backwards * scale / 2, backwards * scale - HIGH_BACKWARDS / 2)
     return STRICT(strict + 0.7 * matching - 1.4 * (query + work)), LOOSE(beyond_style + 0.43 * strict)
 
 

@@ -80,6 +80,11 @@ class Side:
 
     def __init__(self, notes, bits):
         self.notes, self.count, (self.p, self.r) = notes, len(notes), bits
+        fresh = sum(map(self.new, range(self.count)))
+        self.loose = [
+            np.array(own) * min((0.02 + usual * fresh) / (0.02 + sum(own[: self.count])), 1)
+            for own, usual in zip(bits, (2.8, 2.1), strict=True)
+        ]
 
     def backwards(self):
         pitch, time, rhythm = (list(reversed(column)) for column in zip(*self.notes, strict=True))
@@ -124,7 +129,7 @@ def in_key(q, i, w, j, shift):
 
 
 def loose_step(q, i, w, j, a, b, shift, tempo):
-    p, r, new = (q.p[i] + w.p[j]) / 2, (q.r[i] + w.r[j]) / 2, (q.new(i) + w.new(j)) / 2
+    p, r, new = (q.loose[0][i] + w.loose[0][j]) / 2, (q.loose[1][i] + w.loose[1][j]) / 2, (q.new(i) + w.new(j)) / 2
     long = (q.long(i) + w.long(j)) / 2 * new
     if in_key(q, i, w, j, shift):
         score = 0.1 + W.in_key * new + W.in_key_bits * p + W.in_key_long * long
