@@ -13,6 +13,7 @@ from screening.notes import Array
 from screening.similarity import patterns, rarity
 from screening.similarity.contours import Contours
 from screening.similarity.parts import Parts
+from screening.similarity.query import with_sameness
 from screening.works import Batch
 
 if TYPE_CHECKING:
@@ -84,11 +85,13 @@ def _kept(shard: "Shard", checksums: object) -> Index:
 
 @lru_cache(4)
 def fit_rarity(shards: tuple["Shard", ...]) -> rarity.Rarity:
-    """The model of a catalog's intervals and rhythms."""
+    """The model of a catalog's intervals, rhythms and style. The largest shard speaks for the style."""
+    if not shards:
+        return rarity.prior()
     counts = np.zeros(rarity.COUNTS_SHAPE, np.int64)
     for shard in shards:
         counts += _map(shard, "counts")
-    return rarity.Rarity.fit(counts)
+    return with_sameness(rarity.Rarity.fit(counts), Index(max(shards, key=lambda shard: shard.notes)).parts.contours)
 
 
 def _map(shard: "Shard", name: str) -> Array:

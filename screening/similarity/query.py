@@ -1,6 +1,6 @@
 """One part of a query, made ready for the default method."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,7 @@ from screening.similarity.rarity import Rarity
 from screening.similarity.scan import Profile
 from screening.similarity.weights import FITTED, Weights
 
+SAMPLED_PAIRS = 48
 COMMON_BITS = 3.0
 """A seed with no more bits than this says nothing."""
 
@@ -64,11 +65,14 @@ class QueryPart:
 
     def ceilings(self, works: Contours, parts: Array) -> Array:
         """The most that each of these parts can score, from the cheap alignment."""
-        return significance.ceiling(self.profile.scan(works, parts), self.size, works.size[parts])
+        notes = works.start[parts + 1] - works.start[parts]
+        return significance.ceiling(self.profile.scan(works, parts), self.size, works.size[parts], notes)
 
     def scores(self, works: Contours, parts: Array, ceilings: Array) -> Array:
         """The score of each of these parts."""
-        return significance.score(self.measure(works, parts), ceilings, self.size, works.size[parts])
+        return significance.score(
+            self.measure(works, parts), ceilings, self.size, works.size[parts], self.rarity.sameness
+        )
 
     def matches(self, works: Contours, part: Array) -> list[Match]:
         """The passages shared with one part, given in an array of one. Notes are counted within the two lines."""
@@ -93,3 +97,13 @@ class QueryPart:
         """See `exact.measure`."""
         key, chances = self.profile.key, self.rarity.chances
         return exact.measure(self.features, key, parts, works.start, works.notes, works.keys, chances, weights)
+
+
+def with_sameness(rarity: Rarity, works: Contours) -> Rarity:
+    """The model, told how alike some evenly spaced pairs of these works are."""
+    sample = np.unique(np.linspace(0, len(works) - 1, SAMPLED_PAIRS).astype(np.int64))
+    others = np.roll(sample, len(sample) // 2)
+    backwards = [
+        QueryPart(works, a, rarity).measure(works, np.array([b]))[3, 0] for a, b in zip(sample, others, strict=True)
+    ]
+    return replace(rarity, sameness=significance.sameness(np.array(backwards), works.size[sample], works.size[others]))

@@ -40,6 +40,8 @@ class Rarity:
     """The chance of each interval and rhythm after the two before it."""
 
     chances: Array
+    sameness: float = 0.0
+    """How much alike any two of the catalog's works are: see `significance.sameness`."""
 
     @classmethod
     def fit(cls, counts: Array) -> Self:

@@ -12,7 +12,7 @@ import numpy as np
 from screening.jit import inline, kernel
 from screening.notes import Array
 from screening.similarity.contours import PART_NOTES, Contours
-from screening.similarity.features import LONG, NOVELTY, PITCH_BITS, RHYTHM_BITS, best_shift, rotations
+from screening.similarity.features import LONG, PITCH_BITS, best_shift, rotations
 from screening.similarity.lanes import largest, load, maximum, minimum, store, total, where
 
 ZERO = -128
@@ -50,11 +50,16 @@ class Profile:
         """Strict scores are in half bits. Loose ones were tuned to keep the pairs that the exact stage ranks first."""
         pitch = notes[0].astype(np.int64)
         interval, leap = (np.r_[[-NO_INTERVAL + 1] * n, (pitch[n:] - pitch[:-n]).clip(-WIDEST, WIDEST)] for n in (1, 2))
-        p, r, new, long = 2 * features[[PITCH_BITS, RHYTHM_BITS, NOVELTY, LONG], : len(pitch)]
+        p, r, loose_p, loose_r, new, long = 2 * features[PITCH_BITS : LONG + 1, : len(pitch)]
         columns = (
             *(interval, leap, (pitch - pitch[0]) % 12, notes[2]),
             *(1.8 * p, 1.8 * r, 1.6 * p - 6, 0.7 * p + 1.8 * r - 4),
-            *(0.95 * new + 1.1 * p + 0.15 * long, 0.55 * p - 0.5 * long - 2.6, 0.7 * new + 0.8 * r, 0.25 * r - 0.4),
+            *(
+                0.95 * new + 1.1 * loose_p + 0.15 * long,
+                0.45 * loose_p - 0.5 * long - 2.6,
+                0.7 * new + 0.8 * loose_r,
+                0.25 * loose_r - 0.4,
+            ),
         )
         return cls(np.round(np.stack(columns, axis=1)).astype(np.int8), rotations(keys))
 

@@ -20,6 +20,10 @@ SMALLEST_SIZE = -1.2
 HIGH_BACKWARDS = 80.0
 """What the work earns played backwards is owed to scale and style, which relatives share too. So half of it is taken
 off, and all of what is above this, which few unrelated pairs of hooks reach."""
+MIXED_BACKWARDS = 52.0
+"""A catalog of mixed styles averages about 45 backwards."""
+FRESH_BITS = 4.0
+"""The bits of a usual note that is not a repeat."""
 EXTRA_LINE_BITS = 3.0
 """What a line besides the likeliest melody pays: a work has up to three, and accompaniments resemble each other."""
 
@@ -41,16 +45,16 @@ STRICT = Curve((14, 26, 29.5, 33, 36.5), (0, 11.8, 15.5, 18.5, 21.8), (0.8, 0.3)
 LOOSE = Curve((29.5, 42, 61, 82, 99), (1.4, 5.2, 11.8, 18.2, 21.8), (0.2, 0.25))
 
 
-def strict_and_loose(measures: Array, query_size: float, work_size: Array) -> tuple[Array, Array]:
-    """The bits of the two kinds of likeness, from `exact.measure`."""
+def strict_and_loose(measures: Array, query_size: float, work_size: Array, sameness: float = 0) -> tuple[Array, Array]:
+    """The bits of the two kinds of likeness, from `exact.measure`, in a catalog of this `sameness`."""
     strict, matching, loose, backwards = measures
     query, work = query_size - USUAL_SIZE, work_size - USUAL_SIZE
-    scale = 2 ** (-0.32 * (max(query, SMALLEST_SIZE) + np.maximum(work, SMALLEST_SIZE)))
+    scale = _loose_scale(query, work)
     beyond_style = loose * scale - np.maximum(backwards * scale / 2, backwards * scale - HIGH_BACKWARDS / 2)
-    return STRICT(strict + 0.7 * matching - 1.4 * (query + work)), LOOSE(beyond_style + 0.43 * strict)
+    return STRICT(strict + 0.7 * matching - 1.4 * (query + work)), LOOSE(beyond_style - sameness + 0.43 * strict)
 
 
-def ceiling(scans: Array, query_size: float, work_size: Array) -> Array:
+def ceiling(scans: Array, query_size: float, work_size: Array, work_notes: Array) -> Array:
     """The most that a pair may score, from its cheap alignment and its sizes.
 
     It is part of the score's definition, so a search may skip a pair whose ceiling is too low and lose nothing. It is
@@ -58,15 +62,27 @@ def ceiling(scans: Array, query_size: float, work_size: Array) -> Array:
     """
     strict, pieces, loose = scans
     query, work = query_size - USUAL_SIZE, work_size - USUAL_SIZE
-    likeness = 0.11 * loose + 0.225 * strict - 2.7 * query - 1.45 * work - 1.8 * np.minimum((query - work) ** 2, 6)
-    most = np.maximum(STRICT(strict / 2 + 0.7 * np.sqrt(pieces) + 4 - 1.4 * (query + work)), 1.75 * likeness - 5)
-    most = np.where((strict == FULL) | (loose == FULL), np.inf, np.maximum(most, 6))
+    pieces = pieces * np.minimum(2.0**work_size / (FRESH_BITS * work_notes), 1)  # A repeated piece counts once.
+    likeness = 0.142 * loose * _loose_scale(query, work) ** 0.47 + 0.22 * strict
+    likeness -= 2.35 * query + 0.85 * work + 1.15 * np.minimum((query - work) ** 2, 6)
+    most = np.maximum(STRICT(strict / 2 + 0.7 * np.sqrt(pieces) + 4 - 1.4 * (query + work)), 1.4 * likeness - 2)
+    most = np.where(strict == FULL, np.inf, np.maximum(most, 6))
     return np.asarray(np.minimum(most, 0.55 * (2.0 ** np.minimum(query_size, work_size) - LEAST_BITS)))
 
 
-def score(measures: Array, ceilings: Array, query_size: float, work_size: Array) -> Array:
+def sameness(backwards: Array, query_size: Array, work_size: Array) -> float:
+    """What the loose measure must give up in a catalog of one style, from a sample of its pairs aligned backwards."""
+    mean = np.mean(backwards * _loose_scale(query_size - USUAL_SIZE, work_size - USUAL_SIZE))
+    return float(max(mean - MIXED_BACKWARDS, 0) * 0.6 * len(backwards) / (len(backwards) + 8))
+
+
+def _loose_scale(query: Array | float, work: Array) -> Array:
+    return np.asarray(2 ** (-0.32 * (np.maximum(query, SMALLEST_SIZE) + np.maximum(work, SMALLEST_SIZE))))
+
+
+def score(measures: Array, ceilings: Array, query_size: float, work_size: Array, sameness: float) -> Array:
     """The bits of pairs of parts."""
-    return np.asarray(np.minimum(np.logaddexp2(*strict_and_loose(measures, query_size, work_size)), ceilings))
+    return np.asarray(np.minimum(np.logaddexp2(*strict_and_loose(measures, query_size, work_size, sameness)), ceilings))
 
 
 def handicaps(lines: Contours, first_line: Array) -> Array:

@@ -33,8 +33,6 @@ def rewrite(catalog, change):
 
 @pytest.mark.parametrize("origin", ["kept", "fresh"])
 def test_a_copied_catalog_of_the_first_format_opens_screens_and_grows(tmp_path, origin):
-    if origin == "kept" and not FIXTURE.is_dir():
-        pytest.skip("make the fixture: python -m tests.catalog.first_format")
     catalog = shutil.copytree(FIXTURE if origin == "kept" else make(tmp_path / "fresh"), tmp_path / "目录 copy")
     shutil.rmtree(tmp_path / "fresh", ignore_errors=True)
     snapshot = Snapshot.open(catalog)
