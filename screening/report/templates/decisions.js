@@ -20,8 +20,15 @@ function showVerdicts() {
 addEventListener("input", ({ target }) => {
   const pair = target.closest("[data-key]");
   if (!pair) return;
-  drafts[draftName(pair, target.name)] = target.value;
-  tellKeeper([draftName(pair, target.name), target.value]);
+  const name = draftName(pair, target.name);
+  drafts[name] = target.value;
+  tellKeeper([name, target.value]);
+  try {
+    // Where files share their storage this is at once, so leaving the page before the keeper answers loses nothing.
+    localStorage.setItem(name, target.value);
+  } catch {
+    // The keeper fails too, and says so.
+  }
 });
 
 const draftsArrived = new Promise((resolve) => {
