@@ -23,7 +23,7 @@ from screening.works import Batch, Work
 
 QUERY_SECONDS, SHARD_SECONDS, NOTE_SECONDS = 0.012, 0.002, 2e-8
 """Roughly what a query costs, what each shard adds, and what each note adds to an exhaustive search."""
-TASK_SECONDS = 1.0
+TASK_SECONDS = 5.0
 """Long enough to hide the cost of a task, and of mapping its shards."""
 SHARDS_PER_TASK = 32
 MOST_QUERIES_PER_TASK = 100
@@ -67,11 +67,11 @@ def _run(scope: Scope, queries: Iterator[Work], total: int, runner: Runner) -> I
     # A few queries on many workers share out the shards instead.
     cuts = max(-(-len(scope.shards) // SHARDS_PER_TASK), min(width // max(total, 1), len(scope.shards)), 1)
     groups = [group.tolist() for group in np.array_split(np.arange(len(scope.shards)), cuts)]
-    size = min(TASK_SECONDS * cuts / each, MOST_QUERIES_PER_TASK, total / (4 * width) if width > 1 else total)
+    sizes = _batch_sizes(total, width, min(int(TASK_SECONDS * cuts / each) + 1, MOST_QUERIES_PER_TASK))
     waiting = deque[list[Work]]()
 
     def rankings() -> Iterator[Ranking]:
-        while batch := list(islice(queries, max(int(size), 1))):
+        while batch := list(islice(queries, next(sizes))):
             waiting.append(batch)
             table = Batch.of(batch)
             yield from (Ranking(scope, group, table) for group in groups)
@@ -82,6 +82,15 @@ def _run(scope: Scope, queries: Iterator[Work], total: int, runner: Runner) -> I
             yield Evidence(scope, waiting.popleft(), [_merged(scope, found) for found in zip(*parts, strict=True)])
 
     return runner.map(call, evidence(), seconds=seconds)
+
+
+def _batch_sizes(total: int, width: int, most: int) -> Iterator[int]:
+    """Large batches first, then smaller ones, so that the workers finish together."""
+    left, least = total, max(min(most, total // width) // 12, 1)
+    while True:
+        size = max(min(left // (2 * width), most), least) if width > 1 and left > 0 else most
+        left -= size
+        yield size
 
 
 def _merged(scope: Scope, found: tuple[Array, ...]) -> Array:

@@ -121,6 +121,8 @@ def scale():
     small, tenth, large = (screened(works)[0] for works in (REAL, MILLION // 10, MILLION))
     top_ten, rows = screened(MILLION, "--max-evalue", "inf")
     alone = screened(MILLION, "--workers", 1)[0]
+    many = filler.write(fresh("many"), 2000, seed=3, prefix="query")[0]
+    one_worker, two_workers = (screened(MILLION, "--workers", count, queries=many)[0].seconds for count in (1, 2))
     catalog, one = Catalog.open(catalog_of(MILLION)), music.write_midi(SCRATCH / "one.mid", music.tune(1, 170))
     each = median(best_seconds(lambda q=query: catalog.check(q), 1) for query in accuracy.works("borrowings")[::10])
     court, pairs = ("--exhaustive", "--workers", 1), REAL * len(accuracy.works("court"))
@@ -159,8 +161,8 @@ def scale():
             "300,000",
         ),
         (
-            "Two workers against one, 600 borrowings against 1,000,000 works",
-            f"{alone.seconds / large.seconds:.2f}x",
+            "Two workers against one at that size: the 600 borrowings / 2,000 synthetic queries",
+            f"{alone.seconds / large.seconds:.2f}x / {one_worker / two_workers:.2f}x",
             "1.8x",
         ),
     ]
@@ -294,7 +296,7 @@ def sizing():
         )
     model = (
         f"A query takes one core {fixed * 1000:.0f} ms, and {per_shard * 1000:.1f} ms more for each shard. "
-        f"A task costs Dask {per_task * 1000:.1f} ms, and lasts about a second.\n\n"
+        f"A task costs Dask {per_task * 1000:.1f} ms, and lasts up to five seconds.\n\n"
     )
     return model + table(
         ("Works", "Shards", "Disk", "Core-seconds a query", "Cores for 100,000 queries in 8 hours"), rows
