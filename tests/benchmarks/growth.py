@@ -3,7 +3,6 @@
 import math
 import sys
 import tempfile
-import time
 from itertools import pairwise
 from pathlib import Path
 
@@ -16,6 +15,8 @@ from screening.cluster import Cluster, Runner
 from screening.reading.sources import find_sources, read, read_sources
 from screening.search.engine import screen
 from screening.search.settings import Settings
+from tests.benchmarks.machine import cpu_seconds
+from tests.benchmarks.page import print_rows
 from tests.conftest import DATA
 
 NIGHTS = 365
@@ -37,9 +38,7 @@ def screened(snapshot, queries, settings):
 
 
 def seconds(snapshot, queries):
-    start = time.process_time()
-    screened(snapshot, queries, Settings())
-    return time.process_time() - start
+    return cpu_seconds(screened, snapshot, queries, Settings())
 
 
 def found(snapshot, queries, sources):
@@ -79,5 +78,4 @@ def rows(every=1):
 
 
 if __name__ == "__main__":
-    for row in rows(*map(int, sys.argv[1:])):
-        print(*row, sep=" | ")
+    print_rows(rows(*map(int, sys.argv[1:])))

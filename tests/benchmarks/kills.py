@@ -26,6 +26,7 @@ from screening.catalog import changes, integrity
 from screening.catalog.snapshot import Snapshot
 from screening.cli.main import app
 from screening.cluster.processes import ONE_THREAD
+from tests.benchmarks.page import print_rows
 from tests.catalogs import add, listed, litter, songs, stored
 from tests.music import borrow, tune, work, write_midi, write_table
 
@@ -166,5 +167,4 @@ if __name__ == "__main__":
         case [kills, scratch]:
             Path(scratch, "outcomes.json").write_text(json.dumps(list(trials(int(kills), Path(scratch)))))
         case arguments:
-            for row in rows(*map(int, arguments)):
-                print(*row, sep=" | ")
+            print_rows(rows(*map(int, arguments)))

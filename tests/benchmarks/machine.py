@@ -1,4 +1,4 @@
-"""Times whole commands, and watches the memory of all their processes."""
+"""Times calls and whole commands, and watches the memory of all their processes."""
 
 import os
 import subprocess
@@ -49,11 +49,16 @@ def melscreen(*arguments, **options):
     return python("-m", "screening", *arguments, **options)
 
 
-def best_seconds(function, repeats=3):
+def best_seconds(function, repeats=3, clock=time.perf_counter):
     """The quickest of some calls in this process."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         function()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
+
+
+def cpu_seconds(function, *arguments, repeats=1):
+    """The same in processor time. With repeats, compiling and a cold disk do not count."""
+    return best_seconds(lambda: function(*arguments), repeats, time.process_time)

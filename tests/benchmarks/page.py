@@ -12,6 +12,10 @@ def table(header, rows):
     return "".join(f"| {' | '.join(map(str, cells))} |\n" for cells in (header, ["---"] * len(header), *rows))
 
 
+def print_rows(rows):
+    print(table(TARGETS, rows), end="")
+
+
 def regenerate(page, sections):
     """Put what each function returns between `<!-- its name -->` and `<!-- end -->`. Arguments choose among them."""
     by_name = {section.__name__: section for section in sections}

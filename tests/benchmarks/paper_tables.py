@@ -11,9 +11,10 @@ from screening.reading.sources import find_sources, read_sources
 from screening.workflows.evaluate import measure
 from screening.workflows.groups import Groups, read_groups
 from screening.works import Batch
+from tests.benchmarks.page import DOCS, table
 from tests.conftest import DATA
 
-PAGE = Path(__file__).parents[2] / "docs" / "papers.md"
+PAGE = DOCS / "papers.md"
 MARKER = "<!-- Everything below is written by python -m tests.benchmarks.paper_tables -->"
 BEST = ("paper length=7 overlap=0.3", "paper length=5 overlap=0.8")
 
@@ -61,9 +62,8 @@ RULES = [
 ]
 
 
-def table(title, header, rows):
-    lines = [header, ["---"] * len(header), *rows]
-    return f"### {title}\n\n" + "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+def section(title, header, rows):
+    return f"### {title}\n\n{table(header, rows)}"
 
 
 def works_in(path):
@@ -106,7 +106,7 @@ def printed_tables(sets):
     tables["Table 6: parts of the method"] = [of_paper(*row) for row in PARTS.items()]
     tables["Table 7: other methods"] = RIVALS
     header = ["Setting", "Set 1, paper", "Set 1, ours", "Set 2, paper", "Set 2, ours"]
-    return [table(title, header, [beside(sets, *row) for row in rows]) for title, rows in tables.items()]
+    return [section(title, header, [beside(sets, *row) for row in rows]) for title, rows in tables.items()]
 
 
 def evaluated(title, sets):
@@ -114,7 +114,7 @@ def evaluated(title, sets):
         return f"{fmean(o.rank for o in outcomes):.2f} / {sum(o.rank == 1 for o in outcomes)} of {len(outcomes)}"
 
     specs = [*BEST, "sum-common", "ukkonen", "tfidf", "tversky", "align"]
-    return table(title, ["Method", "Set 1", "Set 2"], [[f"`{s}`", *(cell(of(s)) for of in sets)] for s in specs])
+    return section(title, ["Method", "Set 1", "Set 2"], [[f"`{s}`", *(cell(of(s)) for of in sets)] for s in specs])
 
 
 def align_rules(folder, runner):
@@ -141,7 +141,7 @@ def align_rules(folder, runner):
 
     header = ["Change", *(f"{title} ({len(queries)} queries)" for title, queries, _ in columns)]
     rows = [[f"`{rule}`" if rule else "none", *(cell(rule, *column[1:]) for column in columns)] for rule in RULES]
-    return table(f"The rules of `align`, among {snapshot.works:,} works", header, rows)
+    return section(f"The rules of `align`, among {snapshot.works:,} works", header, rows)
 
 
 def main():

@@ -3,7 +3,6 @@
 import resource
 import subprocess
 import sys
-import time
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,6 +14,8 @@ from rapidfuzz.process import cdist
 from screening.reading.sources import find_sources, read_sources
 from screening.similarity.representations import pitch_symbols
 from screening.similarity.segments import cut, whole_distances
+from tests.benchmarks.machine import cpu_seconds
+from tests.benchmarks.page import print_rows
 from tests.conftest import DATA
 
 COURT, BACKGROUND = (DATA / "melodies" / f"{name}.parquet" for name in ("court", "background"))
@@ -29,12 +30,6 @@ def full_segments(lines, count):
     symbols, segments = pitch_symbols(lines.pitch, lines.start, "relative"), cut(lines.start, 7, 5)[1]
     segments = segments.take(np.flatnonzero(segments.size == 7)[:count])
     return (symbols, segments), [symbols[first : first + 7].tobytes() for first in segments.first]
-
-
-def cpu_seconds(function):
-    start = time.process_time()
-    function()
-    return time.process_time() - start
 
 
 def kernel_row(court, background):
@@ -72,5 +67,4 @@ def speed_rows():
 
 
 if __name__ == "__main__":
-    for row in speed_rows():
-        print(*row, sep=" | ")
+    print_rows(speed_rows())

@@ -2,7 +2,6 @@
 
 import json
 import tempfile
-import time
 from dataclasses import replace
 
 import mido
@@ -16,6 +15,8 @@ from screening.search.engine import screen
 from screening.search.settings import Settings
 from screening.works import Batch, Work
 from tests.benchmarks.arrangements import note_f1, true_melodies
+from tests.benchmarks.machine import cpu_seconds
+from tests.benchmarks.page import print_rows
 from tests.conftest import DATA
 from tests.music import line
 
@@ -89,25 +90,20 @@ def finds_its_tune(screened):
     ) or first.query_share > 0.5
 
 
-def cpu_seconds(function, items, repeats=3):
-    """The best of a few runs, so that compiling and a cold disk do not count."""
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        for item in items:
-            function(item)
-        times.append(time.process_time() - start)
-    return min(times)
+def parse_all(parse, paths):
+    for path in paths:
+        parse(path)
 
 
 def per_second(paths):
     sources = find_sources(paths)[0]
-    return sum(source.works for source in sources) / cpu_seconds(read_sources, [sources])
+    return sum(source.works for source in sources) / cpu_seconds(read_sources, sources, repeats=3)
 
 
 def speed_rows():
     band = list(true_melodies("band"))
-    ours, theirs = cpu_seconds(lambda path: read_midi(path.read_bytes()), band), cpu_seconds(mido.MidiFile, band, 1)
+    ours = cpu_seconds(parse_all, lambda path: read_midi(path.read_bytes()), band, repeats=3)
+    theirs = cpu_seconds(parse_all, mido.MidiFile, band)
     return [
         ("Parsing band files, against mido", f"{theirs / ours:.0f}x", "20x"),
         ("Band files from file to lines, on one core", f"{per_second(band):.0f} a second", "300 a second"),
@@ -119,5 +115,4 @@ def speed_rows():
 
 
 if __name__ == "__main__":
-    for row in [*speed_rows(), *accuracy_rows()]:
-        print(*row, sep=" | ")
+    print_rows([*speed_rows(), *accuracy_rows()])

@@ -9,6 +9,8 @@ from pathlib import Path
 from screening.report.hits_csv import write_hits
 from screening.report.pages import write_report
 from tests import hits
+from tests.benchmarks.machine import cpu_seconds
+from tests.benchmarks.page import print_rows
 from tests.browser import CHROMIUM, chromium
 
 QUERIES = 1000
@@ -22,12 +24,6 @@ def night(queries=QUERIES):
         hit = hits.hit(f"new/{number}", f"old/{number}", seed=2 * number, length=150, notes=16 + number % 33)
         found += [hit, replace(hit, rank=2, work=replace(hit.work, id=f"other/{number}"))][: 1 + number % 2]
     return hits.screening(*found)
-
-
-def cpu_seconds(function, *arguments):
-    start = time.process_time()
-    function(*arguments)
-    return time.process_time() - start
 
 
 def seconds_to_open(index):
@@ -60,5 +56,4 @@ def speed_rows():
 
 
 if __name__ == "__main__":
-    for row in speed_rows():
-        print(*row, sep=" | ")
+    print_rows(speed_rows())

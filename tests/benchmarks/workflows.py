@@ -19,6 +19,7 @@ from screening.reading.sources import find_sources
 from screening.workflows.audit.run import run_audit
 from screening.workflows.duplicates.run import GROUPS_FILE, run_duplicates
 from screening.workflows.jobs import AuditJob, DuplicatesJob
+from tests.benchmarks.page import print_rows
 from tests.conftest import DATA
 from tests.workflows.results import read
 
@@ -91,5 +92,4 @@ def accuracy_rows(background=None, with_versions=None):
 
 if __name__ == "__main__":
     part, *catalog = sys.argv[1:] or ["all"]
-    for row in {"audit": audit_rows, "duplicates": duplicates_rows, "all": accuracy_rows}[part](*catalog):
-        print(*row, sep=" | ")
+    print_rows({"audit": audit_rows, "duplicates": duplicates_rows, "all": accuracy_rows}[part](*catalog))
