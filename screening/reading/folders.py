@@ -35,6 +35,8 @@ LITTER = re.compile(
 """A leading dot is not enough: some titles start with one."""
 CATALOG_MARK = "manifests/latest"
 """A catalog within a folder is not input, though it holds Parquet files."""
+REPORT_PAGES = "melscreen_pages"
+"""Nor are a report's pages, though they hold MIDI excerpts."""
 
 
 @dataclass(frozen=True)
@@ -79,8 +81,12 @@ def _walk(folder: Path, visited: set[Path], skipped: list[Skipped]) -> Iterator[
         skipped.append(Skipped(path_text(folder), f"the folder cannot be listed: {error.strerror}"))
         return
     for name, is_folder in entries:
-        if not LITTER.fullmatch(name) and not (is_folder and os.path.lexists(folder / name / CATALOG_MARK)):
+        if not LITTER.fullmatch(name) and not (is_folder and _is_output(folder / name)):
             yield from _walk(folder / name, visited, skipped) if is_folder else [folder / name]
+
+
+def _is_output(folder: Path) -> bool:
+    return folder.name == REPORT_PAGES or os.path.lexists(folder / CATALOG_MARK)
 
 
 def _starts_as_midi(path: Path) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 from screening.cluster import Cluster, Runner
 from screening.errors import UsageError
 from screening.progress import Progress, silent
+from screening.reading.folders import REPORT_PAGES as PAGES
 from screening.report import names
 from screening.report.csv_file import FORMULA, text_rows
 from screening.report.files import replacing
@@ -19,7 +20,6 @@ from screening.search.decisions import REOPEN
 from screening.search.hits import FLAG_EVALUE, Hit, Screening
 
 INDEX = "index.html"
-PAGES = "melscreen_pages"
 MAX_HITS = 5000
 """The hits that get pages: weeks of reading, and a few hundred megabytes. The exported CSV has all."""
 MAX_ENGRAVED = 8
@@ -55,7 +55,6 @@ def write_report(
 ) -> Path:
     """Write the report, in place of an earlier one if the folder has one, and return the path of its overview."""
     if runner is None:
-        # Scripts without a main guard could not start worker processes.
         with Runner(Cluster(workers=1)) as runner:
             return write_report(screening, folder, runner=runner, progress=progress)
     folder = Path(folder)
@@ -97,7 +96,7 @@ def _tasks(screening: Screening, hits: list[Hit]) -> Iterator[_Task]:
     pages = ["", *map(names.pair_page, hits), ""]
     by_query: dict[str, list[_Entry]] = {}
     for place, hit in enumerate(hits):
-        by_query.setdefault(hit.query_id, []).append(_Entry(hit, pages[place], pages[place + 2]))
+        by_query.setdefault(names.query_page(hit), []).append(_Entry(hit, pages[place], pages[place + 2]))
     queries = list(by_query.values())
     works = None if screening.catalog_version is None else screening.catalog_works
     pair_notes = min(max(REPORT_NOTES // max(len(hits), 1), LEAST_PAIR_NOTES), MOST_PAIR_NOTES)
