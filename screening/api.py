@@ -12,7 +12,7 @@ from screening.catalog.snapshot import Snapshot
 from screening.cluster import Cluster, Runner
 from screening.errors import InputError
 from screening.progress import Progress, silent
-from screening.reading.sources import Source, find_sources, read
+from screening.reading.sources import Source, find_music, read
 from screening.reading.stream import read_batches
 from screening.search.hits import Hit, Screened, Screening
 from screening.search.settings import Settings
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from screening.catalog.info import Info
 
 Place = PathLike[str] | str
+Piece = Place | Work | list[Work]
+"""One work: its file, the work itself, or the list of one that `read` returns."""
 Inputs = Place | Work | Iterable[Place | Work]
 """Files, folders, melody tables or works already read: one, or several."""
 
@@ -139,26 +141,28 @@ class Catalog:
             )
         return Results(screened, tuple(skipped), method, self.snapshot.version, self.snapshot.works)
 
-    def check(self, piece: Place | Work, **settings: Any) -> Screened:
+    def check(self, piece: Piece, *, track: str | None = None, **settings: Any) -> Screened:
         """Screen one piece in this process. Raises `InputError` if it cannot be screened."""
         from screening.search import engine
 
-        return next(engine.screen(self.snapshot, [_one(piece, None)], Settings(**settings)))
+        return next(engine.screen(self.snapshot, [_one(piece, track)], Settings(**settings)))
 
 
-def compare(query: Place | Work, work: Place | Work, *, method: str = "default", track: str | None = None) -> Hit:
+def compare(query: Piece, work: Piece, *, method: str = "default", track: str | None = None) -> Hit:
     """How alike two works are, and where. The evalue is the chance that an unrelated work scores as high."""
     from screening.search import pair
 
     return pair.compare(_one(query, track), _one(work, track), method)
 
 
-def _one(piece: Place | Work, track: str | None) -> Work:
+def _one(piece: Piece, track: str | None) -> Work:
     if isinstance(piece, Work):
         return piece
-    works = read(piece, track=track)
-    if len(works) > 1:
-        raise InputError(f"{piece} holds {len(works)} works, and one is needed here: screen it against a catalog")
+    name, works = ("the list", piece) if isinstance(piece, list) else (piece, read(piece, track=track))
+    if not all(isinstance(work, Work) for work in works):
+        raise InputError("the list holds something other than works: `screening.melody` makes a work from notes")
+    if len(works) != 1:
+        raise InputError(f"{name} holds {len(works)} works, and one is needed here; `screen` takes any number")
     return works[0]
 
 
@@ -168,9 +172,7 @@ def _gather(
     """The works that were given as such, and the sources in the paths."""
     given = [inputs] if isinstance(inputs, str | PathLike | Work) else list(inputs)
     paths = [item for item in given if not isinstance(item, Work)]
-    sources, skipped = find_sources(paths, metadata=Path(metadata) if metadata else None, track=track)
-    if paths and not sources and not skipped:
-        raise InputError(f"found no music files or melody tables in {', '.join(map(str, paths))}")
+    sources, skipped = find_music(paths, metadata=Path(metadata) if metadata else None, track=track)
     return [item for item in given if isinstance(item, Work)], sources, skipped
 
 

@@ -71,8 +71,8 @@ class Work:
     """A piece of music: its melodic lines, the likeliest melody first."""
 
     id: str
-    lines: tuple[Line, ...]
-    timeline: Timeline = field(default_factory=Timeline)
+    lines: tuple[Line, ...] = field(repr=False)
+    timeline: Timeline = field(default_factory=Timeline, repr=False)
     metadata: Metadata = field(default_factory=Metadata)
     source: str = ""
 

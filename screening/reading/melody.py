@@ -78,7 +78,7 @@ def find_lines(piece: Piece, track: str | None = None) -> list[Choice]:
 
 def _named(parts: Sequence[Part], track: str) -> Sequence[Part]:
     """The parts with this title or place. A number is a track's or, in a file of one track, a channel's."""
-    wanted = track.strip().casefold()
+    wanted = str(track).strip().casefold()
     places = [part.place.split(", ") for part in parts]
     for matches in (
         [wanted in (p.name.casefold(), p.title.casefold(), p.place, *at) for p, at in zip(parts, places, strict=True)],

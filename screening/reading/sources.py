@@ -70,6 +70,16 @@ def find_sources(
     return sources, skipped + unusable + strays
 
 
+def find_music(
+    paths: Sequence[PathLike[str] | str], *, metadata: Path | None = None, track: str | None = None
+) -> tuple[list[Source], list[Skipped]]:
+    """As `find_sources`, for paths that are meant to hold music: it is an error if they hold none at all."""
+    sources, skipped = find_sources(paths, metadata=metadata, track=track)
+    if paths and not sources and not skipped:
+        raise InputError(f"found no music files or melody tables in {', '.join(map(str, paths))}")
+    return sources, skipped
+
+
 def sources_of(
     files: Iterable[Found], entries: dict[Path, Entry], *, track: str | None = None
 ) -> tuple[list[Source], list[Skipped]]:

@@ -106,6 +106,8 @@ def melody(
     """
     if unknown := sorted(set(columns) - set(COLUMNS)):
         raise InputError(f"{id}: a melody has no {', '.join(unknown)}")
+    if np.squeeze(pitch).ndim > 1:
+        raise InputError(f"{id}: the pitches have several rows; make a melody of each")
     if duration is None:
         duration = np.ones(np.size(pitch)) if onset is None else np.append(np.diff(onset), 1)
     if onset is None:

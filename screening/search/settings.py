@@ -27,5 +27,7 @@ class Settings:
     def __post_init__(self) -> None:
         if self.top < 1:
             raise UsageError(f"top must be 1 or more, not {self.top}")
+        if self.at_least < 0:
+            raise UsageError(f"at_least must be 0 or more, not {self.at_least}")
         if not self.max_evalue > 0:
             raise UsageError(f"max-evalue must be above 0 (inf keeps every hit), not {self.max_evalue}")

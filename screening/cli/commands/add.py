@@ -8,7 +8,6 @@ from screening.cli.catalog_output import CatalogArgument, report_change
 from screening.cli.cluster_options import with_cluster_options
 from screening.cli.console import progress_bars
 from screening.cluster import Cluster, Runner
-from screening.errors import InputError
 
 
 @with_cluster_options
@@ -22,11 +21,9 @@ def add(
 ) -> None:
     """Add works to a catalog, making it if there is none."""
     from screening.catalog import changes
-    from screening.reading.sources import find_sources
+    from screening.reading.sources import find_music
 
-    sources, skipped = find_sources(paths, metadata=metadata, track=track)
-    if not sources and not skipped:
-        raise InputError(f"found no music files or melody tables in {', '.join(map(str, paths))}")
+    sources, skipped = find_music(paths, metadata=metadata, track=track)
     with Runner(cluster) as runner, progress_bars() as progress:
         change = changes.add(catalog, sources, replace=replace, runner=runner, progress=progress)
     report_change(catalog, changed(change, skipped=(*skipped, *change.skipped)))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from screening.errors import UsageError
 from screening.notes import Line
 from screening.search.hits import FLAG_EVALUE, Screened
 from screening.search.settings import Settings
@@ -48,6 +49,8 @@ def audit_settings(flag_evalue: float = FLAG_EVALUE, *, exhaustive: bool = False
 
 def judge(screened: Screened, flag_evalue: float = FLAG_EVALUE) -> Verdict:
     """Pass or flag a screened piece."""
+    if any(hit.evalue is None for hit in screened.hits):
+        raise UsageError("a verdict needs evalues, which only the default method gives")
     lines = screened.query.lines
     flagged = [hit for hit in screened.hits if hit.evalue is not None and hit.evalue <= flag_evalue]
     if all(map(_is_stuck, lines)) or (not flagged and all(map(_is_loop, lines))):  # A copied hook may be looped.
