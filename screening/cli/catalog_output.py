@@ -6,15 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from screening.cli.console import finish, say
+from screening.report.wording import counted
 
 if TYPE_CHECKING:
     from screening.catalog.changes import Change
 
 CatalogArgument = Annotated[Path, typer.Argument(help="The catalog's folder.", show_default=False)]
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def report_change(catalog: Path, change: "Change") -> None:

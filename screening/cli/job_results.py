@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import typer
-from rich import box
 from rich.table import Column, Table
 
 from screening.catalog.snapshot import Snapshot
 from screening.cli.console import Exit, console, finish, printable, progress_bars, say
+from screening.cli.tables import plain_table
 from screening.report.wording import counted
 from screening.workflows.jobs import AuditJob, DuplicatesJob, Job, NightlyJob
 
@@ -92,14 +92,7 @@ def _rates(tallies: Sequence["Tally"]) -> Table:
         Column(name, justify="right", no_wrap=True)
         for name in ("flagged", "rate", "95% interval", "degenerate", "skipped")
     )
-    table = Table(
-        Column("set", overflow="fold"),
-        *numbers,
-        box=box.SIMPLE_HEAD,
-        show_edge=False,
-        pad_edge=False,
-        collapse_padding=True,
-    )
+    table = plain_table(Column("set", overflow="fold"), *numbers)
     for tally in tallies:
         rate = (f"{tally.rate:.1%}", "{:.1%} to {:.1%}".format(*tally.interval)) if tally.judged else ("", "")
         name = printable(tally.name) + (" (baseline)" if tally.baseline else "")

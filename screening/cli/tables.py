@@ -58,13 +58,14 @@ def hit_json(hit: Hit) -> dict[str, Any]:
     }
 
 
-def _table(*columns: Column) -> Table:
+def plain_table(*columns: Column) -> Table:
+    """A table with a rule under its header, and no other lines."""
     return Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
 
 
 def _hits_table(hits: list[Hit]) -> Table:
     calibrated = hits[0].evalue is not None
-    table = _table(
+    table = plain_table(
         Column("query", overflow="fold"),
         Column("#", justify="right", no_wrap=True),
         Column("work", overflow="fold"),
@@ -88,7 +89,7 @@ def _hits_table(hits: list[Hit]) -> Table:
 
 def _passages_table(passages: tuple[Passage, ...]) -> Table:
     names = ("query bars", "time", "work bars", "time", "same notes", "semitones", "tempo")
-    table = _table(*(Column(name, justify="right") for name in names))
+    table = plain_table(*(Column(name, justify="right") for name in names))
     for passage in passages:
         places = [
             text for span in (passage.query, passage.work) for text in (_bars([span]), wording.clock(span.seconds[0]))

@@ -60,7 +60,7 @@ def _find_header(lines: list[str], required: set[str]) -> tuple[int, str, list[s
             cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True), [])
             if required <= set(headers := _headers(cells)):
                 return number, delimiter, headers
-    raise InputError(f"no header row has the columns {', '.join(sorted(required))}; add one above the rows")
+    raise InputError(f"no header row has the columns {', '.join(sorted(required))}; add one, or name another file")
 
 
 def _headers(cells: list[str]) -> list[str]:

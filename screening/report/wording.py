@@ -1,6 +1,12 @@
 """How results are put into words, alike in the terminal, the CSV and the report."""
 
-from screening.search.hits import Hit, PriorArt, PriorWork, Screening
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # The command line imports this module before it needs NumPy.
+    from screening.search.hits import Hit, PriorArt, PriorWork, Screening
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -37,6 +43,10 @@ def prior_count(prior: PriorArt) -> str:
 def prior_marks(work: PriorWork) -> list[str]:
     """What makes another work weigh as prior art."""
     return [mark for mark, holds in (("older", work.older), ("public domain", work.public_domain)) if holds]
+
+
+def set_aside(path: Path, kept: Path) -> str:
+    return f"{path} may have held decisions that are not stored, so a copy is kept as {kept}"
 
 
 def evalue_sentence(evalue: float | None, catalog_works: int | None) -> str:

@@ -18,6 +18,7 @@ from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
 from screening.errors import CatalogError
 from screening.progress import Progress
+from screening.report import wording
 from screening.report.files import replacing
 from screening.report.hits_csv import write_hits, write_skipped
 from screening.report.pages import write_report
@@ -116,7 +117,7 @@ def keep_hits(screening: Screening, wanted: Callable[[Hit], bool]) -> Screening:
 def write_evidence(screening: Screening, folder: Path, runner: Runner, progress: Progress) -> None:
     """Write the hits CSV, the skipped inputs and the report."""
     if kept := write_hits(screening, folder / HITS_FILE):
-        log.warning("%s held decisions that are not stored; kept it as %s", folder / HITS_FILE, kept)
+        log.warning(wording.set_aside(folder / HITS_FILE, kept))
     write_skipped(screening.skipped, folder / SKIPPED_FILE)
     write_report(screening, folder / REPORT, runner=runner, progress=progress)
 

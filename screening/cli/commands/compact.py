@@ -2,10 +2,11 @@ from typing import Annotated
 
 import typer
 
-from screening.cli.catalog_output import CatalogArgument, counted
+from screening.cli.catalog_output import CatalogArgument
 from screening.cli.cluster_options import with_cluster_options
 from screening.cli.console import Exit, progress_bars, say
 from screening.cluster import Cluster, Runner
+from screening.report.wording import counted
 
 
 @with_cluster_options

@@ -7,7 +7,7 @@ import typer
 from screening.cli.cluster_options import with_cluster_options
 from screening.cli.console import finish, progress_bars
 from screening.cli.method_options import with_method_options
-from screening.cluster.settings import Cluster
+from screening.cluster import Cluster, Runner
 from screening.errors import UsageError
 
 LABELS = {
@@ -57,7 +57,6 @@ def evaluate(
     """Measure how well a method finds works that are known to be related."""
     if not background and (more or among_themselves is False):
         raise UsageError("name one labelled table or folder, and put the other works after --background")
-    from screening.cluster import Runner
     from screening.workflows import evaluate as workflow
 
     with Runner(cluster) as runner, progress_bars() as progress:

@@ -3,8 +3,9 @@ from typing import Annotated
 
 import typer
 
-from screening.cli.catalog_output import CatalogArgument, counted
+from screening.cli.catalog_output import CatalogArgument
 from screening.cli.console import printable
+from screening.report.wording import counted
 
 
 def info(

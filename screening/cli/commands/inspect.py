@@ -28,9 +28,8 @@ def inspect(
 
     readings, skipped = explain(file, track=track, work=work)
     if not readings:
-        raise InputError(
-            f"{file}: {skipped[0].reason if skipped else 'it has no such work' if work else 'it is empty'}"
-        )
+        lack = f"it has no work with the id {work!r}; leave out --work to list them" if work else "it is empty"
+        raise InputError(f"{file}: {skipped[0].reason if skipped else lack}")
     if as_json:
         works = [_as_json(reading) for reading in readings]
         print(json.dumps(works[0] | ({"works": works} if len(works) > 1 else {})))

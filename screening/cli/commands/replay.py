@@ -1,28 +1,23 @@
-"""`melscreen replay`."""
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from screening import __version__
 from screening.cli.cluster_options import with_cluster_options
 from screening.cli.console import Exit, progress_bars, say
-
-if TYPE_CHECKING:
-    from screening.cluster import Cluster
+from screening.cluster import Cluster, Runner
+from screening.report import wording
 
 
 @with_cluster_options
 def replay(
     night: Annotated[Path, typer.Argument(help="A dated folder of the nightly job, or its record.json.")],
     out: Annotated[Path, typer.Option(help="The folder for the hits and the report.")],
-    cluster: "Cluster",
+    cluster: Cluster,
     catalog: Annotated[Path | None, typer.Option(help="The catalog, if it has moved since that night.")] = None,
 ) -> None:
     """Produce a night's hits again, against the catalog as it was then."""
-    from screening.cluster import Runner
-    from screening.report import wording
     from screening.workflows.nightly.replay import replay
     from screening.workflows.results import HITS_FILE, hits_digest
 

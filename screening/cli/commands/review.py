@@ -1,20 +1,19 @@
-"""`melscreen review`."""
-
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from screening.cli.catalog_output import CatalogArgument
 from screening.cli.console import printable, say
+from screening.report.wording import counted
 
 
 def review(
-    catalog: Annotated[Path, typer.Argument(help="The catalog's folder.")],
+    catalog: CatalogArgument,
     hits: Annotated[Path, typer.Argument(help="A hits CSV with decisions, from a spreadsheet or the report.")],
     reviewer: Annotated[str | None, typer.Option(help="Who decided.", show_default="your login name")] = None,
 ) -> None:
     """Store reviewers' decisions in the catalog, so that later screenings show them."""
-    from screening.report.wording import counted
     from screening.workflows.review import store_review
 
     done = store_review(catalog, hits, reviewer=reviewer)

@@ -1,5 +1,3 @@
-"""`melscreen run`."""
-
 from pathlib import Path
 from typing import Annotated
 

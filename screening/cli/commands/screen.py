@@ -10,6 +10,7 @@ from screening.cli.console import finish, progress_bars, say
 from screening.cli.method_options import with_method_options
 from screening.cluster import Cluster, Runner
 from screening.errors import UsageError
+from screening.report import wording
 from screening.search.settings import Settings
 
 STDOUT = Path("-")
@@ -42,7 +43,7 @@ def screen(
         cuts = {"top": top, "max_evalue": max_evalue, "exhaustive": exhaustive}
         results = opened.screen(paths, metadata=metadata, track=track, runner=runner, method=method, **cuts)
         if out and out != STDOUT and (kept := results.write_csv(out)):
-            say(f"{out} held decisions that are not stored; kept it as {kept}")
+            say(wording.set_aside(out, kept))
         page = report and results.write_report(report, runner=runner, progress=progress)
     if out == STDOUT:
         write_hits(results, sys.stdout)
@@ -55,6 +56,10 @@ def screen(
 
 def _check_outputs(out: Path | None, report: Path | None, inputs: list[Path]) -> None:
     """Refuse now what could not be written after a long run."""
+    from screening.reading.folders import READABLE
+
+    if out and out.suffix.lower() in READABLE:  # As after `--out inbox/*.mid`.
+        raise UsageError(f"--out writes a CSV, and {out} is named as music: give a name such as hits.csv")
     if out and (out.is_dir() or not out.parent.is_dir()):
         raise UsageError(f"cannot write {out}: --out takes a file's name in a folder that exists")
     if out and out.resolve() in map(Path.resolve, inputs):

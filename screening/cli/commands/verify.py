@@ -4,14 +4,16 @@ from typing import Annotated
 
 import typer
 
+from screening.cli.catalog_output import CatalogArgument
 from screening.cli.cluster_options import with_cluster_options
 from screening.cli.console import Exit, finish, progress_bars, say
-from screening.cluster.settings import Cluster
+from screening.cluster import Cluster, Runner
+from screening.report.wording import counted
 
 
 @with_cluster_options
 def verify(
-    catalog: Annotated[Path, typer.Argument(help="The catalog's folder.")],
+    catalog: CatalogArgument,
     hits: Annotated[Path | None, typer.Argument(help="A hits CSV that was made with this catalog.")] = None,
     *,
     queries: Annotated[
@@ -22,13 +24,12 @@ def verify(
     """Check a catalog's checksums, and recompute hits' scores and their matchings with NetworkX."""
     from screening.catalog.integrity import check
     from screening.catalog.snapshot import Snapshot
-    from screening.cluster import Runner
 
     with Snapshot.open(catalog) as snapshot:
         with progress_bars() as progress:
             faults = check(snapshot, progress)
         _fail_on(faults)
-        print(f"Version {snapshot.version} of the catalog is intact: {snapshot.works:,} works.")
+        print(f"Version {snapshot.version} of the catalog is intact: {counted(snapshot.works, 'work')}.")
         if hits is None:
             return
         from screening.workflows.crosscheck import crosscheck
