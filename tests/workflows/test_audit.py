@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from screening.catalog import changes, versions
-from screening.errors import InputError
+from screening.errors import CatalogError, InputError
 from screening.search.hits import Screened
 from screening.workflows import ledger
 from screening.workflows.audit.run import run_audit
@@ -159,3 +159,9 @@ def test_the_interval_holds_the_rates_that_the_score_test_accepts(flagged, judge
     rates = np.linspace(0, 1, 100_001)
     accepted = rates[(flagged / judged - rates) ** 2 <= 1.96**2 * rates * (1 - rates) / judged]
     assert wilson(flagged, judged) == pytest.approx((accepted[0], accepted[-1]), abs=1e-4)
+
+
+def test_an_empty_catalog_passes_no_release(lab):
+    changes.create(lab / "empty")
+    with pytest.raises(CatalogError, match="has no works"):
+        run_audit(job(lab, catalog="empty", max_flag_rate=0.05))

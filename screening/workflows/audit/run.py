@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from screening.cluster import Runner
+from screening.errors import CatalogError
 from screening.progress import Progress, silent
 from screening.report.csv_file import write_csv
 from screening.report.files import replacing
@@ -45,6 +46,8 @@ def run_audit(job: AuditJob, *, progress: Progress = silent) -> Audit:
     check_folder(job.results)
     settings = audit_settings(job.flag_evalue, exhaustive=job.exhaustive)
     with open_ledger(job, settings) as ledger, Runner(job.cluster.cluster()) as runner:
+        if not ledger.snapshot.works:
+            raise CatalogError(f"{job.catalog} has no works, so every piece would pass: `melscreen add` some first")
         run = _Run(job, ledger, runner, progress)
         rows = (row for listing in listings for row in run.rows(listing))
         write_csv(tables.pieces_tables(rows), job.results / "pieces.csv")
