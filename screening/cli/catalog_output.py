@@ -1,17 +1,13 @@
 """What the commands that keep a catalog share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from screening.cli.console import finish, say
 from screening.report.wording import counted
 
 if TYPE_CHECKING:
     from screening.catalog.changes import Change
-
-CatalogArgument = Annotated[Path, typer.Argument(help="The catalog's folder.", show_default=False)]
 
 
 def report_change(catalog: Path, change: "Change") -> None:

@@ -1,7 +1,9 @@
 """The `melscreen` command."""
 
 import os
+import sys
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -37,4 +39,6 @@ def melscreen(
 def main() -> None:
     for library in ("OMP", "OPENBLAS"):  # Dask supplies the parallelism.
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # The locale's may lack a title's script.
     run_command(app)

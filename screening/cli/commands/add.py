@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from screening.cli.catalog_output import CatalogArgument, report_change
+from screening.cli.arguments import CatalogArgument, PathsArgument, TrackOption
+from screening.cli.catalog_output import report_change
 from screening.cli.cluster_options import with_cluster_options
 from screening.cli.console import progress_bars
 from screening.cluster import Cluster, Runner
@@ -13,11 +14,11 @@ from screening.cluster import Cluster, Runner
 @with_cluster_options
 def add(
     catalog: CatalogArgument,
-    paths: Annotated[list[Path], typer.Argument(help="Music files, melody tables, or folders of them.")],
+    paths: PathsArgument,
     cluster: Cluster,
     metadata: Annotated[Path | None, typer.Option(metavar="CSV", help="Ids, titles, writers and dates.")] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Replace what is stored under the same id.")] = False,
-    track: Annotated[str | None, typer.Option(help="The name or number of the part with the melody.")] = None,
+    track: TrackOption = None,
 ) -> None:
     """Add works to a catalog, making it if there is none."""
     from screening.catalog import changes

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from screening.cli.catalog_output import CatalogArgument
+from screening.cli.arguments import CatalogArgument
 from screening.cli.cluster_options import with_cluster_options
 from screening.cli.console import Exit, progress_bars, say
 from screening.cluster import Cluster, Runner

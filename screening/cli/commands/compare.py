@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from screening.cli.arguments import TrackOption
 from screening.cli.console import say
 from screening.cli.method_options import with_method_options
 
@@ -15,7 +16,7 @@ def compare(
     method: str,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     report: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the report's pages here.")] = None,
-    track: Annotated[str | None, typer.Option(help="The name or number of the part with the melody.")] = None,
+    track: TrackOption = None,
 ) -> None:
     """Show where two works are alike, without a catalog."""
     from screening import api

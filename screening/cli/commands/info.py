@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from screening.cli.catalog_output import CatalogArgument
+from screening.cli.arguments import CatalogArgument
 from screening.cli.console import printable
 from screening.report.wording import counted
 

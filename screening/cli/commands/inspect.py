@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from screening.cli.arguments import TrackOption
 from screening.cli.console import finish, printable
 from screening.errors import InputError
 
@@ -19,7 +20,7 @@ OPENING_NOTES = 12
 
 def inspect(
     file: Annotated[Path, typer.Argument(help="A MIDI file, a score or a melody table.")],
-    track: Annotated[str | None, typer.Option(help="The name or number of the track that has the melody.")] = None,
+    track: TrackOption = None,
     work: Annotated[str | None, typer.Option(help="The id of the work to show, if the file has several.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every note, as JSON.")] = False,
 ) -> None:

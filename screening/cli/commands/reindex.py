@@ -1,4 +1,4 @@
-from screening.cli.catalog_output import CatalogArgument
+from screening.cli.arguments import CatalogArgument
 from screening.cli.cluster_options import with_cluster_options
 from screening.cli.console import progress_bars
 from screening.cluster import Cluster, Runner

@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from screening.cli.catalog_output import CatalogArgument, report_change
+from screening.cli.arguments import CatalogArgument
+from screening.cli.catalog_output import report_change
 from screening.cli.console import progress_bars
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from screening.cli.catalog_output import CatalogArgument
+from screening.cli.arguments import CatalogArgument, PathsArgument, TrackOption
 from screening.cli.cluster_options import with_cluster_options
 from screening.cli.console import finish, progress_bars, say
 from screening.cli.method_options import with_method_options
@@ -20,7 +20,7 @@ STDOUT = Path("-")
 @with_method_options
 def screen(
     catalog: CatalogArgument,
-    paths: Annotated[list[Path], typer.Argument(help="Music files, melody tables, or folders of them.")],
+    paths: PathsArgument,
     method: str,
     cluster: Cluster,
     out: Annotated[Path | None, typer.Option(metavar="CSV", help="Write the ranked hits here; - is stdout.")] = None,
@@ -31,7 +31,7 @@ def screen(
     ] = Settings.max_evalue,
     exhaustive: Annotated[bool, typer.Option("--exhaustive", help="Skip the prefilter.")] = False,
     metadata: Annotated[Path | None, typer.Option(metavar="CSV", help="The queries' ids, writers and dates.")] = None,
-    track: Annotated[str | None, typer.Option(help="The name or number of the part with the melody.")] = None,
+    track: TrackOption = None,
 ) -> None:
     """Find the catalog's works that these melodies resemble."""
     from screening.api import Catalog
@@ -60,8 +60,8 @@ def _check_outputs(out: Path | None, report: Path | None, inputs: list[Path]) ->
 
     if out and out.suffix.lower() in READABLE:  # As after `--out inbox/*.mid`.
         raise UsageError(f"--out writes a CSV, and {out} is named as music: give a name such as hits.csv")
-    if out and (out.is_dir() or not out.parent.is_dir()):
-        raise UsageError(f"cannot write {out}: --out takes a file's name in a folder that exists")
+    if out and (out.is_dir() or not next(filter(Path.exists, out.absolute().parents)).is_dir()):
+        raise UsageError(f"cannot write {out}: --out takes the name of a file, in a folder")
     if out and out.resolve() in map(Path.resolve, inputs):
         raise UsageError(f"{out} is one of the inputs: give --out another name")
     if report:
