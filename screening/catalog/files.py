@@ -37,18 +37,19 @@ class StoredFile:
     def seal(cls, path: Path) -> "StoredFile":
         """Flush a finished file to the disk and take its checksum."""
         sync(path)
-        return cls(path.name, path.stat().st_size, _sha256(path))
+        return cls(path.name, path.stat().st_size, checksum(path))
 
     def fault(self, folder: Path) -> str | None:
         """What is wrong with the file, if anything."""
         path = folder / self.name
         if not path.is_file():
             return f"{path} is missing"
-        if path.stat().st_size != self.size or _sha256(path) != self.sha256:
+        if path.stat().st_size != self.size or checksum(path) != self.sha256:
             return f"{path} does not match its checksum"
         return None
 
 
-def _sha256(path: Path) -> str:
+def checksum(path: Path) -> str:
+    """The SHA-256 of a file's content."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -7,6 +7,12 @@ from pathlib import Path
 from typing import TextIO
 
 
+def remove_partials(folder: Path) -> None:
+    """Delete what a killed process was writing. No other may be writing to the folder."""
+    for partial in folder.glob(f".{'[0-9a-f]' * 16}.partial"):
+        partial.unlink()
+
+
 @contextmanager
 def replacing(path: Path, *, encoding: str = "utf-8") -> Iterator[TextIO]:
     """Write a text file that takes the place of `path` once it is complete."""

@@ -15,6 +15,7 @@ from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
 from screening.errors import CatalogError, InputError
 from screening.progress import Progress
+from screening.report.files import remove_partials
 from screening.search.engine import screen
 from screening.search.hits import Screened
 from screening.search.settings import Settings
@@ -74,8 +75,7 @@ def open_ledger(job: Job, settings: Settings) -> Iterator[Ledger]:
     job.results.mkdir(parents=True, exist_ok=True)
     try:
         with alone(job.results / LOCK), closing(sqlite3.connect(path)) as database:
-            for unfinished in job.results.glob(f".{'[0-9a-f]' * 16}.partial"):  # What a killed run was writing.
-                unfinished.unlink()
+            remove_partials(job.results)
             database.executescript(
                 # Each result is committed, which a kill respects. Waiting for the disk would cost more than the search.
                 "pragma synchronous = off; pragma locking_mode = exclusive;"

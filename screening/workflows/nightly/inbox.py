@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from screening.catalog.files import checksum
 from screening.errors import InputError
 from screening.reading import folders
 from screening.reading.folders import Found, list_files
@@ -143,6 +144,5 @@ def _stamp(path: Path) -> str:
 def _sha256(path: Path) -> str:
     with suppress(OSError):  # The reader will say what is wrong with it.
         if path.is_file():
-            with path.open("rb") as stream:
-                return hashlib.file_digest(stream, "sha256").hexdigest()
+            return checksum(path)
     return ""
