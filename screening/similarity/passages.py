@@ -5,7 +5,7 @@ import numpy as np
 from screening.notes import Array
 from screening.similarity.alignment import STRICT, align, new_table, scores_along, trace, width
 from screening.similarity.exact import loose_alignment
-from screening.similarity.features import LANES, length
+from screening.similarity.features import CLASS, LANES, length
 from screening.similarity.method import Match
 from screening.similarity.weights import Weights
 
@@ -15,7 +15,8 @@ LEAST_BITS = 16.0
 """What a further passage needs: about the best that chance gives two whole songs."""
 LEAST_NOTES = 5
 LOOSE_DRIFT = 1.5
-"""What a step of the loose alignment earns between unrelated notes. Its ends are trimmed where they earn less."""
+"""What a step of the loose alignment earns between unrelated notes. Its ends are trimmed where they earn less, and
+to notes that agree."""
 
 
 def matches(query: Array, work: Array, usual_shift: int, *, loose: bool) -> list[Match]:
@@ -52,8 +53,10 @@ def _loose(query: Array, work: Array, table: Array, strict: Match, usual_shift: 
     _, i, j = align(query, work, table, shift, tempo, WEIGHTS)
     path = trace(table, width(work), i, j)[::-1]
     gained = scores_along(table, work, path) - LOOSE_DRIFT * np.arange(len(path))
-    last = int(np.argmax(gained - np.minimum.accumulate(gained)))
-    first = int(np.argmin(gained[: last + 1]))
+    in_key = (query[CLASS, path[:, 0]] - work[CLASS, path[:, 1]]) % 12 == shift
+    as_start = np.where(in_key, gained, np.inf)
+    last = int(np.argmax(np.where(in_key, gained - np.minimum.accumulate(as_start), -np.inf)))
+    first = int(np.argmin(as_start[: last + 1]))
     bits = max(float(gained[last] - gained[first]) / 2, strict.score)
     return Match(_with_changed_notes(path[first : last + 1]), bits) if last - first >= LEAST_NOTES else strict
 

@@ -14,6 +14,8 @@ from screening.similarity.scan import Profile
 from screening.similarity.weights import FITTED, Weights
 
 SAMPLED_PAIRS = 48
+LOOSE_BITS = 12.0
+"""Below this the loose alignment is not shown as a passage: it is long even between unrelated tunes."""
 COMMON_BITS = 3.0
 """A seed with no more bits than this says nothing."""
 
@@ -78,7 +80,9 @@ class QueryPart:
         """The passages shared with one part, given in an array of one. Notes are counted within the two lines."""
         strict, loose = significance.strict_and_loose(self.measure(works, part), self.size, works.size[part])
         shift = features.best_shift(self.profile.key, works.keys, part[0])
-        found = passages.matches(self.features, self._describe(works, part[0]), shift, loose=loose[0] > strict[0])
+        found = passages.matches(
+            self.features, self._describe(works, part[0]), shift, loose=loose[0] > max(strict[0], LOOSE_BITS)
+        )
         origin = self.lines.first_note[self.part], works.first_note[part[0]]
         return [Match(match.pairs + origin, match.score) for match in found]
 

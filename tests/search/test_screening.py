@@ -73,6 +73,16 @@ def test_split_merged_and_changed_notes_are_named():
     assert (passage.added, passage.dropped, passage.changed) == ((10,), (20,), ((30, 30),))
 
 
+def test_a_variant_is_one_passage_that_ends_on_shared_notes_but_a_chance_likeness_is_a_short_one():
+    source = tune(12)
+    variant = line(source.pitch + np.resize([2, 0, 0], len(source)), source.duration)
+    hit = compare(work("q", variant), work("w", source))
+    first, stop = hit.passages[0].query.notes
+    assert hit.query_share > 0.8
+    assert {first, stop - 1} <= {note for note, _ in hit.passages[0].same}
+    assert compare(work("q", host()), work("w", source)).query_share < 0.3
+
+
 def test_pieces_in_another_order_add_up(catalog):
     query = host(1)
     for at, start in ((70, 0), (50, 30), (30, 10), (10, 20)):
