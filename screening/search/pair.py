@@ -94,9 +94,8 @@ class LinePair:
         parts = np.flatnonzero(works.line == self.work_line)
         for own in np.flatnonzero(self.query.parts.line == self.query_line):
             query = self.query.asked[own]
-            scores = query.scores(works.contours, parts, query.ceilings(works.contours, parts))
-            scores -= works.handicap[parts] + self.query.parts.handicap[own]
-            partners.append((float(scores.max()), query, parts[[scores.argmax()]]))
+            score, part = query.best(works.contours, parts)
+            partners.append((score - float(works.handicap[part[0]] + self.query.parts.handicap[own]), query, part))
         return sorted(partners, key=lambda partner: -partner[0])
 
     def _matches(self) -> list[Match]:

@@ -76,6 +76,14 @@ class QueryPart:
             self.measure(works, parts), ceilings, self.size, works.size[parts], self.rarity.sameness
         )
 
+    def best(self, works: Contours, parts: Array) -> tuple[float, Array]:
+        """The highest score among these parts, and its part in an array of one."""
+        ceilings, best = self.ceilings(works, parts), (-np.inf, parts[:1])
+        for k in np.argsort(-ceilings, kind="stable"):
+            if ceilings[k] > best[0] and (score := self.scores(works, parts[[k]], ceilings[[k]])[0]) > best[0]:
+                best = float(score), parts[[k]]
+        return best
+
     def matches(self, works: Contours, part: Array) -> list[Match]:
         """The passages shared with one part, given in an array of one. Notes are counted within the two lines."""
         strict, loose = significance.strict_and_loose(self.measure(works, part), self.size, works.size[part])
