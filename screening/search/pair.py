@@ -12,6 +12,7 @@ from screening.notes import Array, Line, Notes, Timeline
 from screening.search.hits import Hit, Passage, Span
 from screening.search.settings import Settings
 from screening.similarity import significance
+from screening.similarity.contours import PART_NOTES
 from screening.similarity.method import Match, Method
 from screening.similarity.methods import DEFAULT, parse
 from screening.similarity.parts import Parts
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 FURTHER_PARTS_BITS = 30.0
 """In long lines, the score from which a further pair of parts adds its passages to those of the best pair."""
 MOST_PASSAGES = 40
+"""For each part's worth of the query's notes."""
 EARLY = 0.1
 """Quarter notes by which a played note may come before the bar that it belongs to."""
 
@@ -81,7 +83,8 @@ class LinePair:
     def passages(self) -> tuple[Passage, ...]:
         """Where the lines are alike, the strongest passage first."""
         matches = self._matches() if self.method is None else self.method.matches(*self._notes)
-        return tuple(self._passage(match) for match in matches[:MOST_PASSAGES])
+        most = MOST_PASSAGES * (1 + len(self.query.work.lines[self.query_line]) // PART_NOTES)
+        return tuple(self._passage(match) for match in matches[:most])
 
     @cached_property
     def _notes(self) -> tuple[Notes, Notes]:

@@ -203,7 +203,7 @@ def commands():
         return f"{melscreen(*arguments, **options).seconds:.2f}"
 
     def call(function):
-        return f"{best_seconds(function, 2):.3f}"
+        return f"{best_seconds(function, 2):.4f}"
 
     rows = [
         ("`--help`", took("--help"), ""),
@@ -289,10 +289,16 @@ def sizing():
     fixed, disk = quick - few * per_shard, disk_bytes(catalog_of(MILLION))
     rows = []
     for millions in (1, 10, 100):
-        seconds = fixed + millions * shards * per_shard
-        cores = math.ceil(seconds * 100_000 / (8 * 3600))
+        seconds = fixed + millions * shards * per_shard, millions * slow
+        cores = math.ceil(max(seconds) * 100_000 / (8 * 3600))
         rows.append(
-            (f"{millions} million", millions * shards, f"{millions * disk / 1e9:.1f} GB", f"{seconds:.2f}", cores)
+            (
+                f"{millions} million",
+                millions * shards,
+                f"{millions * disk / 1e9:.1f} GB",
+                "{:.2f} to {:.2f}".format(*sorted(seconds)),
+                cores,
+            )
         )
     model = (
         f"A query takes one core {fixed * 1000:.0f} ms, and {per_shard * 1000:.1f} ms more for each shard. "
