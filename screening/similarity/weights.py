@@ -6,6 +6,7 @@ from typing import NamedTuple
 class Weights(NamedTuple):
     """All but the first are the loose alignment's, fitted by `python -m tests.benchmarks.loose_weights`.
 
+    Its loss is flat near them, so a refit gives other weights that rank about as well.
     A name that ends in `bits` or `long` is earned for each of the two notes' bits, or doublings of their length.
     """
 

@@ -147,7 +147,7 @@ def test_a_verbatim_passage_of_sixteen_notes_is_always_a_candidate_whatever_its_
     index, rng = open_index(catalog.snapshot.shards[0], keep=False), np.random.default_rng(0)
     for seed in rng.integers(0, SIZE, 150):
         source, start = tune(seed), int(rng.integers(0, 45))
-        assert len(set(source.pitch[start + 3 : start + 13])) >= patterns.SURE_PITCHES
+        assert all(len(set(source.pitch[at : at + 12])) >= patterns.SURE_PITCHES for at in range(start, start + 5))
         query = borrow(host(seed), line(source.pitch), at=int(rng.integers(0, 81)), start=start, notes=16)
         candidates = prefilter.candidates(Side(work("q", query), prior()).asked[0], index, 1, 1)
         assert seed in candidates
