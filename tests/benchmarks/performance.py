@@ -40,7 +40,7 @@ SCRATCH = Path(os.environ.get("MELSCREEN_SCRATCH", TEMPORARY.name))
 BACKGROUND, BORROWINGS, COURT = map(accuracy.path, ("background", "borrowings", "court"))
 REAL, MILLION = 36_520, 1_000_000
 SMALL_FILE, LARGE_FILE = DATA / "generated" / "folk-rnn-07.mid", DATA / "arrangements" / "band-011.mid"
-AUDITED_NOTES = 16
+AUDITED_NOTES, AUDITED_WORKS = 16, 50
 WORKER_CAP = 1 << 30
 SCAN_OPERATIONS, EXACT_OPERATIONS = 50, 290
 """Vector operations for 64 and for 16 cells, counted in the source. The exact stage makes four alignments."""
@@ -349,14 +349,15 @@ def capped():
 
 
 def audit():
-    costs = []
+    costs, catalog = [], fresh("audited")
+    Catalog.create(catalog).add(accuracy.works("background")[:AUDITED_WORKS])
     for pieces in (10_000, 100_000):
         folder = fresh(f"audit-{pieces}")
         folder.mkdir()
         whole = filler.table(pieces, seed=2, prefix="piece")
         short = {name: pc.list_slice(whole[name], 0, AUDITED_NOTES) for name in ("pitch", "onset", "duration")}
         pq.write_table(pa.table({"id": whole["id"]} | short), folder / "pieces.parquet", row_group_size=5000)
-        job = f'job = "audit"\ncatalog = "{catalog_of(REAL)}"\nresults = "results"\ngenerated = ["pieces.parquet"]\n'
+        job = f'job = "audit"\ncatalog = "{catalog}"\nresults = "results"\ngenerated = ["pieces.parquet"]\n'
         (folder / "job.toml").write_text(job)
         costs.append(melscreen("run", folder / "job.toml"))
     rows = [
