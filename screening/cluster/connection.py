@@ -36,6 +36,10 @@ LOCAL_CONFIG = {
     "distributed.scheduler.allowed-failures": 1,
     "distributed.worker.profile.enabled": False,
 }
+CLIENT_CONFIG = {
+    "distributed.admin.large-graph-warning-threshold": "1GB",
+    "distributed.admin.low-level-log-length": 4,  # Otherwise Dask keeps the last thousand tasks in memory, whole.
+}
 LOGGERS = ("distributed", "distributed.client", "tornado")
 WATCH_SECONDS = 0.25
 CLOSE_SECONDS = 2.0
@@ -91,7 +95,7 @@ class Connection:
         for logger in map(logging.getLogger, LOGGERS):
             self._stack.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL + 1)
-        self._stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}))
+        self._stack.enter_context(dask.config.set(CLIENT_CONFIG))
         try:
             address = cluster.scheduler or await self._open_scheduler()
             if cluster.tls_files:

@@ -21,7 +21,7 @@ from screening.reading.text import path_text
 from screening.works import LINES, NOTE_COLUMNS, WORKS, Batch, Metadata, Skipped, Work, digest_notes
 
 SLICE_NOTES = 500_000
-SLICE_ROWS = 5_000
+SLICE_ROWS = 100_000
 READ_BUFFER_BYTES = 1 << 20
 NOTES = ("pitch", "onset", "duration")
 COLUMNS = ("id", *NOTES, "downbeat", "bar_length", "first_downbeat", *PARSERS)
