@@ -32,7 +32,9 @@ WORKS = pa.schema(
         column("iswc", pa.string(), "Its ISWC as T and ten digits, or empty."),
         column("registered", pa.date32(), "The day it was registered.", nullable=True),
         column("derived_from", pa.list_(pa.string()), "The ids or ISWCs of the works that it declares as sources."),
-        column("public_domain", pa.bool_(), "Whether it is declared to be in the public domain."),
+        column("public_domain", pa.bool_(), "Whether it is in the public domain."),
+        column("claimed_date", pa.date32(), "An earlier day that its sender gives, not confirmed.", nullable=True),
+        column("claimed_public_domain", pa.bool_(), "Whether its sender calls it public domain, not confirmed."),
         column("bar_onset", pa.list_(pa.float64()), "Where each run of equal bars starts. Empty if bars are unknown."),
         column("bar_length", pa.list_(pa.float64()), "The length of each run's bars, in quarter notes."),
         column("bar_number", pa.list_(pa.int32()), "The printed number of each run's first bar."),
@@ -64,6 +66,9 @@ class Metadata:
     registered: date | None = None
     derived_from: tuple[str, ...] = ()
     public_domain: bool = False
+    claimed_date: date | None = None
+    """An earlier day of registration that its sender gives. Like the next, it counts for nothing until confirmed."""
+    claimed_public_domain: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +104,15 @@ def digest_notes(lines: Sequence[tuple[Array, Array, Array]]) -> str:
         for values, kind in ((pitch, "<i2"), (onset, "<f4"), (duration, "<f4")):
             digest.update(np.ascontiguousarray(values, kind).data)
     return digest.hexdigest()[:24]
+
+
+def with_claims(works: pa.Table) -> pa.Table:
+    """A works table with the columns for claims, which those of format 1 lack."""
+    for name in ("claimed_date", "claimed_public_domain"):
+        if name not in works.column_names:
+            blank = pa.repeat(pa.scalar(getattr(Metadata, name), WORKS.field(name).type), len(works))
+            works = works.add_column(min(WORKS.get_field_index(name), works.num_columns), WORKS.field(name), blank)
+    return works
 
 
 def flatten(lists: pa.ChunkedArray) -> tuple[Array, Array]:

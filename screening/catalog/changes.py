@@ -57,9 +57,11 @@ def add(
     inputs: Iterable[Source | Batch],
     *,
     replace: bool = False,
+    inherit: bool = True,
     runner: Runner | None = None,
     progress: Progress = silent,
     records: Mapping[str, pa.Table] | None = None,
+    fresh_records: Mapping[str, pa.Table] | None = None,
     remove: Iterable[str] = (),
     expect_version: int | None = None,
 ) -> Change:
@@ -69,7 +71,9 @@ def add(
 
     Args:
         replace: Let the input's notes and metadata take the place of those stored under the same id.
+        inherit: With `replace`, let stored metadata stand where the input's is blank.
         records: Rows to append to side tables, by kind, in the same version.
+        fresh_records: Side tables to write anew, by kind, in the same version.
         remove: Works to remove in the same version, if the catalog has them and the input does not.
         expect_version: Raise `VersionConflict` unless the catalog is still at this version.
     """
@@ -84,12 +88,13 @@ def add(
             nonlocal plan, removed
             if expect_version not in (None, snapshot.version):
                 raise VersionConflict(f"{snapshot.path} has gone from version {expect_version} to {snapshot.version}")
-            plan = reconcile(snapshot, incoming, replace=replace)
+            plan = reconcile(snapshot, incoming, replace=replace, inherit=inherit)
             gone = _rows(snapshot, leaving.filter(~_among(leaving, incoming["id"])))
             removed = sum(map(len, gone.values()))
             groups = _packed(_planned(writer, parts, plan))
             shards = (*_without(snapshot.shards, plan.superseded, gone), *writer.build(groups, "Indexing"))
-            return dataclasses.replace(snapshot.manifest, shards=shards, records=_appended(snapshot, records or {}))
+            tables = _recorded(snapshot, records or {}, fresh_records or {})
+            return dataclasses.replace(snapshot.manifest, shards=shards, records=tables)
 
         version = writer.commit("add", edit)
         changed = bool(plan.store.any() or removed)
@@ -127,7 +132,7 @@ def add_records(path: Path | str, kind: str, table: pa.Table) -> Change:
     """Append rows to a side table."""
 
     def edit(snapshot: Snapshot) -> Manifest:
-        return dataclasses.replace(snapshot.manifest, records=_appended(snapshot, {kind: table}))
+        return dataclasses.replace(snapshot.manifest, records=_recorded(snapshot, {kind: table}, {}))
 
     with writing(path) as writer:
         return Change(writer.commit(kind, edit))
@@ -183,10 +188,12 @@ def _without(shards: Iterable[Shard], *removals: Mapping[Shard, Array]) -> Itera
             yield shard.without(rows)
 
 
-def _appended(snapshot: Snapshot, additions: Mapping[str, pa.Table]) -> dict[str, tuple[StoredFile, ...]]:
-    """The snapshot's side tables with these rows written and added."""
-    records = dict(snapshot.manifest.records)
-    for kind, table in additions.items():
+def _recorded(
+    snapshot: Snapshot, additions: Mapping[str, pa.Table], fresh: Mapping[str, pa.Table]
+) -> dict[str, tuple[StoredFile, ...]]:
+    """The snapshot's side tables with rows added to some, and others written anew."""
+    records = {**snapshot.manifest.records, **dict.fromkeys(fresh, ())}
+    for kind, table in {**additions, **fresh}.items():
         if not table.num_rows:
             continue
         files = records.get(kind, ())

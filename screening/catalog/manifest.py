@@ -14,7 +14,7 @@ from screening.catalog.files import UNIQUE_NAME, StoredFile
 from screening.catalog.shard import Shard
 from screening.errors import CatalogError
 
-FORMAT = 1
+FORMAT = 2
 RETAIN_DAYS = 90.0
 MANIFESTS, SHARDS, RECORDS = "manifests", "shards", "records"
 PLAIN_NAME = re.compile(r"\w[\w.-]*")

@@ -35,23 +35,24 @@ class Plan:
     skipped: list[Skipped] = field(default_factory=list)
 
 
-def reconcile(snapshot: Snapshot, incoming: pa.Table, *, replace: bool) -> Plan:
+def reconcile(snapshot: Snapshot, incoming: pa.Table, *, replace: bool, inherit: bool) -> Plan:
     """Plan the addition of these rows of a works table."""
     ids = incoming["id"]
     plan = Plan(pc.index_in(ids, value_set=ids).to_numpy() == np.arange(len(ids)))
     _skip(plan, incoming.filter(~plan.store), REPEATED_ID)
     for shard, rows, places in snapshot.locate(ids):
-        merged, store = _reconcile_known(plan, shard.take_works(rows), incoming.take(places), replace=replace)
+        old, new = shard.take_works(rows), incoming.take(places)
+        merged = _with_metadata(new, *((new, old if inherit else new) if replace else (old, new)))
+        store = _reconcile_known(plan, old, new, merged, replace=replace)
         plan.store[places] = store
         plan.superseded[shard] = rows[store]
         plan.amended.append((places[store], merged.filter(store)))
     return plan
 
 
-def _reconcile_known(plan: Plan, old: pa.Table, new: pa.Table, *, replace: bool) -> tuple[pa.Table, Array]:
-    """Count what happens to works whose ids are taken. Returns their rows with merged metadata, and which to store."""
+def _reconcile_known(plan: Plan, old: pa.Table, new: pa.Table, merged: pa.Table, *, replace: bool) -> Array:
+    """Count what happens to works whose ids are taken, given their rows with merged metadata. Marks those to store."""
     other_notes = _differ(old, new, ["digest"])
-    merged = _with_metadata(new, *((new, old) if replace else (old, new)))
     if not replace:
         _skip(plan, new.filter(other_notes), "the catalog has other notes under this id; --replace replaces them")
         disputed = _differ(merged, _with_metadata(new, new, old), METADATA) & ~other_notes
@@ -61,7 +62,7 @@ def _reconcile_known(plan: Plan, old: pa.Table, new: pa.Table, *, replace: bool)
     plan.updated += int(updated.sum())
     plan.replaced += int(replaced.sum())
     plan.unchanged += int((~updated & ~other_notes).sum())
-    return merged, updated | replaced
+    return np.asarray(updated | replaced)
 
 
 def _with_metadata(works: pa.Table, first: pa.Table, second: pa.Table) -> pa.Table:

@@ -14,7 +14,7 @@ from screening.catalog.files import UNIQUE_NAME, StoredFile, sync
 from screening.catalog.tables import OPEN_TABLES, read_table, take_rows, write_table
 from screening.errors import CatalogError
 from screening.notes import Array, offsets, ranges
-from screening.works import LINES, WORKS, Batch
+from screening.works import LINES, WORKS, Batch, with_claims
 
 SHARD_NOTES = 10_000_000
 """The most notes in a shard. Building one then takes a worker under 2 GB."""
@@ -104,6 +104,7 @@ class Shard:
 
     def _conform(self, table: pa.Table, schema: pa.Schema, rows: int) -> pa.Table:
         """A table that was read, with the descriptions that are not stored."""
+        table = with_claims(table) if schema is WORKS else table
         if table.num_rows != rows or not table.schema.equals(schema):
             raise CatalogError(
                 f"{self.folder} holds other tables than it should: run `melscreen verify` on the catalog"

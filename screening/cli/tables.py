@@ -113,4 +113,4 @@ def _label(work: Work) -> Group:
 def _bars(spans: list[Span]) -> str:
     """The strongest passage's bars, and how many other passages there are."""
     more = f" +{len(spans) - 1}" if len(spans) > 1 else ""
-    return wording.between(*spans[0].bars, "-") + more if spans else ""
+    return wording.bars(spans[0], "-") + more if spans else ""

@@ -18,7 +18,7 @@ from screening.reading.cells import PARSERS
 from screening.reading.limits import MAX_NOTES, MAX_QUARTERS, check_limit
 from screening.reading.pieces import TOO_SHORT
 from screening.reading.text import path_text
-from screening.works import LINES, NOTE_COLUMNS, WORKS, Batch, Metadata, Skipped, Work, digest_notes
+from screening.works import LINES, NOTE_COLUMNS, WORKS, Batch, Metadata, Skipped, Work, digest_notes, with_claims
 
 SLICE_NOTES = 500_000
 SLICE_ROWS = 100_000
@@ -138,7 +138,7 @@ def _works(table: pa.Table, source: str, rows: range) -> tuple[Batch, list[Skipp
         table, works = table.take(good), works.take(good)
     lines = _lines(table, works["id"])
     works = works.append_column("digest", _digests(lines))
-    return Batch(works.select(WORKS.names).cast(WORKS), lines), skipped
+    return Batch(with_claims(works).select(WORKS.names).cast(WORKS), lines), skipped
 
 
 _cursors: dict[tuple[object, ...], tuple[int, Iterator[pa.RecordBatch]]] = {}

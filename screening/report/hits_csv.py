@@ -155,7 +155,7 @@ def _side(side: str, work: Work, line: int, share: float, spans: list[Span]) -> 
     return {
         f"{side}_id": work.id,
         f"{side}_title": work.metadata.title,
-        f"{side}_bars": "; ".join(wording.between(*span.bars) for span in spans),
+        f"{side}_bars": "; ".join(map(wording.bars, spans)),
         f"{side}_times": "; ".join(" to ".join(map(wording.clock, span.seconds)) for span in spans),
         f"{side}_notes": "; ".join(f"{span.notes[0] + 1} to {span.notes[1]}" for span in spans),
         f"{side}_share": share,

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # The command line imports this module before it needs NumPy.
-    from screening.search.hits import Hit, PriorArt, PriorWork, Screening
+    from screening.search.hits import Hit, PriorArt, PriorWork, Screening, Span
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -22,6 +22,11 @@ def clock(seconds: float) -> str:
 def between(first: object, last: object, joint: str = " to ") -> str:
     """A range. The default joint is a word, since a spreadsheet would take 3-12 for a date."""
     return str(first) if first == last else f"{first}{joint}{last}"
+
+
+def bars(span: Span, joint: str = " to ") -> str:
+    """The bars that a passage lies in."""
+    return between(*span.bars, joint)
 
 
 def short_evalue(evalue: float | None) -> str:

@@ -47,10 +47,10 @@ def test_a_copied_catalog_of_the_first_format_opens_screens_and_grows(tmp_path, 
 
 
 def test_a_newer_format_is_refused_for_reading_and_writing(catalog):
-    manifest_path(catalog, 1).write_text('{"format": 2, "all": "else has changed"}')
+    manifest_path(catalog, 1).write_text('{"format": 99, "all": "else has changed"}')
     before = sorted(catalog.rglob("*"))
     for action in (Snapshot.open, upkeep.compact, lambda path: add(path, songs([7]))):
-        with pytest.raises(CatalogError, match=r"format 2.*install a newer"):
+        with pytest.raises(CatalogError, match=r"format 99.*install a newer"):
             action(catalog)
     assert sorted(catalog.rglob("*")) == before
 

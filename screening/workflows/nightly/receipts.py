@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from screening.catalog.snapshot import Snapshot
+from screening.reading.cells import PARSERS
 from screening.reading.metadata import Entry
 from screening.works import column
 
@@ -91,7 +92,8 @@ def describe(entry: Entry | None) -> str:
     """A hash of a row of metadata, wherever in its CSV the row stands."""
     if entry is None:
         return ""
-    said = (entry.file, entry.id, entry.track, *map(str, vars(entry.metadata).values()), bool(entry.fault))
+    declared = (str(getattr(entry.metadata, name)) for name in PARSERS)
+    said = (entry.file, entry.id, entry.track, *declared, bool(entry.fault))
     return hashlib.sha256(repr(said).encode()).hexdigest()[:24]
 
 
