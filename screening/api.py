@@ -130,7 +130,7 @@ class Catalog:
         from screening.search import engine
         from screening.similarity.methods import spell
 
-        chosen = Settings(**settings)
+        chosen = Settings.of(settings)
         method, (queries, sources, skipped) = spell(chosen.method), _gather(inputs, metadata, track)
         with Runner(self._cluster) as own:
             for batch, unread in read_batches(sources, runner or own, self._progress):
@@ -145,7 +145,7 @@ class Catalog:
         """Screen one piece in this process. Raises `InputError` if it cannot be screened."""
         from screening.search import engine
 
-        return next(engine.screen(self.snapshot, [_one(piece, track)], Settings(**settings)))
+        return next(engine.screen(self.snapshot, [_one(piece, track)], Settings.of(settings)))
 
 
 def compare(query: Piece, work: Piece, *, method: str = "default", track: str | None = None) -> Hit:

@@ -81,8 +81,7 @@ def audit(job: AuditJob) -> None:
         finish(result.skipped)
     finally:  # A failed gate outranks skipped inputs.
         for tally in result.failed:
-            fault = "has no piece to judge" if tally.rate is None else f"has a flag rate of {tally.rate:.4g}"
-            say(f"{tally.name} {fault}, so it fails max_flag_rate = {job.max_flag_rate:g}")
+            say(f"{tally.name} {tally.failure(job.max_flag_rate)}, so it fails max_flag_rate = {job.max_flag_rate:g}")
         if result.failed:
             raise typer.Exit(Exit.OVER_THRESHOLD)
 

@@ -15,7 +15,8 @@ from screening.report import wording
 from screening.report.csv_file import Target, unguard, write_csv
 from screening.report.review_key import parse_review_key, review_key
 from screening.search.decisions import CHOICES, Pair, Verdict
-from screening.search.hits import FLAG_EVALUE, Hit, PriorArt, PriorWork, Screening, Span
+from screening.search.hits import Hit, PriorArt, PriorWork, Screening, Span
+from screening.search.settings import FLAG_EVALUE
 from screening.works import Skipped, Work, column
 
 _TEXT, _WHOLE, _NUMBER = pa.string(), pa.int64(), pa.float64()

@@ -17,7 +17,8 @@ from screening.report.notation import engraving
 from screening.report.sound import Sound
 from screening.report.templating import render
 from screening.search.decisions import REOPEN
-from screening.search.hits import FLAG_EVALUE, Hit, Screening
+from screening.search.hits import Hit, Screening
+from screening.search.settings import FLAG_EVALUE
 
 INDEX = "index.html"
 MAX_HITS = 5000

@@ -12,11 +12,10 @@ from screening.catalog.snapshot import Snapshot
 from screening.cluster import Cluster, Runner
 from screening.notes import Array
 from screening.progress import Progress, silent
-from screening.search.decisions import load_decisions
+from screening.search.decisions import Decisions, load_decisions
 from screening.search.evidence import Evidence
 from screening.search.hits import Screened
 from screening.search.ranking import Leaders, Ranking
-from screening.search.relations import relate
 from screening.search.scope import Scope
 from screening.search.settings import Settings
 from screening.works import Batch, Work
@@ -51,14 +50,15 @@ def screen(
     total = count or (len(queries) if isinstance(queries, Sized) else MOST_QUERIES_PER_TASK)
     done = 0
     progress("Screening", done, total)
-    for results in _run(scope, iter(queries), total, runner or Runner(Cluster(workers=1))):
-        for screened in results:
-            yield Screened(screened.query, tuple(decisions.apply(relate(hit)) for hit in screened.hits))
+    for results in _run(scope, decisions, iter(queries), total, runner or Runner(Cluster(workers=1))):
+        yield from results
         done += len(results)
         progress("Screening", done, max(total, done))
 
 
-def _run(scope: Scope, queries: Iterator[Work], total: int, runner: Runner) -> Iterator[list[Screened]]:
+def _run(
+    scope: Scope, decisions: Decisions, queries: Iterator[Work], total: int, runner: Runner
+) -> Iterator[list[Screened]]:
     each = QUERY_SECONDS + SHARD_SECONDS * len(scope.shards)
     if scope.settings.exhaustive:
         each += NOTE_SECONDS * sum(shard.notes for shard in scope.shards)
@@ -79,7 +79,8 @@ def _run(scope: Scope, queries: Iterator[Work], total: int, runner: Runner) -> I
     def evidence() -> Iterator[Evidence]:
         ranked = runner.map(call, rankings(), seconds=seconds)
         while parts := list(islice(ranked, len(groups))):
-            yield Evidence(scope, waiting.popleft(), [_merged(scope, found) for found in zip(*parts, strict=True)])
+            batch, leaders = waiting.popleft(), [_merged(scope, found) for found in zip(*parts, strict=True)]
+            yield Evidence(scope, batch, leaders, _about(batch, decisions))
 
     return runner.map(call, evidence(), seconds=seconds)
 
@@ -97,3 +98,10 @@ def _merged(scope: Scope, found: tuple[Array, ...]) -> Array:
     leaders = Leaders(scope)
     leaders.admit(np.concatenate(found))
     return leaders.found
+
+
+def _about(queries: list[Work], decisions: Decisions) -> Decisions:
+    """The decisions that a task needs."""
+    ids = {query.id for query in queries}
+    own = {pair: verdicts for pair, verdicts in decisions.history.items() if ids & {pair.query_id, pair.work_id}}
+    return Decisions(own)

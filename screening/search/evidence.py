@@ -1,15 +1,18 @@
-"""From leaders to hits: a task reads the works, settles ties, and finds the passages and their prior art."""
+"""From leaders to hits: a task reads the works, chooses those to list, and finds their passages and prior art."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from screening.notes import Array
-from screening.search.hits import Hit, Screened
+from screening.search import listing
+from screening.search.decisions import Decisions
+from screening.search.hits import Hit, Passage, Screened
 from screening.search.pair import LinePair, Side
 from screening.search.prior_art import with_prior_art
 from screening.search.ranking import Leaders
+from screening.search.relations import is_same_work, relate
 from screening.search.scope import Scope
 from screening.similarity import significance
 from screening.works import Work
@@ -26,26 +29,28 @@ class Evidence:
     queries: Sequence[Work]
     found: Sequence[Array]
     """Each query's leaders, from all shards."""
+    decisions: Decisions
 
     def __call__(self) -> list[Screened]:
         found = [self._without_surplus_ties(leaders) for leaders in self.found]
         works = self._read(np.concatenate(found))
-        hits = [self._hits(query, leaders, works) for query, leaders in zip(self.queries, found, strict=True)]
+        results = [self._screened(query, leaders, works) for query, leaders in zip(self.queries, found, strict=True)]
         if self.scope.settings.evidence and self.scope.settings.prior_art:
-            completed = iter(with_prior_art([hit for own in hits for hit in own], self.scope))
-            hits = [[next(completed) for _ in own] for own in hits]
-        return [Screened(query, tuple(own)) for query, own in zip(self.queries, hits, strict=True)]
+            completed = iter(with_prior_art([hit for one in results for hit in one.hits], self.scope))
+            results = [replace(one, hits=tuple(next(completed) for _ in one.hits)) for one in results]
+        return results
 
     def _without_surplus_ties(self, found: Array) -> Array:
-        """Ties go by id. Thousands of works may tie, so their ids are read before their notes."""
-        places = Leaders(self.scope).places
-        if len(found) <= places:
+        """Ties that are not flagged go by id. Thousands of works may tie, so their ids are read before their notes."""
+        places, flagged = Leaders(self.scope).places, found["score"] >= self.scope.flagged_score[found["shard"]]
+        if flagged[places:].all():
             return found
         ids = np.empty(len(found), object)
         for shard in np.unique(found["shard"]):
             own = found["shard"] == shard
             ids[own] = self.scope.shards[shard].take_works(found["work"][own])["id"].to_pylist()
-        return found[np.lexsort((ids, -found["score"]))[:places]]
+        flagged[np.lexsort((ids, -found["score"]))[:places]] = True
+        return np.asarray(found[flagged])
 
     def _read(self, found: Array) -> dict[Place, Side]:
         works = {}
@@ -55,18 +60,23 @@ class Evidence:
                 works[shard, row] = Side(work, self.scope.rarity)
         return works
 
-    def _hits(self, query: Work, found: Array, works: dict[Place, Side]) -> list[Hit]:
+    def _screened(self, query: Work, found: Array, works: dict[Place, Side]) -> Screened:
         settings, method, ours = self.scope.settings, self.scope.method, Side(query, self.scope.rarity)
-        ranked = []
+        ranked, itself, sides = [], None, {}
         for score, shard, row, query_line, work_line in found.tolist():
-            work = works[shard, row].work
-            if work.id != query.id or work.digest != query.digest:
-                evalue = significance.evalue(score, self.scope.works[shard]) if method is None else None
-                ranked.append((score, evalue, LinePair(ours, works[shard, row], query_line, work_line, method)))
-        ranked.sort(key=lambda hit: (hit[1] or 0, -hit[0], hit[2].work.work.id))
-        hits = []
-        for rank, (score, evalue, pair) in enumerate(ranked[: settings.top], 1):
-            if evalue is None or evalue <= settings.max_evalue or rank <= settings.at_least:
-                passages = pair.passages() if settings.evidence else ()
-                hits.append(Hit(query, pair.work.work, rank, score, evalue, pair.query_line, pair.work_line, passages))
-        return hits
+            work, sides[works[shard, row].work] = works[shard, row].work, works[shard, row]
+            evalue = significance.evalue(score, self.scope.works[shard]) if method is None else None
+            hit = Hit(query, work, 0, score, evalue, query_line, work_line, (), flag_evalue=settings.flag_evalue)
+            if not is_same_work(query, work):
+                ranked.append(hit)
+            elif shard < self.scope.registered:
+                itself = hit
+
+        def passages(hit: Hit) -> tuple[Passage, ...]:
+            return LinePair(ours, sides[hit.work], hit.query_line, hit.work_line, method).passages()
+
+        ranked.sort(key=lambda hit: (hit.evalue or 0, -hit.score, hit.work_id))
+        ranked = [self.decisions.apply(relate(hit, itself.work if itself else None)) for hit in ranked]
+        if itself:
+            itself = replace(relate(itself), passages=passages(itself) if settings.evidence else ())
+        return Screened(query, tuple(listing.choose(ranked, passages, settings)), itself)

@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from datetime import date
 
+from screening.search.settings import FLAG_EVALUE
 from screening.works import Skipped, Work
-
-FLAG_EVALUE = 0.01
-"""A hit at or below this evalue is flagged: chance would give one such for about one query in a hundred."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +87,9 @@ class Hit:
     """Which was registered first: "query", "work", "same day", or empty if unknown."""
     decision: str = ""
     comment: str = ""
+    left_out: int = 0
+    """How many further flagged works match the same stretch of the query, and are not listed."""
+    flag_evalue: float = FLAG_EVALUE
 
     @property
     def query_id(self) -> str:
@@ -100,7 +101,7 @@ class Hit:
 
     @property
     def flagged(self) -> bool:
-        return self.evalue is not None and self.evalue <= FLAG_EVALUE
+        return self.evalue is not None and self.evalue <= self.flag_evalue
 
     @property
     def open(self) -> bool:
@@ -124,6 +125,8 @@ class Screened:
 
     query: Work
     hits: tuple[Hit, ...]
+    itself: Hit | None = None
+    """The catalog's entry with the query's id and notes, if it has one. That is not among the hits."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,8 +15,10 @@ USUAL_NOTES = 150
 CANDIDATES, MOST_CANDIDATES = 6000, 40_000
 """The allowance for a query of usual length. A shorter one is cheaper to align, and may share no seed at all with a
 variant of it, so it gets far more."""
-POSTINGS = 3_000_000
-"""How many entries of the posting lists one query reads."""
+POSTINGS, LEAST_POSTINGS = 3_000_000, 50_000
+"""How many entries of the posting lists one query reads, and the least in a shard, however small its share."""
+CROWD = 20
+"""So many flagged works in a shard take enough of these allowances to keep a work that matches other notes out."""
 SEGMENTS, NEIGHBOURS = 32, 24
 """How many of the query's segments are looked up with FAISS, the rarest, and how many it finds for each."""
 SCORED = 250
@@ -24,14 +26,18 @@ SCORED = 250
 TRIES_PER_HIT = 4
 
 
-def candidates(query: QueryPart, index: Index, share: float, hits: int) -> Array:
-    """The candidates among a shard's parts, in order, for so many hits. The shard holds `share` of the notes."""
+def candidates(query: QueryPart, index: Index, share: float, hits: int, crowd: int = 0) -> Array:
+    """The candidates among a shard's parts, in order, for so many hits. The shard holds `share` of the notes.
+
+    A `crowd` of works that are known to be flagged is allowed for, and as many again.
+    """
     allowance = min(CANDIDATES * _brevity(query) ** 2.5, MOST_CANDIDATES)
-    quota = max(_quota(share * allowance), TRIES_PER_HIT * hits)
+    quota = max(_quota(share * allowance), TRIES_PER_HIT * hits) + 2 * crowd
     if quota >= len(index.live):
         return np.flatnonzero(index.live)
     votes = np.zeros(len(index.live), np.float32)
-    patterns.vote(*query.votes, *index.postings, int(POSTINGS * share), votes)
+    entries = max(int(POSTINGS * share), LEAST_POSTINGS) + 2 * crowd * len(query.votes[0])
+    patterns.vote(*query.votes, *index.postings, entries, votes)
     votes *= index.vote_scale
     votes[~index.live] = -1
     chosen = _best(votes, quota) | (votes == np.inf)

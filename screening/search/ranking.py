@@ -10,9 +10,7 @@ from screening.catalog.index import Index, open_index
 from screening.catalog.shard import Shard
 from screening.notes import Array
 from screening.search import prefilter
-from screening.search.hits import FLAG_EVALUE
 from screening.search.scope import Scope
-from screening.similarity import significance
 from screening.similarity.method import Method, Scorer
 from screening.similarity.parts import Parts
 from screening.similarity.query import QueryPart
@@ -22,11 +20,14 @@ FOUND = np.dtype([("score", "f8"), ("shard", "i4"), ("work", "i4"), ("query_line
 """A work that may be a hit: its best pair of lines, and where it is stored."""
 FIRST_ROUND = 16
 """Candidates are scored in doubling rounds, the most promising first, until no ceiling reaches the leaders."""
+MOST_NEW_WORKS = 48
+"""The flagged works that are sought among a night's own. A file of thousands of copies would otherwise take hours, and
+each of the others is a query too, which finds the pair from its side."""
 
 
 @dataclass
 class Leaders:
-    """A query's best works so far, the best first, ties included."""
+    """A query's best works so far, ties included, and all that are flagged. The best come first."""
 
     scope: Scope
     found: Array = field(default_factory=lambda: np.zeros(0, FOUND))
@@ -38,22 +39,22 @@ class Leaders:
 
     @property
     def places(self) -> int:
-        return self.scope.settings.top + self.spare
+        return self.scope.settings.places + self.spare
 
     def floor(self, shard: int) -> float:
         """The score below which a work of this shard cannot be a hit."""
-        settings = self.scope.settings
-        least = significance.least_score(settings.max_evalue, self.scope.works[shard])
-        if settings.at_least:
-            least = min(least, self._score_at(settings.at_least + self.spare))
-        return max(least, self._score_at(self.places))
+        least, at_least = self.scope.listed_score[shard], self.scope.settings.at_least
+        if at_least:
+            least = min(least, self._score_at(at_least + self.spare))
+        return float(max(least, min(self._score_at(self.places), self.scope.flagged_score[shard])))
 
     def admit(self, found: Array) -> None:
         """Take in scored pairs of lines. Each work keeps its best."""
         found = np.concatenate((self.found, found))
         found = found[np.lexsort((found["work_line"], found["query_line"], -found["score"]))]
         self.found = found[np.sort(np.unique(found["shard"].astype(np.int64) << 32 | found["work"], True)[1])]
-        self.found = self.found[self.found["score"] >= self._score_at(self.places)]
+        least = np.minimum(self._score_at(self.places), self.scope.flagged_score[self.found["shard"]])
+        self.found = self.found[self.found["score"] >= least]
 
     def _score_at(self, place: int) -> float:
         return float(self.found["score"][place - 1]) if place <= len(self.found) else -np.inf
@@ -81,30 +82,43 @@ class Ranking:
                 self._rank_published(self.scope.method, asked, parts, index, shard, leaders)
         return [best.found for best in leaders]
 
-    def _candidates(self, query: QueryPart, index: Index, shard: int) -> Array:
+    def _candidates(self, query: QueryPart, index: Index, shard: int, crowd: int = 0) -> Array:
         if self.scope.settings.exhaustive:
             return np.flatnonzero(index.live)
-        return prefilter.candidates(query, index, self.scope.share(shard), self.scope.settings.top)
+        return prefilter.candidates(query, index, self.scope.share(shard), self.scope.settings.places, crowd)
 
     def _rank_part(self, query: QueryPart, own: Parts, index: Index, shard: int, leaders: Leaders) -> None:
-        works, parts = index.parts, self._candidates(query, index, shard)
+        """A crowd of flagged works may have kept others from being candidates, so the search is then widened."""
+        tried = self._candidates(query, index, shard)
+        crowd = flagged = self._score(query, own, index, shard, tried, leaders)
+        while flagged >= prefilter.CROWD and shard < self.scope.registered:
+            further = np.setdiff1d(self._candidates(query, index, shard, crowd), tried)
+            flagged = self._score(query, own, index, shard, further, leaders)
+            tried, crowd = np.concatenate((tried, further)), crowd + flagged
+
+    def _score(self, query: QueryPart, own: Parts, index: Index, shard: int, parts: Array, leaders: Leaders) -> int:
+        """Score the candidates that could be hits. Returns how many are flagged."""
+        works, flagged_score, flagged = index.parts, self.scope.flagged_score[shard], 0
         ceilings = query.ceilings(works.contours, parts)
         handicaps = works.handicap[parts] + own.handicap[query.part]
         most = ceilings - handicaps
         wanted = most >= leaders.floor(shard)
         if not self.scope.settings.exhaustive:
-            flagged = significance.least_score(FLAG_EVALUE, self.scope.works[shard])
-            wanted &= prefilter.promising(query, most, self.scope.share(shard), self.scope.settings.top, flagged)
+            wanted &= prefilter.promising(
+                query, most, self.scope.share(shard), self.scope.settings.places, flagged_score
+            )
         waiting = np.flatnonzero(wanted)
-        waiting, count = waiting[np.argsort(-most[waiting])], FIRST_ROUND
-        while len(waiting):
+        waiting, count = waiting[np.argsort(-most[waiting], kind="stable")], FIRST_ROUND
+        while len(waiting) and (shard < self.scope.registered or flagged < MOST_NEW_WORKS):
             now, waiting = waiting[:count], waiting[count:]
             scores = query.scores(works.contours, parts[now], ceilings[now]) - handicaps[now]
             good = scores >= leaders.floor(shard)
             if good.any():
                 kept = parts[now[good]]
                 leaders.admit(_found(scores[good], shard, works.work[kept], own.line[query.part], works.line[kept]))
+            flagged += int(np.count_nonzero(scores >= flagged_score))
             waiting, count = waiting[most[waiting] >= leaders.floor(shard)], 2 * count
+        return flagged
 
     def _rank_published(
         self, method: Method, asked: list[QueryPart], own: Parts, index: Index, shard: int, leaders: list[Leaders]

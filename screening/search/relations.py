@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from screening.search.hits import Hit
 from screening.works import Metadata, Work
 
 IDENTICAL = "identical melody"
-"""The one relation that explains nothing: between strangers, it is the hit that most needs a reviewer."""
+"""It explains nothing: between strangers, it is the hit that most needs a reviewer."""
 RHYTHM_TOLERANCE = 0.05
 """The share by which the time between two notes may differ in an identical melody, for rounding to MIDI ticks."""
 NOBODY = re.compile(
@@ -21,20 +22,55 @@ NOBODY = re.compile(
 """What stands in for a name. Two works by "Trad." or "N/A" share no writer."""
 
 
-def relate(hit: Hit) -> Hit:
-    """The hit with its relations, whether they explain it, and which work was registered first."""
+def relate(hit: Hit, registered: Work | None = None) -> Hit:
+    """The hit with its relations, whether they explain it, and which work was registered first.
+
+    `registered` is the query as the catalog has it. Only there is it known to be in the public domain.
+    """
     query, work = hit.query.metadata, hit.work.metadata
-    earlier = _earlier(query, work)
-    holds = {
-        "same ISWC": bool(query.iswc) and query.iswc == work.iswc,
-        "shared writer": bool(_writers(query) & _writers(work)),
-        "declared derivative": _derives(hit.query, hit.work) or _derives(hit.work, hit.query),
-        # A submitter's own claim to the public domain explains nothing, unless its work can be the source.
-        "public-domain source": work.public_domain or (query.public_domain and earlier == "query"),
+    explaining = explanations(hit.query, hit.work, registered)
+    labels = {
         IDENTICAL: _identical(hit.query.lines[hit.query_line], hit.work.lines[hit.work_line]),
+        "query claims public domain": query.claimed_public_domain
+        or (query.public_domain and not (registered and registered.metadata.public_domain)),
+        f"query claims the date {query.claimed_date}": query.claimed_date,
+        "work claims public domain": work.claimed_public_domain,
+        f"work claims the date {work.claimed_date}": work.claimed_date,
     }
-    relations = tuple(name for name, true in holds.items() if true)
-    return replace(hit, relations=relations, explained=bool(set(relations) - {IDENTICAL}), earlier=earlier)
+    relations = (*explaining, *(name for name, holds in labels.items() if holds))
+    return replace(hit, relations=relations, explained=bool(explaining), earlier=_earlier(query, work))
+
+
+def explanations(query: Work, work: Work, registered: Work | None = None) -> list[str]:
+    """The relations that account for a likeness. They depend on ids and metadata alone."""
+    ours, theirs = query.metadata, work.metadata
+    source = registered and registered.metadata.public_domain and _earlier(registered.metadata, theirs) == "query"
+    holds = {
+        "same ISWC": _is_assigned(ours.iswc) and ours.iswc == theirs.iswc,
+        "shared writer": _writers(ours.writers) & _writers(theirs.writers),
+        "declared derivative": _derives(query, work) or _derives(work, query),
+        "public-domain source": theirs.public_domain or source,
+    }
+    return [name for name, true in holds.items() if true]
+
+
+def is_same_work(new: Work, known: Work) -> bool:
+    """Whether a work is a known one again: the same id and notes, and no other writers."""
+    return new.id == known.id and new.digest == known.digest and has_no_other_writers(new.metadata, known.metadata)
+
+
+def has_no_other_writers(new: Metadata, known: Metadata) -> bool:
+    """Whether it names the same writers, or none."""
+    return _writers(new.writers) in (frozenset(), _writers(known.writers))
+
+
+def _is_assigned(iswc: str) -> bool:
+    """Whether an ISWC has the right check digit (ISO 15707) and is no filler, such as all nines."""
+    if not (found := re.fullmatch(r"T([0-9]{9})([0-9])", iswc)):
+        return False
+    number, check = found.groups()
+    total = 1 + sum(place * int(digit) for place, digit in enumerate(number, 1))
+    return (total + int(check)) % 10 == 0 and len(set(number)) > 1 and number not in "0123456789 9876543210"
 
 
 def _earlier(query: Metadata, work: Metadata) -> str:
@@ -45,20 +81,22 @@ def _earlier(query: Metadata, work: Metadata) -> str:
     return "query" if query.registered < work.registered else "work"
 
 
-def _writers(metadata: Metadata) -> set[tuple[str, ...]]:
+@lru_cache(4096)
+def _writers(writers: tuple[str, ...]) -> frozenset[tuple[str, ...]]:
     """Each writer as sorted words, so that case, accents, punctuation and "Surname, Name" make no difference."""
     names = set()
-    for writer in metadata.writers:
+    for writer in writers:
         plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", writer.casefold()))
         words = "".join(" " if unicodedata.category(c).startswith("P") else c for c in plain).split()
         if words and not NOBODY.fullmatch(" ".join(words)):
             names.add(tuple(sorted(words)))
-    return names
+    return frozenset(names)
 
 
 def _derives(derivative: Work, source: Work) -> bool:
+    iswc = source.metadata.iswc
     return any(
-        declared == source.id or (source.metadata.iswc and re.sub(r"\W", "", declared).upper() == source.metadata.iswc)
+        declared == source.id or (re.sub(r"\W", "", declared).upper() == iswc and _is_assigned(iswc))
         for declared in derivative.metadata.derived_from
     )
 

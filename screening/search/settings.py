@@ -1,8 +1,14 @@
 """What a user chooses about a screening."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
+from typing import Any, Self
 
 from screening.errors import UsageError
+
+FLAG_EVALUE = 0.01
+"""A hit at or below this evalue is flagged: chance would give one such for about one query in a hundred."""
+USUAL_TOP, USUAL_COPIES = 10, 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -11,10 +17,12 @@ class Settings:
 
     method: str = "default"
     """A method's name, then any parameters: ``"paper length=5 overlap=0.8"``."""
-    top: int = 10
-    """The most hits for one query."""
+    top: int | None = None
+    """The most hits for one stretch of a query. Left out, it is ten, of which three may be copies of one song."""
     max_evalue: float = 0.1
     """Less significant hits are left out. It does not apply to a method without calibration."""
+    flag_evalue: float = FLAG_EVALUE
+    """A hit at or below this evalue is flagged."""
     exhaustive: bool = False
     """Score every work, with no prefilter."""
     at_least: int = 0
@@ -25,9 +33,27 @@ class Settings:
     """Look for other works that contain the passages."""
 
     def __post_init__(self) -> None:
-        if self.top < 1:
-            raise UsageError(f"top must be 1 or more, not {self.top}")
-        if self.at_least < 0:
-            raise UsageError(f"at_least must be 0 or more, not {self.at_least}")
-        if not self.max_evalue > 0:
-            raise UsageError(f"max-evalue must be above 0 (inf keeps every hit), not {self.max_evalue}")
+        for name, value, least in (("top", 1 if self.top is None else self.top, 1), ("at_least", self.at_least, 0)):
+            if not isinstance(value, Integral) or value < least:
+                raise UsageError(f"{name} must be a whole number, {least} or more, not {value!r}")
+        for name, evalue in (("max-evalue", self.max_evalue), ("flag_evalue", self.flag_evalue)):
+            if not isinstance(evalue, Real) or not evalue > 0:
+                raise UsageError(f"{name} must be a number above 0 (inf takes in every hit), not {evalue!r}")
+
+    @classmethod
+    def of(cls, given: dict[str, Any]) -> Self:
+        """From a caller's keywords."""
+        names = [field.name for field in fields(cls)]
+        if unknown := sorted(given.keys() - set(names)):
+            raise UsageError(f"there is no setting {unknown[0]!r}: the settings are {', '.join(names)}")
+        return cls(**given)
+
+    @property
+    def places(self) -> int:
+        """The most hits for one stretch of a query."""
+        return self.top or USUAL_TOP
+
+    @property
+    def places_per_song(self) -> int:
+        """How many of those may be copies of one song."""
+        return self.top or USUAL_COPIES

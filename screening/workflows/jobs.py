@@ -19,8 +19,7 @@ from pydantic_core import ErrorDetails
 
 from screening.cluster import Cluster
 from screening.errors import UsageError
-from screening.search.hits import FLAG_EVALUE
-from screening.search.settings import Settings
+from screening.search.settings import FLAG_EVALUE, Settings
 
 
 def _path_text(text: object) -> object:
@@ -87,8 +86,8 @@ class ScreeningKeys(Model):
 
     method: Annotated[str, AfterValidator(_known_method)] = Settings.method
     """A method's name, then any parameters: "paper length=5 overlap=0.8"."""
-    top: int = Field(default=Settings.top, ge=1)
-    """The most hits for one work."""
+    top: int | None = Field(default=Settings.top, ge=1)
+    """The most hits for one stretch of a work. Left out, it is ten, of which three may be copies of one song."""
     max_evalue: float = Field(default=Settings.max_evalue, gt=0)
     """Less significant hits are left out. inf keeps them all."""
     exhaustive: bool = Settings.exhaustive

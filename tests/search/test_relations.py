@@ -23,7 +23,6 @@ def related(query, source, lines=None):
         ({"derived_from": ("T-000.000.001-0",)}, {"iswc": "T0000000010"}, "declared derivative"),
         ({}, {"derived_from": ("new",)}, "declared derivative"),
         ({}, {"public_domain": True}, "public-domain source"),
-        ({"public_domain": True, "registered": OLD}, {"registered": NEW}, "public-domain source"),
     ],
 )
 def test_a_declared_relation_explains_a_hit(query, source, relation):
@@ -38,12 +37,32 @@ def test_a_declared_relation_explains_a_hit(query, source, relation):
         ({"writers": ("Writer A",)}, {"writers": ("Writer B",)}),
         ({"writers": ("Trad.", "N/A", "Unknown writer", "-")}, {"writers": ("trad", "n/a", "Unknown writer", "-")}),
         ({"derived_from": ("another", "-")}, {}),
-        ({"public_domain": True}, {}),
+        *(({"iswc": iswc}, {"iswc": iswc}) for iswc in ("T0000000000", "T0000000009", "T1234567894", "T0345246802")),
+        ({"derived_from": ("T0000000000",)}, {"iswc": "T0000000000"}),
     ],
 )
-def test_blanks_placeholders_and_a_submitters_own_claim_explain_nothing(query, source):
+def test_blanks_and_placeholders_explain_nothing(query, source):
     hit = related(query, source)
     assert (hit.relations, hit.open) == ((), True)
+
+
+@pytest.mark.parametrize(
+    ("query", "source", "relation"),
+    [
+        ({"public_domain": True, "registered": OLD}, {"registered": NEW}, "query claims public domain"),
+        ({"claimed_date": OLD}, {}, "query claims the date 1990-01-01"),
+        ({}, {"claimed_public_domain": True}, "work claims public domain"),
+    ],
+)
+def test_a_claim_is_shown_and_explains_nothing(query, source, relation):
+    hit = related(query, source)
+    assert (hit.relations, hit.open) == ((relation,), True)
+
+
+def test_an_older_query_that_the_catalog_holds_as_public_domain_explains_a_hit():
+    query = work("hymn", tune(1), public_domain=True, registered=OLD)
+    hit = relate(Hit(query, work("song", tune(2), registered=NEW), 1, 50.0, 1e-9, 0, 0, ()), query)
+    assert (hit.relations, hit.open) == (("public-domain source",), False)
 
 
 def test_an_identical_melody_in_another_key_and_tempo_is_labelled_and_stays_open():

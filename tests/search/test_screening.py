@@ -144,6 +144,7 @@ def test_an_exhaustive_search_skips_no_pair_that_matters(catalog):
 
 def test_a_verbatim_passage_of_sixteen_notes_is_always_a_candidate_whatever_its_rhythm(catalog, monkeypatch):
     monkeypatch.setattr(prefilter, "POSTINGS", 0)
+    monkeypatch.setattr(prefilter, "LEAST_POSTINGS", 0)
     index, rng = open_index(catalog.snapshot.shards[0], keep=False), np.random.default_rng(0)
     for seed in rng.integers(0, SIZE, 150):
         source, start = tune(seed), int(rng.integers(0, 45))
@@ -177,7 +178,7 @@ def test_many_copies_of_a_song_neither_hide_it_nor_make_it_commonplace(tmp_path)
     few = catalog_of(tmp_path / "few", others).check(query).hits
     copies = [work(f"copy{k:03}", line(tune(7).pitch + k % 5, tune(7).duration)) for k in range(900)]
     many = catalog_of(tmp_path / "many", others + copies).check(query).hits
-    assert [hit.work_id for hit in many] == [f"copy{k:03}" for k in range(10)]
+    assert [hit.work_id for hit in many] == [f"copy{k:03}" for k in range(3)]
     assert many[0].score == pytest.approx(few[0].score, abs=0.5)
     assert many[0].passages[0].prior_art.count == 0
 

@@ -123,6 +123,27 @@ def test_a_model_that_writes_only_one_note_does_not_pass_the_gate(lab):
     assert "no human baseline" in audit.page.read_text()
 
 
+@pytest.mark.parametrize(("unread", "passes"), [(["a.mid"], True), (["a.mid", "b.mid"], False), (["a.zip"], False)])
+def test_the_gate_takes_what_it_could_not_judge_for_copies(lab, unread, passes):
+    for k in range(5):
+        write_midi(lab / "model" / f"{k}.mid", tune(k))
+    for name in unread:
+        (lab / "model" / name).write_bytes(b"?")
+    audit = run_audit(job(lab, generated="model", max_flag_rate=0.2))
+    assert (audit.tallies[0].rate, not audit.failed) == (0, passes)
+
+
+def test_the_verdicts_and_the_hits_have_one_threshold(lab):
+    run_audit(job(lab, flag_evalue=5))
+    flagged = {
+        f"{row['set']}: {row['id']}": float(row["evalue"])
+        for row in read(lab / "out" / "pieces.csv")
+        if (row["kind"], row["verdict"]) == ("generated", "flag")
+    }
+    assert max(flagged.values()) > 0.01
+    assert {row["query_id"] for row in read(lab / "out" / "hits.csv") if row["flagged"] == "true"} == set(flagged)
+
+
 def test_files_that_a_pattern_names_are_one_set_and_the_baseline_is_never_generated(lab):
     sets = find_sets(job(lab, generated=["samples/leaky/new-*.mid", "*.parquet"]))
     assert [(one.name, len(one.paths), one.baseline) for one in sets] == [

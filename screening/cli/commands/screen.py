@@ -25,7 +25,10 @@ def screen(
     cluster: Cluster,
     out: Annotated[Path | None, typer.Option(metavar="CSV", help="Write the ranked hits here; - is stdout.")] = None,
     report: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the report's pages here.")] = None,
-    top: Annotated[int, typer.Option(help="The most hits for one query.")] = Settings.top,
+    top: Annotated[
+        int | None,
+        typer.Option(help="The most hits for one stretch of a query.", show_default="10, with 3 copies of one song"),
+    ] = Settings.top,
     max_evalue: Annotated[
         float, typer.Option(help="Leave out hits that chance gives more often.")
     ] = Settings.max_evalue,

@@ -62,7 +62,9 @@ def run_audit(job: AuditJob, *, progress: Progress = silent) -> Audit:
         counts = {n: sum(getattr(t, n) for t in generated) for n in ("judged", "flagged", "degenerate", "skipped")}
         record = record_of(job, job.results, ledger.snapshot, screening, settings=settings, counts=counts, watch=watch)
         record.write(job.results)
-    return Audit(run.tallies, run.skipped, [t for t in run.tallies if t.fails(job.max_flag_rate)], job.results / INDEX)
+    return Audit(
+        run.tallies, run.skipped, [t for t in run.tallies if t.failure(job.max_flag_rate)], job.results / INDEX
+    )
 
 
 @dataclass
@@ -81,13 +83,13 @@ class _Run:
         """Judge and count one set's pieces."""
         pieces = listing.set
         tally = Tally(pieces.name, pieces.baseline)
-        # A work with the query's id and notes is not its hit. That suits a baseline drawn from the catalog,
-        # but would hide a generated piece that is a whole copy and has its source's name.
+        # In the report, a piece's name says which set it is from.
         prefix = "" if pieces.baseline else f"{pieces.name}: "
 
         for piece, summary in self.ledger.screen(
             (replace(work, id=prefix + work.id) for work in listing.works(self.runner)),
-            lambda screened: vars(judge(screened, self.job.flag_evalue)),
+            # A baseline may be drawn from the catalog, so its pieces are not their own hits.
+            lambda screened: vars(judge(replace(screened, itself=None) if pieces.baseline else screened)),
             total=listing.count,
             runner=self.runner,
             progress=self.progress,
@@ -98,7 +100,7 @@ class _Run:
             if verdict.flagged and not pieces.baseline:
                 self._keep_if_closest(piece, verdict)
             yield tables.piece_row(tally, piece.id.removeprefix(prefix), piece, verdict)
-        tally.skipped = len(listing.skipped)
+        tally.count_skipped(listing.skipped)
         self.tallies.append(tally)
         self.skipped += listing.skipped
 

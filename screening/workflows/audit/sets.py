@@ -3,6 +3,7 @@
 import glob
 import math
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from screening.reading import folders
 from screening.reading.text import path_text
 from screening.workflows.audit.verdict import DEGENERATE, FLAG, PASS, Verdict
 from screening.workflows.jobs import AuditJob
+from screening.works import Skipped
 
 Z_95 = 1.959964
 MOST_COPIED = 20
@@ -33,6 +35,8 @@ class Tally:
     baseline: bool
     verdicts: Counter[str] = field(default_factory=Counter)
     skipped: int = 0
+    unopened: str = ""
+    """A skipped input that may hold any number of pieces, such as an archive or a damaged table."""
     sources: Counter[tuple[str, str]] = field(default_factory=Counter)
     """For each work's id and title, the flagged pieces whose closest work it is."""
 
@@ -40,6 +44,9 @@ class Tally:
         self.verdicts[verdict.verdict] += 1
         if verdict.flagged:
             self.sources[verdict.closest_id, verdict.closest_title] += 1
+
+    def count_skipped(self, skipped: Sequence[Skipped]) -> None:
+        self.skipped, self.unopened = len(skipped), next((item.source for item in skipped if not item.id), "")
 
     @property
     def flagged(self) -> int:
@@ -65,9 +72,19 @@ class Tally:
     def most_copied(self) -> list[tuple[tuple[str, str], int]]:
         return self.sources.most_common(MOST_COPIED)
 
-    def fails(self, max_flag_rate: float | None) -> bool:
-        """Whether it stops a release. A set with nothing to judge has not shown that it is under the threshold."""
-        return max_flag_rate is not None and not self.baseline and (self.rate is None or self.rate > max_flag_rate)
+    def failure(self, max_flag_rate: float | None) -> str:
+        """Why it stops a release, or nothing. What could not be judged may be a copy, so it counts as one."""
+        if max_flag_rate is None or self.baseline:
+            return ""
+        if self.rate is None:
+            return "has no piece to judge"
+        if self.rate > max_flag_rate:
+            return f"has a flag rate of {self.rate:.4g}"
+        if self.unopened:
+            return f"holds {self.unopened}, which could not be judged and may be any number of pieces"
+        if (worst := (self.flagged + self.skipped) / (self.judged + self.skipped)) > max_flag_rate:
+            return f"may have a flag rate of {worst:.4g}, since {self.skipped:,} of its pieces could not be judged"
+        return ""
 
 
 def wilson(flagged: int, judged: int) -> tuple[float, float]:

@@ -6,7 +6,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from screening.report import wording
 from screening.workflows.audit.sets import Tally
 from screening.workflows.audit.verdict import Verdict
 from screening.works import Work, column
@@ -19,16 +18,26 @@ PIECES = pa.schema(
         *_SET,
         column("id", _TEXT, "The piece's id within its set."),
         column("verdict", _TEXT, "pass, flag, or degenerate: not a melody, and so in no rate."),
-        column("notes", _WHOLE, "The notes in its likeliest melody."),
+        column("notes", _WHOLE, "The notes in the line with the longest passage, or else in its likeliest melody."),
         column("closest_id", _TEXT, "The catalog's most significant work. Empty if none has anything in common."),
         column("closest_title", _TEXT, "That work's title, or empty."),
         column("evalue", _NUMBER, "How many unrelated works would score as high as that one.", nullable=True),
         column("relation", _TEXT, "What the metadata and the notes say of the pair."),
-        column("longest_notes", _WHOLE, "The piece's notes in its longest passage with a flagged or the closest work."),
+        column(
+            "longest_notes",
+            _WHOLE,
+            "The piece's notes in its longest passage with a flagged or the closest work.",
+            nullable=True,
+        ),
         column("longest_work_id", _TEXT, "The work that has that passage."),
         column("longest_bars", _TEXT, "The passage's bars in the piece."),
         column("longest_work_bars", _TEXT, "Its bars in the work."),
-        column("share_copied", _NUMBER, "The share of the piece's notes in passages of flagged works, from 0 to 1."),
+        column(
+            "share_copied",
+            _NUMBER,
+            "The share of the piece's notes in passages of flagged works, from 0 to 1.",
+            nullable=True,
+        ),
         column("file", _TEXT, "The file that the piece was read from."),
     ]
 )
@@ -42,7 +51,11 @@ RATES = pa.schema(
         column("high", _NUMBER, "The upper end."),
         column("degenerate", _WHOLE, "The pieces that are not melodies, such as one repeated note."),
         column("skipped", _WHOLE, "The inputs that could not be screened."),
-        column("over_threshold", pa.bool_(), "Whether the set fails max_flag_rate."),
+        column(
+            "over_threshold",
+            pa.bool_(),
+            "Whether the set fails max_flag_rate, with what was skipped counted as flagged.",
+        ),
     ]
 )
 MOST_COPIED = pa.schema(
@@ -57,9 +70,7 @@ _ROWS_AT_ONCE = 1000
 
 
 def piece_row(tally: Tally, id: str, piece: Work, verdict: Verdict) -> dict[str, Any]:
-    bars = {name: getattr(verdict, name) for name in ("longest_bars", "longest_work_bars")}
-    spelled = {name: wording.between(*span) if span else "" for name, span in bars.items()}
-    return _set(tally) | {"id": id, "file": piece.source} | vars(verdict) | spelled
+    return _set(tally) | {"id": id, "file": piece.source} | vars(verdict)
 
 
 def pieces_tables(rows: Iterable[dict[str, Any]]) -> Iterator[pa.Table]:
@@ -75,7 +86,7 @@ def rates_table(tallies: Sequence[Tally], max_flag_rate: float | None) -> pa.Tab
         _set(tally)
         | {name: getattr(tally, name) for name in ("judged", "flagged", "degenerate", "skipped")}
         | dict(zip(("low", "high"), tally.interval, strict=True))
-        | {"flag_rate": tally.rate, "over_threshold": tally.fails(max_flag_rate)}
+        | {"flag_rate": tally.rate, "over_threshold": bool(tally.failure(max_flag_rate))}
         for tally in tallies
     ]
     return pa.Table.from_pylist(rows, RATES)

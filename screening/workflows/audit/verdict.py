@@ -1,13 +1,14 @@
 """What the audit says of one piece."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from screening.errors import UsageError
 from screening.notes import Line
-from screening.search.hits import FLAG_EVALUE, Screened
-from screening.search.settings import Settings
+from screening.report import wording
+from screening.search.hits import Screened
+from screening.search.settings import FLAG_EVALUE, Settings
 
 PASS, FLAG, DEGENERATE = "pass", "flag", "degenerate"
 MAX_STUCK_PITCHES = 2
@@ -25,17 +26,19 @@ class Verdict:
     verdict: str
     """pass, flag, or degenerate: not a melody, and so in no rate."""
     notes: int
+    """In the line that has the longest passage, or else in the likeliest melody."""
     closest_id: str = ""
     closest_title: str = ""
     evalue: float | None = None
     relation: str = ""
-    longest_notes: int = 0
+    longest_notes: int | None = 0
     """The length of the longest passage: among the flagged works' if there are any, or else the closest work's."""
     longest_work_id: str = ""
-    longest_bars: tuple[int, int] | None = None
-    longest_work_bars: tuple[int, int] | None = None
-    share_copied: float = 0.0
-    """The share of a line's notes that lie in the passages of any flagged work, for the line where it is greatest."""
+    longest_bars: str = ""
+    longest_work_bars: str = ""
+    share_copied: float | None = 0.0
+    """The share of a line's notes that lie in the passages of any flagged work, for the line where it is greatest.
+    Like the longest passage, it is None for a flagged piece that was screened without evidence."""
 
     @property
     def flagged(self) -> bool:
@@ -44,37 +47,36 @@ class Verdict:
 
 def audit_settings(flag_evalue: float = FLAG_EVALUE, *, exhaustive: bool = False) -> Settings:
     """The settings that find what a verdict needs: the flagged works, and the closest one in any case."""
-    return Settings(max_evalue=flag_evalue, at_least=1, prior_art=False, exhaustive=exhaustive)
+    return Settings(max_evalue=flag_evalue, flag_evalue=flag_evalue, at_least=1, prior_art=False, exhaustive=exhaustive)
 
 
-def judge(screened: Screened, flag_evalue: float = FLAG_EVALUE) -> Verdict:
-    """Pass or flag a screened piece."""
-    if any(hit.evalue is None for hit in screened.hits):
+def judge(screened: Screened) -> Verdict:
+    """Pass or flag a screened piece. One that the catalog holds under the same name is a copy like any other."""
+    hits, lines = [*filter(None, [screened.itself]), *screened.hits], screened.query.lines
+    if any(hit.evalue is None for hit in hits):
         raise UsageError("a verdict needs evalues, which only the default method gives")
-    lines = screened.query.lines
-    flagged = [hit for hit in screened.hits if hit.evalue is not None and hit.evalue <= flag_evalue]
+    flagged = [hit for hit in hits if hit.flagged]
     if all(map(_is_stuck, lines)) or (not flagged and all(map(_is_loop, lines))):  # A copied hook may be looped.
         return Verdict(DEGENERATE, len(lines[0]))
-    if not screened.hits:
+    if not hits:
         return Verdict(PASS, len(lines[0]))
+    closest = hits[0]
+    about = closest.work_id, closest.work.metadata.title, closest.evalue, "; ".join(closest.relations)
+    verdict = Verdict(FLAG if flagged else PASS, len(lines[0]), *about)
+    passages = [(hit, passage) for hit in flagged or [closest] for passage in hit.passages]
+    if not passages:
+        return replace(verdict, longest_notes=None, share_copied=None if flagged else 0.0)
     copied = [np.zeros(len(line), np.bool_) for line in lines]
-    for hit in flagged:
-        for passage in hit.passages:
-            copied[hit.query_line][slice(*passage.query.notes)] = True
-    closest = screened.hits[0]
-    passages = [(len(range(*p.query.notes)), hit.work_id, p) for hit in flagged or [closest] for p in hit.passages]
-    length, work_id, longest = max(passages, key=lambda found: found[0], default=(0, "", None))
-    return Verdict(
-        FLAG if flagged else PASS,
-        len(lines[0]),
-        closest_id=closest.work_id,
-        closest_title=closest.work.metadata.title,
-        evalue=closest.evalue,
-        relation="; ".join(closest.relations),
-        longest_notes=length,
-        longest_work_id=work_id,
-        longest_bars=longest.query.bars if longest else None,
-        longest_work_bars=longest.work.bars if longest else None,
+    for hit, passage in passages:
+        copied[hit.query_line][slice(*passage.query.notes)] |= hit.flagged
+    hit, longest = max(passages, key=lambda found: len(range(*found[1].query.notes)))
+    return replace(
+        verdict,
+        notes=len(lines[hit.query_line]),
+        longest_notes=len(range(*longest.query.notes)),
+        longest_work_id=hit.work_id,
+        longest_bars=wording.bars(longest.query),
+        longest_work_bars=wording.bars(longest.work),
         share_copied=max(float(line.mean()) for line in copied),
     )
 

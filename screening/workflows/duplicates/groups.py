@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from screening.search.hits import FLAG_EVALUE, Screened
-from screening.search.settings import Settings
+from screening.search.hits import Screened
+from screening.search.settings import FLAG_EVALUE, Settings
 
 TOP = 50
 """The most links from one work."""

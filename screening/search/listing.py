@@ -1,0 +1,106 @@
+"""Which of a query's hits are listed.
+
+Places are limited for each stretch of the query, and not for the query as a whole, so a flagged work can only lose its
+place to better ones that match the same notes. Open hits have places of their own, apart from explained and decided
+ones. Whatever flagged work finds no place is counted on the listed hit that is most like it.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from screening.notes import Array
+from screening.search.hits import Hit, Passage
+from screening.search.settings import Settings
+
+STRETCH_NOTES = 8
+"""A hit matches a stretch of its own if so many of its notes, or half of them, still have room. Fewer may only be the
+notes by which its passages happen to run further than the others'."""
+RUN_INTERVALS, COPY_SHARE = 6, 0.5
+"""Two lines are copies of one song if this share of the longer's runs of so many intervals is in both."""
+
+
+@dataclass(eq=False)
+class _Entry:
+    """A hit that competes for a place."""
+
+    hit: Hit
+    find_passages: Callable[[Hit], tuple[Passage, ...]]
+    left_out: int = 0
+    original: "_Entry | None" = None
+    """The first listed hit on the same song, if this is not it."""
+
+    @cached_property
+    def passages(self) -> tuple[Passage, ...]:
+        return self.find_passages(self.hit)
+
+    @cached_property
+    def notes(self) -> Array:
+        """Marks the notes of the query's line that it matches: all of them, if no passage says which."""
+        marks = np.full(len(self.hit.query.lines[self.hit.query_line]), not self.passages)
+        for passage in self.passages:
+            marks[slice(*passage.query.notes)] = True
+        return marks
+
+    @cached_property
+    def intervals(self) -> bytes:
+        return np.diff(self.hit.work.lines[self.hit.work_line].pitch).astype(np.int8).tobytes()
+
+    @cached_property
+    def runs(self) -> set[bytes]:
+        return {self.intervals[at : at + RUN_INTERVALS] for at in range(len(self.intervals) - RUN_INTERVALS + 1)}
+
+    def is_copy_of(self, other: "_Entry") -> bool:
+        return len(self.runs & other.runs) >= COPY_SHARE * max(len(self.runs), len(other.runs), 1)
+
+
+@dataclass
+class _Places:
+    """The places for the open hits on one line of a query, or for the others."""
+
+    settings: Settings
+    listed: list[_Entry] = field(default_factory=list)
+    refused: dict[tuple[bytes, float], _Entry] = field(default_factory=dict)
+    """By intervals and score, the listed hit that stands for each refused one. Exact copies then cost nothing."""
+
+    def admit(self, entry: _Entry, *, assured: bool) -> bool:
+        """Give a flagged hit a place, or count it as left out."""
+        key = entry.intervals, round(entry.hit.score, 3)
+        if (rival := self.refused.get(key) or self._rival(entry)) and not assured:
+            self.refused[key] = rival
+            rival.left_out += 1
+            return False
+        self.listed.append(entry)
+        return True
+
+    def _rival(self, entry: _Entry) -> _Entry | None:
+        """The listed hit that is most like this one, if it and others leave no room."""
+        copies = []
+        if self.settings.places_per_song < self.settings.places:
+            entry.original = next((one for one in self.listed if not one.original and entry.is_copy_of(one)), None)
+            copies = [one for one in self.listed if entry.original in (one, one.original or one)]
+        for rivals, places in ((copies, self.settings.places_per_song), (self.listed, self.settings.places)):
+            if len(rivals) >= places:
+                shared = np.array([one.notes[entry.notes] for one in rivals])
+                if np.count_nonzero(shared.sum(axis=0) < places) < min(STRETCH_NOTES, shared.shape[1] / 2):
+                    return rivals[int(shared.sum(axis=1).argmax())]
+        return None
+
+
+def choose(ranked: Sequence[Hit], find_passages: Callable[[Hit], tuple[Passage, ...]], settings: Settings) -> list[Hit]:
+    """The hits to list, with their ranks and passages, from those of one query in order of significance."""
+    listed: list[_Entry] = []
+    places: dict[tuple[bool, int], _Places] = {}
+    for rank, hit in enumerate(ranked, 1):
+        entry, assured = _Entry(hit, find_passages), rank <= min(settings.at_least, settings.places)
+        if hit.evalue is not None and hit.evalue > settings.max_evalue and not assured:
+            continue
+        own = places.setdefault((hit.open, hit.query_line), _Places(settings))
+        if own.admit(entry, assured=assured) if hit.flagged else rank <= settings.places:
+            listed.append(entry)
+    return [
+        replace(entry.hit, rank=rank, left_out=entry.left_out, passages=entry.passages if settings.evidence else ())
+        for rank, entry in enumerate(listed, 1)
+    ]
