@@ -2,13 +2,14 @@
 
 import os
 import re
+import stat
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
 from screening.errors import InputError
 from screening.reading.text import path_text
-from screening.works import Skipped
 
 MIDI = frozenset({".mid", ".midi", ".kar", ".rmi", ".smf"})
 MUSICXML = frozenset({".musicxml", ".xml", ".mxl"})
@@ -29,64 +30,81 @@ REFUSALS = {
 """Files that may hold music, so passing over them in silence would look like a clean result."""
 LITTER = re.compile(
     r"\._.*|~\$.*|__MACOSX|\.AppleDouble|\.Trash.*|\.Spotlight-V100|\.TemporaryItems|\.fseventsd|\$RECYCLE\.BIN"
-    r"|System Volume Information|@eaDir|\.git",
+    r"|System Volume Information|@eaDir|\.git|\.DS_Store|Thumbs\.db|desktop\.ini|\.~lock\..*#"
+    r"|.*\.(part|partial|filepart|crdownload)",
     re.IGNORECASE,
 )
-"""A leading dot is not enough: some titles start with one."""
+"""What systems and unfinished uploads leave. A leading dot is not enough: some titles start with one."""
 CATALOG_MARK = "manifests/latest"
 """A catalog within a folder is not input, though it holds Parquet files."""
 REPORT_PAGES = "melscreen_pages"
 """Nor are a report's pages, though they hold MIDI excerpts."""
+NOT_MUSIC = "it is not MIDI, MusicXML, ABC or a melody table; if it holds music, convert it to one of them"
+OUTPUT = "it is a catalog or a report, which is never read as input"
+LINK = "it is a link, which is not followed here; put the file or folder itself in its place"
 
 
 @dataclass(frozen=True)
 class Found:
-    """A file that can be read."""
+    """A file, or a folder that was not entered."""
 
     path: Path
     name: str
     """Its path below the folder given, or its name if it was given alone."""
+    reason: str = ""
+    """Why it is not read, if it is not."""
 
     @property
     def id(self) -> str:
         return self.name.removesuffix(PurePath(self.name).suffix)
 
 
-def list_files(paths: Iterable[Path]) -> tuple[list[Found], list[Skipped]]:
-    """The readable files, sorted within each path and each listed once, and the music that cannot be read."""
-    found: dict[str, Found] = {}
-    skipped: list[Skipped] = []
+class Listing(NamedTuple):
+    """All that lies at some paths, litter apart."""
+
+    music: list[Found]
+    refused: list[Found]
+    """What may hold music, but cannot be read."""
+    others: list[Found]
+    """What gives no sign of holding music."""
+
+
+def list_files(paths: Iterable[Path], *, follow_links: bool = True) -> Listing:
+    """Everything at these paths, sorted within each path and each listed once."""
+    listing, seen = Listing([], [], []), set[str]()
     for given in paths:
         if not given.exists():
             raise InputError(f"{path_text(given)}: there is no such file or folder")
         folder = given.is_dir()
-        for path in _walk(given, set(), skipped) if folder else [given]:
+        for path, fault in _walk(given, follow_links) if folder else [(given, "")]:
+            if (place := os.path.abspath(path)) in seen:  # noqa: PTH100 (keeps links apart)
+                continue
+            seen.add(place)
             suffix = path.suffix.lower()
-            if suffix in REFUSALS:
-                skipped.append(Skipped(path_text(path), REFUSALS[suffix]))
-            elif suffix in READABLE or not folder or (not suffix and _starts_as_midi(path)):
-                name = path.relative_to(given).as_posix() if folder else path.name
-                found.setdefault(os.path.abspath(path), Found(path, path_text(name)))  # noqa: PTH100 (keeps links apart)
-    return list(found.values()), skipped
+            music = suffix in READABLE or not folder or (not suffix and not fault and _starts_as_midi(path))
+            reason = fault or REFUSALS.get(suffix, "" if music else NOT_MUSIC)
+            kind = listing.others if reason in (NOT_MUSIC, OUTPUT) else listing.refused if reason else listing.music
+            kind.append(Found(path, path_text(path.relative_to(given).as_posix() if folder else path.name), reason))
+    return listing
 
 
-def _walk(folder: Path, visited: set[Path], skipped: list[Skipped]) -> Iterator[Path]:
-    """All files below a folder. Links to folders are followed, to each folder once."""
-    if (real := folder.resolve()) in visited:
-        return
-    visited.add(real)
-    try:
-        entries = sorted((entry.name, entry.is_dir()) for entry in os.scandir(folder))
-    except OSError as error:
-        skipped.append(Skipped(path_text(folder), f"the folder cannot be listed: {error.strerror}"))
-        return
-    for name, is_folder in entries:
-        if not LITTER.fullmatch(name) and not (is_folder and _is_output(folder / name)):
-            yield from _walk(folder / name, visited, skipped) if is_folder else [folder / name]
-
-
-def _is_output(folder: Path) -> bool:
-    return folder.name == REPORT_PAGES or os.path.lexists(folder / CATALOG_MARK)
+def _walk(root: Path, follow_links: bool) -> Iterator[tuple[Path, str]]:
+    """All files below a folder, and each entry that cannot be entered with the reason. Each folder is entered once."""
+    visited, ahead = set[tuple[int, int]](), [root]
+    while ahead:
+        path = ahead.pop()
+        try:
+            if path != root and not follow_links and path.is_symlink():
+                yield path, LINK
+            elif not stat.S_ISDIR((status := path.stat()).st_mode):
+                yield path, ""
+            elif path != root and (path.name == REPORT_PAGES or os.path.lexists(path / CATALOG_MARK)):
+                yield path, OUTPUT
+            elif (status.st_dev, status.st_ino) not in visited:
+                visited.add((status.st_dev, status.st_ino))
+                ahead += sorted((entry for entry in path.iterdir() if not LITTER.fullmatch(entry.name)), reverse=True)
+        except OSError as error:
+            yield path, f"it cannot be opened: {error.strerror}"
 
 
 def _starts_as_midi(path: Path) -> bool:

@@ -3,7 +3,7 @@
 import os
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePath
@@ -27,15 +27,18 @@ class Entry:
     metadata: Metadata = field(default_factory=Metadata)
     fault: str = ""
     """Why the row cannot be used, if it cannot. Its file must then be skipped, not read without it."""
+    instruction: str = ""
+    """For the nightly job: what is to be done to the registered work with this id."""
+    new_id: str = ""
 
     @property
     def place(self) -> str:
         return f"{self.csv}, line {self.line}"
 
 
-def read_metadata(path: Path) -> list[Entry]:
-    """The rows of a metadata CSV. Raises `InputError` if the file as a whole cannot be read."""
-    rows = [(line, {name: cell.strip() for name, cell in cells.items()}) for line, cells in read_rows(path, {"file"})]
+def read_metadata(path: Path, column: str = "file") -> list[Entry]:
+    """The rows of a metadata CSV that has this column. Raises `InputError` if the file as a whole cannot be read."""
+    rows = [(line, {name: cell.strip() for name, cell in cells.items()}) for line, cells in read_rows(path, {column})]
     day_first = day_comes_first(cells.get("registered", "") for _, cells in rows)
     parsers = PARSERS | {"registered": partial(parse_date, day_first=day_first)}
     return [_entry(path, line, cells, parsers) for line, cells in rows]
@@ -48,29 +51,39 @@ def _entry(path: Path, line: int, cells: dict[str, str], parsers: dict[str, Call
             values[name] = parse(cells.get(name, ""))
         except ValueError as error:
             faults.append(f"{path}, line {line}: {name} {cells[name]!r} {error}")
-    id, track = cells.get("id", ""), cells.get("track", "")
-    return Entry(path, line, cells["file"], id, track, Metadata(**values), "; ".join(faults))
+    file, id, track, instruction, new_id = (cells.get(n, "") for n in ("file", "id", "track", "instruction", "new_id"))
+    return Entry(path, line, file, id, track, Metadata(**values), "; ".join(faults), instruction.lower(), new_id)
 
 
 def match_entries(entries: Sequence[Entry], files: Sequence[Found]) -> tuple[dict[Path, Entry], list[Entry]]:
     """Each file's row, and the rows that match no file. A file that rows leave in doubt gets one with a fault."""
+    named = list(zip(entries, files_named(entries, files), strict=True))
+    return one_row_each(named), [entry for entry, paths in named if not paths]
+
+
+def files_named(entries: Sequence[Entry], files: Sequence[Found]) -> list[list[Path]]:
+    """For each row, the files that fit its most exact reading."""
     index: dict[tuple[int, str], list[Path]] = defaultdict(list)
     for file in files if entries else ():
         for key in enumerate(
             _spellings(file.name, file.id, file.path, PurePath(file.name).name, PurePath(file.name).stem)
         ):
             index[key].append(file.path)
-    matched: dict[Path, Entry] = {}
-    unmatched = []
+    named = []
     for entry in entries:
         name = PurePath(entry.file.replace("\\", "/")).as_posix()
         keys = enumerate(_spellings(name, name, entry.csv.parent / name, name, name))
-        paths = next((index[key] for key in keys if key in index), [])
-        if not paths:
-            unmatched.append(entry)
+        named.append(next((index[key] for key in keys if key in index), []))
+    return named
+
+
+def one_row_each(named: Iterable[tuple[Entry, Sequence[Path]]]) -> dict[Path, Entry]:
+    """Each file's row, given the files that each row fits."""
+    matched: dict[Path, Entry] = {}
+    for entry, paths in named:
         for path in paths:
             matched[path] = _settle(entry, matched.get(path, entry), len(paths))
-    return matched, unmatched
+    return matched
 
 
 def _spellings(name: str, id: str, path: Path, *base_names: str) -> list[str]:
@@ -83,7 +96,8 @@ def _settle(entry: Entry, earlier: Entry, files: int) -> Entry:
     if files > 1:
         fault = f"{entry.place}: {entry.file!r} could be any of {files} files; give its folder and suffix"
     elif earlier != entry:
-        fault = f"{entry.place}: line {earlier.line} describes the same file otherwise; remove one of them"
+        other = f"line {earlier.line}" if earlier.csv == entry.csv else earlier.place
+        fault = f"{entry.place}: {other} describes the same file otherwise; remove one of them"
     else:
         return entry
     return Entry(entry.csv, entry.line, entry.file, fault=fault)

@@ -1,5 +1,6 @@
 """From the paths that a user gives to works: find the sources, which is cheap, then read them anywhere."""
 
+import logging
 import stat
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -27,6 +28,8 @@ SECONDS_PER_FILE = 5e-4
 SECONDS_PER_BYTE = {".mxl": 3e-5, ".musicxml": 2e-6, ".xml": 2e-6, ".abc": 1e-5}
 SECONDS_PER_MIDI_BYTE = 1e-7
 """Rough costs of reading, which only decide how work is cut into tasks."""
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -61,13 +64,19 @@ def find_sources(
 
     Raises `InputError` if a path does not exist, or the metadata CSV cannot be read.
     """
-    files, skipped = list_files(map(Path, paths))
-    entries, unmatched = match_entries(read_metadata(Path(metadata)) if metadata else [], files)
-    sources, unusable = sources_of(files, entries, track=track)
+    listing = list_files(map(Path, paths))
+    entries, unmatched = match_entries(read_metadata(Path(metadata)) if metadata else [], listing.music)
+    described, unmatched = match_entries(unmatched, [*listing.refused, *listing.others])
+    sources, unusable = sources_of(listing.music, entries, track=track)
+    unread = [*listing.refused, *(file for file in listing.others if file.path in described)]
+    passed_over = (file for file in listing.others if file.reason == folders.NOT_MUSIC and file.path not in described)
+    if names := [file.name for file in passed_over if file.path.suffix.lower() != ".csv"]:
+        more = f" and {len(names) - 3:,} more" if names[3:] else ""
+        log.warning("Passed over as not music: %s%s", ", ".join(map(repr, names[:3])), more)
     strays = [
         Skipped(path_text(row.csv), f"line {row.line}: {row.file!r} matches no file", row.id) for row in unmatched
     ]
-    return sources, skipped + unusable + strays
+    return sources, [Skipped(path_text(file.path), file.reason) for file in unread] + unusable + strays
 
 
 def find_music(
@@ -87,13 +96,14 @@ def sources_of(
     sources, skipped = [], []
     owners: dict[str, Path] = {}
     for file in files:
+        own: list[Source] = []
         try:
             own = _sources(file, entries.get(file.path), track)
             if own and own[0].id and (owner := owners.setdefault(own[0].id, file.path)) != file.path:
                 raise InputError(f"its id {own[0].id!r} is taken by {path_text(owner)}; rename it, or give it an id")
             sources += own
         except (InputError, OSError, pa.ArrowException) as error:
-            skipped.append(Skipped(path_text(file.path.absolute()), reason_for(error)))
+            skipped.append(Skipped(path_text(file.path.absolute()), reason_for(error), own[0].id if own else ""))
     return sources, skipped
 
 

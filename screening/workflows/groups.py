@@ -30,7 +30,7 @@ class Groups:
 
 def read_groups(paths: Sequence[Path], csv: Path | None = None) -> tuple[Groups, list[Skipped]]:
     """The groups in the tables at these paths and in a CSV about the files there, and the CSV's unusable rows."""
-    files = list_files(paths)[0]
+    files = list_files(paths).music
     by_id: dict[str, str] = {}
     for file in files:
         if file.path.suffix.lower() in TABLE:

@@ -1,6 +1,7 @@
 import json
 import os
 import pickle
+from pathlib import Path
 
 import pytest
 
@@ -116,3 +117,21 @@ def test_inspect_shows_the_lines_the_reason_and_the_repairs(tmp_path, melscreen)
     ]
     assert len(found["repairs"]) == 1
     assert "track 1, channel 2" in melscreen("inspect", path, "--track", "9", expect=1).stderr
+
+
+def test_a_link_that_leads_nowhere_costs_only_itself(tmp_path):
+    write_midi(tmp_path / "a.mid", tune(1))
+    (tmp_path / "self").symlink_to("self")
+    sources, skipped = find_sources([tmp_path])
+    assert ([source.id for source in sources], [Path(item.source).name for item in skipped]) == (["a"], ["self"])
+
+
+def test_a_file_that_is_not_music_is_named_and_so_is_the_cause_of_its_rows_failure(tmp_path, caplog):
+    write_midi(tmp_path / "a.mid", tune(1))
+    for name in ("a.pdf", "b.pdf", ".DS_Store"):
+        (tmp_path / name).write_bytes(b"%PDF")
+    (tmp_path / "works.csv").write_text("file,id\na,A\nb.pdf,B")
+    sources, [skipped] = find_sources([tmp_path], metadata=tmp_path / "works.csv")
+    assert ([source.id for source in sources], Path(skipped.source).name) == (["A"], "b.pdf")
+    assert "it is not MIDI" in skipped.reason
+    assert caplog.messages == ["Passed over as not music: 'a.pdf'"]

@@ -85,7 +85,8 @@ def require_inbox(job: NightlyJob) -> None:
 def look(job: NightlyJob, *, remember: bool) -> Inbox:
     """List the inbox, watching the files that it has not seen before for `settle_seconds`."""
     require_inbox(job)
-    found, refused = list_files([job.inbox])
+    found, unread, _ = list_files([job.inbox])
+    refused = [Skipped(path_text(file.path), file.reason) for file in unread]
     sheets = _sheets(job) if found else []
     stamps = {path: _stamp(path) for path in [*(file.path for file in found), *sheets]}
     hashes = _settled_hashes(job, stamps, remember)
