@@ -2,8 +2,7 @@
 
 import shutil
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from itertools import pairwise
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from screening.catalog import versions
@@ -11,7 +10,8 @@ from screening.catalog.files import UNIQUE_NAME
 from screening.catalog.manifest import MANIFESTS, RECORDS, SHARDS, Manifest, decode, manifest_path
 from screening.catalog.snapshot import Snapshot
 
-SECONDS_PER_DAY = 86_400
+CLOCK_DOUBT = timedelta(days=1)
+"""Writes within this time of each other may share one wrong clock."""
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,29 @@ def expire_alone(catalog: Path, *, purge: bool = False) -> Expiry:
     newest = _read(catalog, versions.current(catalog))
     numbers = versions.retained(catalog)
     manifests = {} if purge else {version: _read(catalog, version) for version in numbers}
-    # A version was in use until the next one was made, so its retention counts from then.
-    due = [old for old, new in pairwise(numbers) if purge or _days_since(manifests[new]) >= newest.retain_days]
+    retention = timedelta(0 if purge else newest.retain_days)
+    due = numbers[: _past_retention([m.created for m in manifests.values()], retention) if retention else -1]
     dropped = [version for version in due if versions.drop(catalog, version)]
     _sweep(catalog, [manifests.get(version) or _read(catalog, version) for version in versions.retained(catalog)])
     return Expiry(tuple(dropped), tuple(sorted(set(due) - set(dropped))))
+
+
+def _past_retention(made: list[datetime], retention: timedelta) -> int:
+    """How many versions are past their retention, the oldest first, given when each was made.
+
+    A version was in use until the next one was made, so its retention counts from then. Any write's clock may be
+    wrong, this one's too. So the time that has surely come is that of an earlier write, and a version that is dated
+    before one of its predecessors vouches for nothing.
+    """
+    earlier = datetime.now(UTC) - min(CLOCK_DOUBT, retention)
+    reached = next((time for time in reversed(made) if time <= earlier), None)
+    count, latest = 0, datetime.min.replace(tzinfo=UTC)
+    for place, time in enumerate(made):
+        if reached and latest <= time <= reached:
+            latest = time
+            if reached - time >= retention:
+                count = place
+    return count
 
 
 def _sweep(catalog: Path, manifests: list[Manifest]) -> None:
@@ -63,7 +81,3 @@ def _delete(path: Path) -> None:
 
 def _read(catalog: Path, version: int) -> Manifest:
     return decode(manifest_path(catalog, version).read_bytes(), catalog, version)
-
-
-def _days_since(manifest: Manifest) -> float:
-    return max((datetime.now(UTC) - manifest.created).total_seconds() / SECONDS_PER_DAY, 0)

@@ -64,10 +64,14 @@ def publish(catalog: Path, manifest: Manifest) -> bool:
     draft = folder / unique_name(".tmp")
     draft.write_bytes(manifest.encode())
     sync(draft)
+    path = manifest_path(catalog, manifest.version)
     try:
-        os.link(draft, manifest_path(catalog, manifest.version))  # Unlike a rename, this fails if the name is taken.
-    except FileExistsError:
-        return False
+        os.link(draft, path)  # Unlike a rename, this fails if the name is taken.
+    except OSError:
+        if not path.exists():
+            raise
+        if not path.samefile(draft):  # NFS repeats a request whose answer is lost, and the repeat fails.
+            return False
     finally:
         draft.unlink()
     sync(folder)
