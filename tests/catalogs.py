@@ -35,6 +35,12 @@ def litter(catalog):
     return [path for path in found if path.name not in named]
 
 
+def flip_a_byte(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
+
+
 def hits_of(screened):
     """All that identifies the hits of a screening."""
     return [(hit.query_id, hit.rank, hit.work_id, hit.score, hit.evalue) for one in screened for hit in one.hits]

@@ -7,6 +7,8 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
+import xxhash
+
 UNIQUE_NAME = re.compile(r"[0-9a-f]{32}(\.\w+)?")
 """The names of shards, record files and drafts. Nothing that is named otherwise is ever deleted."""
 
@@ -32,12 +34,14 @@ class StoredFile:
     name: str
     size: int
     sha256: str
+    xxh3: str = ""
+    """A checksum that is several times quicker to take, so that readers can afford it. Format 1 has none."""
 
     @classmethod
     def seal(cls, path: Path) -> "StoredFile":
-        """Flush a finished file to the disk and take its checksum."""
+        """Flush a finished file to the disk and take its checksums."""
         sync(path)
-        return cls(path.name, path.stat().st_size, checksum(path))
+        return cls(path.name, path.stat().st_size, checksum(path), quick_checksum(path))
 
     def fault(self, folder: Path) -> str | None:
         """What is wrong with the file, if anything."""
@@ -53,3 +57,9 @@ def checksum(path: Path) -> str:
     """The SHA-256 of a file's content."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def quick_checksum(path: Path) -> str:
+    """The 128-bit XXH3 of a file's content."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from screening.catalog.segments import SegmentIndex, write_segments
+from screening.catalog.keeping import Keeper
+from screening.catalog.segments import FAISS_FILE, SegmentIndex, write_segments
 from screening.errors import CatalogError
 from screening.notes import Array
 from screening.similarity import patterns, rarity
@@ -43,6 +44,7 @@ class Index:
 
     def __init__(self, shard: "Shard") -> None:
         self.shard = shard
+        self.stamps = shard.check_index()
 
     @cached_property
     def parts(self) -> Parts:
@@ -70,17 +72,24 @@ class Index:
 
     @cached_property
     def segments(self) -> SegmentIndex:
-        return SegmentIndex(self.shard, _map(self.shard, "segment-parts"))
+        return SegmentIndex(self.shard.file(FAISS_FILE), _map(self.shard, "segment-parts"))
+
+
+_kept = Keeper[Index](KEPT_INDEXES)
 
 
 def open_index(shard: "Shard", *, keep: bool) -> Index:
-    """A shard's index. Keeping it spares the next query the page faults, at the price of the pages that it touches."""
-    return _kept(shard, shard.files) if keep else Index(shard)
+    """A shard's index, once its files are known to be intact.
 
-
-@lru_cache(KEPT_INDEXES)
-def _kept(shard: "Shard", checksums: object) -> Index:
-    return Index(shard)
+    Keeping it spares the next query the page faults, at the price of the pages that it touches.
+    """
+    index = Index(shard)
+    if keep:
+        kept = _kept.get(shard)
+        if kept and kept.stamps == index.stamps:  # Otherwise it may map a file that has since been replaced.
+            index = kept
+        _kept.offer(shard, index)
+    return index
 
 
 @lru_cache(4)

@@ -104,7 +104,8 @@ def _decode_shard(entry: dict[str, Any], catalog: Path) -> Shard:
 
 
 def _file(entry: dict[str, Any], pattern: re.Pattern[str]) -> StoredFile:
-    return StoredFile(_name(entry["name"], pattern), _count(entry["size"]), str(entry["sha256"]))
+    checksums = _name(entry["sha256"], PLAIN_NAME), str(entry.get("xxh3", ""))
+    return StoredFile(_name(entry["name"], pattern), _count(entry["size"]), *checksums)
 
 
 def _name(name: str, pattern: re.Pattern[str]) -> str:

@@ -1,7 +1,9 @@
 """A shard's segment table, and the FAISS index over its rows' interval histograms."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,9 +14,6 @@ from screening.notes import Array
 from screening.similarity.histograms import CODE_BYTES, SEGMENT_NOTES, segments
 from screening.similarity.parts import Parts
 from screening.works import column
-
-if TYPE_CHECKING:
-    from screening.catalog.shard import Shard
 
 SEGMENTS = pa.schema(
     [
@@ -46,9 +45,10 @@ def write_segments(folder: Path, parts: Parts, ids: pa.ChunkedArray) -> Array:
     ) as table:
         for at in range(0, len(first), SEGMENTS_PER_GROUP):
             table.write_table(_rows(parts, ids, first[at : at + SEGMENTS_PER_GROUP]))
-    faiss.omp_set_num_threads(1)
+    with _one_thread():
+        index = _index(codes)
     # FAISS itself only prints when the disk is full.
-    (folder / FAISS_FILE).write_bytes(faiss.serialize_index_binary(_index(codes)).data)
+    (folder / FAISS_FILE).write_bytes(faiss.serialize_index_binary(index).data)
     return np.asarray(np.searchsorted(first, lines.start[:-1]))
 
 
@@ -78,14 +78,26 @@ def _index(codes: Array) -> Any:
     return index
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Dask supplies the parallelism. The setting belongs to the calling thread, which gets its own back."""
+    import faiss
+
+    threads = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(threads)
+
+
 class SegmentIndex:
     """Finds the parts whose segments have nearly the same histograms as a query's."""
 
-    def __init__(self, shard: "Shard", first_row: Array) -> None:
+    def __init__(self, path: Path, first_row: Array) -> None:
         import faiss
 
-        path, self._first_row = shard.file(FAISS_FILE), first_row
-        faiss.omp_set_num_threads(1)
+        self._first_row = first_row
         try:
             self._index = faiss.read_index_binary(str(path), faiss.IO_FLAG_MMAP_IFC | faiss.IO_FLAG_READ_ONLY)
         except RuntimeError as error:
@@ -95,5 +107,6 @@ class SegmentIndex:
         """The parts that hold each code's `count` nearest segments, with repeats."""
         if not len(codes):
             return np.zeros(0, np.int64)
-        rows = self._index.search(codes, count)[1]
+        with _one_thread():
+            rows = self._index.search(codes, count)[1]
         return np.asarray(np.searchsorted(self._first_row, rows[rows >= 0], side="right") - 1)

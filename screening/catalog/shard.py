@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from screening.catalog.files import UNIQUE_NAME, StoredFile, sync
+from screening.catalog.guard import Stamp, require_intact
 from screening.catalog.tables import OPEN_TABLES, read_table, take_rows, write_table
 from screening.errors import CatalogError
 from screening.notes import Array, offsets, ranges
@@ -22,6 +23,7 @@ WORKS_FILE, LINES_FILE = TABLES = ("works.parquet", "lines.parquet")
 WORKS_PER_GROUP = 512
 LINES_PER_GROUP = 128
 """Row groups this small are read in about a millisecond, and still compress well."""
+REINDEX, RESTORE = "`melscreen reindex` rebuilds it", "restore it from a backup"
 
 
 @dataclass(frozen=True)
@@ -49,12 +51,20 @@ class Shard:
         return live
 
     def file(self, name: str) -> Path:
-        """The path of one of the shard's files, once it is known to be there."""
+        """The path of one of the shard's files, once it is known to be intact."""
         require_visible(self.folder)
         path = self.folder / name
-        if not path.is_file():
+        if stored := next((file for file in self.files if file.name == name), None):
+            require_intact(str(path), stored, remedy(path))
+        elif self.files:
             raise CatalogError(f"{path} is missing: {remedy(path)}")
         return path
+
+    def check_index(self) -> list[Stamp]:
+        """Refuse an index with a damaged file. Returns the files' stamps."""
+        require_visible(self.folder)
+        folder = str(self.folder)
+        return [require_intact(f"{folder}/{f.name}", f, REINDEX) for f in self.files if f.name not in TABLES]
 
     def read(self) -> Batch:
         """All its works, the removed ones too."""
@@ -79,7 +89,7 @@ class Shard:
     def take(self, rows: Sequence[int] | Array) -> Batch:
         """The works at these rows, in the order given."""
         rows = np.asarray(rows, np.int64)
-        first = rows if self.lines == self.works else _first_lines(self.file(WORKS_FILE), self.files)[rows]
+        first = _first_lines(self.file(WORKS_FILE), self.files)[rows]
         works = self.take_works(rows)
         lines = take_rows(self.file(LINES_FILE), ranges(first, works["lines"].to_numpy()))
         return Batch(works, self._conform(lines, LINES, len(lines)))
@@ -94,13 +104,6 @@ class Shard:
             removed_notes=self.removed_notes + int(work_notes(self.take(rows)).sum()),
             removed_since=self.removed_since or datetime.now(UTC),
         )
-
-    def check_tables(self) -> None:
-        """Refuse damaged tables, so that rewriting them cannot give the damage a right checksum."""
-        require_visible(self.folder)
-        for stored in self.files:
-            if stored.name in TABLES and (fault := stored.fault(self.folder)):
-                raise CatalogError(f"{fault}: {remedy(self.folder / stored.name)}")
 
     def _conform(self, table: pa.Table, schema: pa.Schema, rows: int) -> pa.Table:
         """A table that was read, with the descriptions that are not stored."""
@@ -149,7 +152,7 @@ def require_visible(folder: Path) -> None:
 def remedy(path: Path) -> str:
     """What to do about a damaged file of a catalog."""
     derived = path.name not in TABLES and UNIQUE_NAME.fullmatch(path.parent.name)
-    return "`melscreen reindex` rebuilds it" if derived else "restore it from a backup"
+    return REINDEX if derived else RESTORE
 
 
 @lru_cache(OPEN_TABLES)

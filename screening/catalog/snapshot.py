@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from screening.catalog import versions
+from screening.catalog.guard import require_intact
 from screening.catalog.manifest import RECORDS, decode
-from screening.catalog.shard import Shard
+from screening.catalog.shard import RESTORE, Shard
 from screening.catalog.tables import read_table
 from screening.errors import CatalogError
 from screening.notes import Array, offsets
@@ -76,5 +77,9 @@ class Snapshot:
 
     def records(self, kind: str) -> pa.Table | None:
         """A side table, its rows in the order in which they were added. None if it has none."""
-        tables = [read_table(self.path / RECORDS / file.name) for file in self.manifest.records.get(kind, ())]
+        tables = []
+        for file in self.manifest.records.get(kind, ()):
+            path = self.path / RECORDS / file.name
+            require_intact(str(path), file, RESTORE)
+            tables.append(read_table(path))
         return pa.concat_tables(tables, promote_options="default") if tables else None

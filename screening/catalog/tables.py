@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from screening.catalog.guard import Stamp, stamp
 from screening.errors import CatalogError
 from screening.notes import Array, offsets
 
@@ -49,7 +50,7 @@ def take_rows(path: Path, rows: Array, columns: Sequence[str] | None = None) -> 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[pq.ParquetFile, Array]]:
     try:
-        footer, first_row = _footer(path, path.stat().st_mtime_ns)
+        footer, first_row = _footer(path, stamp(path))
         with pq.ParquetFile(pa.OSFile(bytes(path)), metadata=footer, page_checksum_verification=True) as file:
             yield file, first_row
     except (OSError, pa.ArrowException) as error:
@@ -57,6 +58,6 @@ def _opened(path: Path) -> Iterator[tuple[pq.ParquetFile, Array]]:
 
 
 @lru_cache(OPEN_TABLES)
-def _footer(path: Path, modified: int) -> tuple[pq.FileMetaData, Array]:
+def _footer(path: Path, stamp: Stamp) -> tuple[pq.FileMetaData, Array]:
     footer = pq.ParquetFile(pa.OSFile(bytes(path))).metadata
     return footer, offsets(np.array([footer.row_group(k).num_rows for k in range(footer.num_row_groups)], np.int64))

@@ -120,10 +120,10 @@ def _merged(writer: Writer, manifest: Manifest, policy: Policy) -> Manifest:
 def _rebuild(catalog: Path, group: Group) -> Shard:
     """A shard with a fresh index. If that is the one promised, the old shard is mended, for every version with it."""
     (old,) = group
-    old.check_tables()
     new = write_shard(new_folder(catalog), old.read())
+    promised = {file.name: file.sha256 for file in old.files if file.name not in TABLES}
     derived = [file for file in new.files if file.name not in TABLES]
-    if derived != [file for file in old.files if file.name not in TABLES]:
+    if {file.name: file.sha256 for file in derived} != promised:
         return new
     for file in derived:
         if file.fault(old.folder):

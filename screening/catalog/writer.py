@@ -107,8 +107,6 @@ def new_folder(catalog: Path) -> Path:
 
 
 def _build(catalog: Path, group: Group) -> Shard:
-    for shard in group:
-        shard.check_tables()
     return write_shard(new_folder(catalog), Batch.concat([shard.read_live() for shard in group]))
 
 

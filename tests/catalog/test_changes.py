@@ -1,17 +1,21 @@
+import os
 import resource
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import date
 
+import faiss
 import numpy as np
 import pyarrow as pa
 import pytest
 
+from screening import Catalog
 from screening.catalog import changes, integrity, shard, staging, upkeep
 from screening.catalog.snapshot import Snapshot
 from screening.errors import CatalogError
 from screening.notes import Timeline
+from screening.search import prefilter
 from screening.works import LINES, WORKS, Batch, Metadata
 from tests.catalogs import add, listed, litter, songs, stored
 from tests.music import tune, work, write_table
@@ -149,6 +153,32 @@ def test_writers_at_once_all_succeed_even_in_making_the_catalog(tmp_path):
     assert not any(change.warnings for change in done)
     assert stored(tmp_path) == listed(songs([*range(6), *range(10, 16), 99]))
     assert integrity.check(Snapshot.open(tmp_path)) == []
+
+
+@pytest.mark.parametrize("error", [FileExistsError, TimeoutError])
+def test_a_commit_whose_answer_nfs_lost_is_reported_as_made(catalog, monkeypatch, error):
+    link = os.link
+
+    def link_and_fail(*paths):
+        link(*paths)
+        raise error
+
+    monkeypatch.setattr(os, "link", link_and_fail)
+    assert add(catalog, songs([7]), records={"receipts": pa.table({"n": [1]})}) == changes.Change(version=2, added=1)
+    assert Snapshot.open(catalog).records("receipts").to_pydict() == {"n": [1]}
+
+
+def test_adding_and_screening_leave_the_callers_faiss_threads_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(prefilter, "CANDIDATES", 1)
+    before = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(3)
+    try:
+        catalog = Catalog.create(tmp_path)
+        catalog.add(songs(range(200)))
+        assert catalog.check(work("copy", tune(1))).hits[0].work_id == "song-1"
+        assert faiss.omp_get_max_threads() == 3
+    finally:
+        faiss.omp_set_num_threads(before)
 
 
 def test_an_id_taken_meanwhile_is_refused_on_the_retry(catalog):

@@ -6,14 +6,14 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
-from screening.catalog import changes, integrity, upkeep, versions
+from screening.catalog import changes, expiry, integrity, upkeep, versions, writer
 from screening.catalog.manifest import manifest_path
 from screening.catalog.shard import SHARD_NOTES, TABLES, Shard
 from screening.catalog.snapshot import Snapshot
 from screening.errors import CatalogError, UsageError
 from screening.search.engine import screen
 from screening.search.settings import Settings
-from tests.catalogs import add, hits_of, listed, litter, songs, stored
+from tests.catalogs import add, flip_a_byte, hits_of, listed, litter, songs, stored
 from tests.music import borrow, tune, work
 
 
@@ -23,20 +23,33 @@ def catalog(tmp_path):
     return tmp_path
 
 
-def backdate(catalog, version, days):
-    with Snapshot.open(catalog, version) as snapshot:
-        older = replace(snapshot.manifest, created=datetime.now(UTC) - timedelta(days))
-    manifest_path(catalog, version).write_bytes(older.encode())
+@pytest.fixture
+def clock(monkeypatch):
+    """Sets the clock so many days from today."""
+
+    def set_to(days):
+        class Shifted(datetime):
+            @classmethod
+            def now(cls, zone=None):
+                return datetime.now(zone) + timedelta(days)
+
+        for module in (expiry, writer):
+            monkeypatch.setattr(module, "datetime", Shifted)
+
+    return set_to
+
+
+def write_on(days, catalog, clock):
+    """Add a work on each of these days. Returns the first version that each addition made."""
+    made = []
+    for day in days:
+        clock(day)
+        made.append(add(catalog, songs([100 + versions.current(catalog)])).version)
+    return made
 
 
 def ids_on_disk(catalog):
     return {id for path in catalog.rglob("works.parquet") for id in pq.ParquetFile(path).read()["id"].to_pylist()}
-
-
-def flip_a_byte(path):
-    data = bytearray(path.read_bytes())
-    data[len(data) // 2] ^= 1
-    path.write_bytes(data)
 
 
 def hits(catalog, version=None):
@@ -84,29 +97,35 @@ def test_a_removed_work_leaves_the_hits_at_once_and_an_old_version_still_gives_t
     assert hits(catalog, 1) == before
 
 
-def test_a_removed_work_leaves_the_disk_when_its_versions_expire(catalog):
+def test_a_removed_work_leaves_the_disk_when_its_versions_expire(catalog, clock):
     changes.remove(catalog, ["song-2"])
     assert "song-2" in ids_on_disk(catalog)
-    for version in versions.retained(catalog):
-        backdate(catalog, version, 91)
-    add(catalog, songs([7]))
+    write_on([91, 93], catalog, clock)
     assert "song-2" not in ids_on_disk(catalog)
     with pytest.raises(CatalogError, match="no version 1: it has expired"):
         Snapshot.open(catalog, 1)
 
 
-def test_retention_counts_from_when_a_version_was_superseded(catalog):
-    for version in (0, 1):
-        backdate(catalog, version, 500)
-    assert upkeep.expire(catalog).dropped == (0,)
-    add(catalog, songs([7]))
+def test_retention_counts_from_when_a_version_was_superseded(catalog, clock):
+    write_on([500, 502, 589], catalog, clock)
+    assert versions.retained(catalog)[0] == 1
     assert stored(catalog, 1) == listed(songs(range(6)))
 
 
-def test_a_longer_retention_is_remembered(catalog):
+@pytest.mark.parametrize("error_days", [365, -365, 95, -95, 36500])
+def test_a_night_with_a_wrong_clock_expires_nothing_early_and_holds_nothing_long(catalog, clock, error_days):
+    wrong = 80 + error_days
+    made = write_on([40, wrong, wrong + 0.1, wrong + 0.2, 81, 83, 85], catalog, clock)
+    assert versions.retained(catalog) == list(range(versions.current(catalog) + 1))
+    write_on([160, 162], catalog, clock)
+    assert versions.retained(catalog)[0] == made[0] + 1
+    write_on([174, 176], catalog, clock)
+    assert versions.retained(catalog)[0] >= made[4]
+
+
+def test_a_longer_retention_is_remembered(catalog, clock):
     upkeep.compact(catalog, retain_days=365)
-    backdate(catalog, 2, 200)
-    add(catalog, songs([7]))
+    write_on([200, 202], catalog, clock)
     assert stored(catalog, 1)
     with pytest.raises(UsageError):
         upkeep.compact(catalog, retain_days=math.nan)
