@@ -11,12 +11,13 @@ from screening.progress import Progress, silent
 from screening.reading.folders import REPORT_PAGES as PAGES
 from screening.report import names
 from screening.report.csv_file import FORMULA, text_rows
+from screening.report.drafts import draft_name, report_name
 from screening.report.files import replacing
 from screening.report.hits_csv import hits_table
 from screening.report.notation import engraving
 from screening.report.sound import Sound
 from screening.report.templating import render
-from screening.search.decisions import REOPEN
+from screening.search.decisions import REOPEN, Pair
 from screening.search.hits import Hit, Screening
 from screening.search.settings import FLAG_EVALUE
 
@@ -37,7 +38,7 @@ _SIGNATURE = b'<meta name="generator" content="melscreen'
 
 @dataclass(frozen=True)
 class _Entry:
-    """A hit, and the pages before and after its own in review order."""
+    """A hit, and the pages of the pairs before and after its own on the overview."""
 
     hit: Hit
     previous: str
@@ -89,15 +90,42 @@ def check_folder(folder: str | os.PathLike[str]) -> None:
 
 
 def _overview(screening: Screening, hits: list[Hit]) -> str:
-    csv = {"rows": list(text_rows([hits_table(screening)])), "formula": FORMULA.pattern, "reopen": REOPEN}
-    return _page("overview", screening=screening, hits=hits, csv=csv, pages=PAGES, flag_evalue=FLAG_EVALUE)
+    all_hits, listed = screening.hits, _listed_as(hits)
+    csv = {
+        "rows": list(text_rows([hits_table(screening)])),
+        "drafts": [draft_name(hit) for hit in all_hits],
+        "report": report_name(screening),
+        "formula": FORMULA.pattern,
+        "reopen": REOPEN,
+    }
+    return _page(
+        "overview",
+        screening=screening,
+        hits=[hit for hit in hits if listed[hit] is hit],
+        mirrors={row: hit for hit, row in listed.items() if row is not hit},
+        pairs=set(_listed_as(all_hits).values()),
+        csv=csv,
+        pages=PAGES,
+        most_hits=MAX_HITS,
+        flag_evalue=FLAG_EVALUE,
+    )
+
+
+def _listed_as(hits: list[Hit]) -> dict[Hit, Hit]:
+    """For each hit, the one that stands for its pair: of two directions, the open one, or else the more significant."""
+    chosen: dict[Pair, Hit] = {}
+    urgent_first = sorted(hits, key=lambda hit: (not hit.open, hit.evalue or 0.0))
+    return {hit: chosen.setdefault(Pair.of(hit).undirected(), hit) for hit in urgent_first}
 
 
 def _tasks(screening: Screening, hits: list[Hit]) -> Iterator[_Task]:
-    pages = ["", *map(names.pair_page, hits), ""]
+    listed = _listed_as(hits)
+    rows = [hit for hit in hits if listed[hit] is hit]
+    pages = ["", *map(names.pair_page, rows), ""]
+    neighbours = {row: (pages[place], pages[place + 2]) for place, row in enumerate(rows)}
     by_query: dict[str, list[_Entry]] = {}
-    for place, hit in enumerate(hits):
-        by_query.setdefault(names.query_page(hit), []).append(_Entry(hit, pages[place], pages[place + 2]))
+    for hit in hits:
+        by_query.setdefault(names.query_page(hit), []).append(_Entry(hit, *neighbours[listed[hit]]))
     queries = list(by_query.values())
     works = None if screening.catalog_version is None else screening.catalog_works
     pair_notes = min(max(REPORT_NOTES // max(len(hits), 1), LEAST_PAIR_NOTES), MOST_PAIR_NOTES)

@@ -7,7 +7,7 @@ import jinja2
 
 import screening
 from screening.report import names, rolls, wording
-from screening.report.review_key import review_key
+from screening.report.drafts import about_pair
 from screening.search.decisions import CHOICES
 
 
@@ -31,7 +31,7 @@ def _environment() -> jinja2.Environment:
         "words": wording,
         "rolls": rolls,
         "choices": CHOICES,
-        "review_key": review_key,
+        "about_pair": about_pair,
         "pair_page": names.pair_page,
         "query_page": names.query_page,
     }

@@ -71,7 +71,10 @@ class Decisions:
 
     def apply(self, hit: Hit) -> Hit:
         """The hit with the decision and comment that stand for its two melodies."""
-        return replace(hit, **self.standing(Pair.of(hit))._asdict()) if self.history else hit
+        verdicts = self.history.get(Pair.of(hit).undirected()) if self.history else None
+        if not verdicts:
+            return hit
+        return replace(hit, decision=verdicts[-1].decision, comment=verdicts[-1].comment, revision=len(verdicts))
 
 
 def load_decisions(snapshot: "Snapshot") -> Decisions:

@@ -90,6 +90,8 @@ class Hit:
     left_out: int = 0
     """How many further flagged works match the same stretch of the query, and are not listed."""
     flag_evalue: float = FLAG_EVALUE
+    revision: int = 0
+    """How many times a decision or a comment has been stored for the pair."""
 
     @property
     def query_id(self) -> str:

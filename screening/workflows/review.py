@@ -27,6 +27,15 @@ class Update:
 
 
 @dataclass(frozen=True)
+class Conflict:
+    """A pair whose rows give different decisions. Nothing was stored for it."""
+
+    pair: Pair
+    lines: dict[str, int]
+    """The line that gives each decision."""
+
+
+@dataclass(frozen=True)
 class Review:
     """What storing one file did."""
 
@@ -35,6 +44,7 @@ class Review:
     """Pairs whose verdict was already stored."""
     outdated_lines: tuple[int, ...]
     """Rows that nobody edited, whose pair has had another verdict since the file was written. That one stands."""
+    conflicts: tuple[Conflict, ...]
 
 
 @dataclass(frozen=True)
@@ -49,16 +59,21 @@ class _Entry:
 
 
 def store_review(catalog: Path, hits_csv: Path, *, reviewer: str | None = None) -> Review:
-    """Add the file's new verdicts to the catalog in one version, or none if any row is at fault."""
+    """Add the file's new verdicts to the catalog in one version, or none if any row cannot be read.
+
+    A pair has two rows where each work was screened against the other. If they disagree, only that pair is left out.
+    """
     decisions = load_decisions(Snapshot.open(catalog))
     by_pair: dict[Pair, list[_Entry]] = {}
     for entry in _read_entries(hits_csv):
         by_pair.setdefault(entry.pair.undirected(), []).append(entry)
-    updates, unchanged, outdated = [], 0, []
+    updates, unchanged, outdated, conflicts = [], 0, [], []
     for pair, entries in by_pair.items():
         before = decisions.standing(pair)
         edited = [entry for entry in entries if not _untouched(entry, decisions)]
-        if edited and (after := _merge(edited, before, hits_csv)) != before:
+        if len(decided := _new_decisions(edited)) > 1:
+            conflicts.append(Conflict(edited[0].pair, decided))
+        elif edited and (after := _merge(edited, before)) != before:
             updates.append(Update(edited[0].pair, before, after))
         elif edited or entries[0].verdict == before:
             unchanged += 1
@@ -68,7 +83,7 @@ def store_review(catalog: Path, hits_csv: Path, *, reviewer: str | None = None) 
         stamp = {"reviewer": reviewer or getpass.getuser(), "time": datetime.now(UTC)}
         rows = [update.pair._asdict() | update.after._asdict() | stamp for update in updates]
         add_records(catalog, RECORD_KIND, pa.Table.from_pylist(rows, DECISIONS))
-    return Review(tuple(updates), unchanged, tuple(outdated))
+    return Review(tuple(updates), unchanged, tuple(outdated), tuple(conflicts))
 
 
 def _read_entries(path: Path) -> list[_Entry]:
@@ -95,17 +110,17 @@ def _untouched(entry: _Entry, decisions: Decisions) -> bool:
     return entry.verdict.decision == entry.written_with and entry.verdict in earlier
 
 
-def _merge(entries: list[_Entry], before: Verdict, path: Path) -> Verdict:
-    """One pair's new verdict. It has two rows where each work was screened against the other."""
-    decided = {
+def _new_decisions(entries: list[_Entry]) -> dict[str, int]:
+    """The decisions that the reviewer put in, each with its line."""
+    return {
         entry.verdict.decision: entry.line
         for entry in entries
-        if entry.verdict.decision != entry.written_with and entry.verdict.decision
+        if entry.verdict.decision not in ("", entry.written_with)
     }
-    if len(decided) > 1:
-        conflict = " but ".join(f"{decision} on line {line}" for decision, line in decided.items())
-        pair = entries[0].pair
-        raise InputError(f"{path}: nothing was stored. {pair.query_id} and {pair.work_id} are {conflict}; choose one")
-    decision = next(iter(decided), before.decision or entries[0].verdict.decision)
+
+
+def _merge(entries: list[_Entry], before: Verdict) -> Verdict:
+    """One pair's new verdict, from rows that agree."""
+    decision = next(iter(_new_decisions(entries)), before.decision or entries[0].verdict.decision)
     comments = sorted({entry.verdict.comment for entry in entries} - {""})
     return Verdict("" if decision == REOPEN else decision, "\n".join(comments))

@@ -5,14 +5,19 @@ from datetime import date
 
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 
+from screening.catalog.changes import add
+from screening.catalog.snapshot import Snapshot
 from screening.report import names
 from screening.report.hits_csv import write_hits
 from screening.report.pages import PAGES, write_report
+from screening.search.decisions import load_decisions
 from screening.search.hits import PriorArt, PriorWork
-from screening.works import Skipped
+from screening.workflows.review import store_review
+from screening.works import Batch, Skipped
 from tests.browser import CHROMIUM, chromium
-from tests.hits import hit, read_csv, screening
+from tests.hits import hit, read_csv, save_csv, screening
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on the PATH")
 
@@ -61,7 +66,7 @@ def page(browser, index):
 
 
 def works_listed(page):
-    return page.locator("#hits tbody tr:visible td:nth-child(3) a").all_inner_texts()
+    return page.locator("#hits tbody tr:visible td:nth-child(3) > a").all_inner_texts()
 
 
 def export(page, path):
@@ -170,3 +175,176 @@ def test_a_pair_prints_its_notation_without_the_controls(page, index):
     assert page.locator(".system").first.is_visible()
     assert page.locator("button:visible, nav:visible").count() == 0
     assert page.pdf(format="A4").count(b"/Type /Page\n") == 1
+
+
+class Desk:
+    """A catalog, and a reviewer's browser on the latest report about it."""
+
+    def __init__(self, page, folder):
+        self.page, self.folder, self.catalog = page, folder, folder / "catalog"
+        add(self.catalog, [Batch.of([BORROWED.work])])
+
+    def stored(self, one):
+        return load_decisions(Snapshot.open(self.catalog)).apply(one)
+
+    def open(self, *hits, name="report"):
+        found = replace(screening(*map(self.stored, hits)), catalog_version=Snapshot.open(self.catalog).version)
+        self.page.goto(write_report(found, self.folder / name).as_uri())
+
+    def export(self):
+        return read_csv(export(self.page, self.folder / "export.csv"))
+
+    def store(self):
+        return store_review(self.catalog, export(self.page, self.folder / "export.csv"))
+
+    def colleague_stores(self, one, decision):
+        write_hits(screening(self.stored(one)), path := self.folder / "colleague.csv")
+        store_review(self.catalog, save_csv(path, [row | {"decision": decision} for row in read_csv(path)]))
+
+
+@pytest.fixture
+def desk(page, tmp_path):
+    return Desk(page, tmp_path)
+
+
+def decision(page, row=0):
+    return page.locator("select[name=decision]").nth(row)
+
+
+@pytest.mark.parametrize("tabs", [1, 2])
+def test_fast_typing_in_the_middle_of_a_comment_keeps_every_letter_in_its_place(page, index, tabs):
+    address = (index.parent / PAGES / names.pair_page(BORROWED)).as_uri()
+    views = [page, *(page.context.new_page() for _ in range(tabs - 1))]
+    for view in views:
+        view.goto(address)
+    page.get_by_label("Comment").fill("()")
+    page.keyboard.press("ArrowLeft")
+    text = "the chorus has the same rising sixth as bars 5 to 8; " * 2
+    # Several keys between two turns of the event loop, as when a busy browser catches up with a typist.
+    page.evaluate(
+        """async (text) => { for (const [place, letter] of [...text].entries()) {
+            document.execCommand("insertText", false, letter);
+            if (place % 3 === 0) await new Promise((next) => setTimeout(next));
+        } }""",
+        text,
+    )
+    page.keyboard.type(text)
+    for view in views:
+        expect(view.get_by_label("Comment")).to_have_value(f"({text}{text})")
+    page.reload()
+    expect(page.get_by_label("Comment")).to_have_value(f"({text}{text})")
+
+
+def test_a_decision_that_was_stored_and_taken_back_does_not_return(desk, page):
+    for night, choice in enumerate(["dismissed", ""]):
+        desk.open(BORROWED, name=f"night-{night}")
+        decision(page).select_option(choice)
+        assert len(desk.store().updates) == 1
+    desk.open(BORROWED, name="night-2")
+    assert [row["decision"] for row in desk.export()] == [""]
+    assert decision(page).input_value() == ""
+    assert not page.locator("#overtaken").is_visible()
+
+
+@pytest.mark.parametrize(("button", "standing"), [("Use mine", "dismissed"), ("Discard mine", "escalate")])
+def test_a_draft_that_a_colleague_overtook_is_shown_beside_their_decision(desk, page, button, standing):
+    desk.open(BORROWED)
+    decision(page).select_option("dismissed")
+    desk.colleague_stores(BORROWED, "escalate")
+    desk.open(BORROWED)
+    assert not desk.store().updates
+    assert decision(page).input_value() == "escalate"
+    expect(page.locator("#overtaken tbody")).to_contain_text("月亮代表我的心 dismissed escalate")
+    page.locator("#hits").get_by_role("link", name="月亮代表我的心").click()
+    expect(page.locator("#overtaken")).to_be_visible()
+    desk.open()  # It still waits for an answer when the pair has left the report.
+    assert desk.export() == []
+    page.get_by_role("button", name=button).click()
+    expect(page.locator("#overtaken")).to_be_hidden()
+    desk.store()
+    assert desk.stored(BORROWED).decision == standing
+
+
+@pytest.mark.parametrize(("key", "chosen"), [("Enter", "duplicate"), ("Tab", "duplicate"), ("Escape", "")])
+def test_arrow_keys_step_through_the_decisions_without_choosing_one(page, tmp_path, key, chosen):
+    page.get_by_label("Show").select_option("open")
+    decision(page).focus()
+    for _ in range(3):
+        page.keyboard.press("ArrowDown")
+    assert decision(page).input_value() == "duplicate"
+    assert "月亮代表我的心" in works_listed(page)
+    assert page.locator("#unexported").inner_text() == "0"
+    page.keyboard.press(key)
+    assert read_csv(export(page, tmp_path / "export.csv"))[0]["decision"] == chosen
+    assert ("月亮代表我的心" in works_listed(page)) == (not chosen)
+
+
+def test_a_click_that_ends_a_choice_lands_where_it_was_aimed(page):
+    page.get_by_label("Show").select_option("open")
+    decision(page).press("ArrowDown")
+    page.get_by_role("link", name="weak").click()
+    expect(page.locator("h1")).to_have_text(["new", "weak"])
+    page.go_back()
+    expect(decision(page)).to_have_value("escalate")
+
+
+@pytest.mark.parametrize("others", [(), (WEAK,)])
+def test_a_decision_outlives_its_report_until_it_is_exported(desk, page, others):
+    desk.open(HOSTILE)
+    page.get_by_role("link", name=MARKUP).click()
+    page.get_by_label("escalate").check()
+    page.get_by_label("Comment").fill("=ask " + MARKUP)
+    desk.open(*others)
+    expect(page.locator("#unexported")).to_have_text("1")
+    assert f"=ask {MARKUP}" in page.locator("#carried").inner_text()
+    assert desk.export()[-1]["query_id"] == "'=1+1"
+    expect(page.locator("#unexported")).to_have_text("0")
+    desk.store()  # A second export has it too.
+    assert (desk.stored(HOSTILE).decision, desk.stored(HOSTILE).comment) == ("escalate", "=ask " + MARKUP)
+    desk.open(*others)
+    assert len(desk.export()) == len(others)
+
+
+def test_a_decision_from_another_folder_is_exported_only_on_request(desk, page):
+    desk.open(BORROWED, name="another client")
+    decision(page).select_option("licensed")
+    desk.open()
+    assert desk.export() == []
+    page.get_by_role("button", name="bring them here").click()
+    assert [row["decision"] for row in desk.export()] == ["licensed"]
+
+
+def test_a_pair_that_was_found_both_ways_has_one_row_and_one_decision(desk, page):
+    mirror = replace(BORROWED, query=BORROWED.work, work=BORROWED.query, passages=(), evalue=0.02)
+    desk.open(BORROWED, mirror)
+    assert works_listed(page) == ["月亮代表我的心"]
+    decision(page).select_option("escalate")
+    page.get_by_role("link", name="the other way round").click()
+    expect(page.get_by_label("escalate")).to_be_checked()
+    page.get_by_label("duplicate").check()
+    page.get_by_role("link", name="Overview").click()
+    assert [(row["query_id"], row["decision"]) for row in desk.export()] == [("new", "duplicate"), ("old", "duplicate")]
+    assert len(desk.store().updates) == 1
+
+
+def test_two_works_that_share_an_id_are_decided_apart(desk, page):
+    first, second = hit("track01", "old", evalue=1e-9), hit("track01", "old", seed=7)
+    desk.open(first, second)
+    decision(page, 1).select_option("dismissed")
+    desk.store()
+    assert (desk.stored(first).decision, desk.stored(second).decision) == ("", "dismissed")
+
+
+def test_a_full_browser_makes_room_by_forgetting_only_what_was_exported(desk, page):
+    desk.open(BORROWED, WEAK, HOSTILE)
+    page.get_by_role("link", name="月亮代表我的心").click()
+    page.get_by_label("Comment").fill("long " * 500)
+    page.go_back()
+    desk.export()
+    decision(page, 1).select_option("dismissed")
+    page.evaluate("""() => { for (let size = 1 << 23; size; size >>= 1) {
+        try { localStorage.setItem(size, "x".repeat(size)); } catch {}
+    } }""")
+    decision(page, 2).select_option("escalate")
+    page.reload()
+    assert [row["decision"] for row in desk.export()] == ["", "dismissed", "escalate"]

@@ -89,13 +89,19 @@ def test_only_reopen_takes_a_decision_back(catalog):
     [
         ({"decision": "dismised"}, "line 3: 'dismised' is not a decision"),
         ({"decision": "dismissed", "review_key": "WyIw"}, "line 3: its review_key"),
-        ({"decision": "dismissed"}, "escalate on line 2 but dismissed on line 3"),
     ],
 )
 def test_a_faulty_row_is_named_and_nothing_is_stored(catalog, edit, message):
     with pytest.raises(InputError, match=message):
         store_review(catalog, sheet(catalog, [HIT, REVERSED], {"decision": "escalate"}, edit))
     assert Snapshot.open(catalog).records("decisions") is None
+
+
+def test_a_pair_whose_two_rows_disagree_is_named_and_holds_up_no_other(catalog, melscreen):
+    edits = {"decision": "escalate"}, {"decision": "dismissed"}, {"decision": "licensed"}
+    done = melscreen("review", catalog, sheet(catalog, [HIT, REVERSED, OTHER], *edits), expect=3)
+    assert "007 and 月亮 are escalate on line 2 but dismissed on line 3" in done.stderr
+    assert (later(catalog, HIT).decision, later(catalog, OTHER).decision) == ("", "licensed")
 
 
 def test_the_next_screening_lists_a_decided_pair_after_the_open_ones(catalog, melscreen, tmp_path):

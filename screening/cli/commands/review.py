@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from screening.cli.arguments import CatalogArgument
-from screening.cli.console import printable, say
+from screening.cli.console import Exit, printable, say
 from screening.report.wording import counted
 
 
@@ -23,7 +23,13 @@ def review(
             print(printable(f"{update.pair.query_id} and {update.pair.work_id}: {change}"))
     for line in done.outdated_lines:
         say(f"line {line} repeats a decision that has since been changed; edit its comment to store it again")
-    if done.updates or done.unchanged or done.outdated_lines:
+    for conflict in done.conflicts:
+        both = " but ".join(f"{decision} on line {line}" for decision, line in conflict.lines.items())
+        pair = f"{conflict.pair.query_id} and {conflict.pair.work_id}"
+        say(f"not stored: {pair} are {both} of {hits}; keep one decision and store the file again")
+    if done.updates or done.unchanged or done.outdated_lines or done.conflicts:
         print(f"Stored {counted(len(done.updates), 'decision')}; {done.unchanged:,} already there.")
     else:
         print("Stored nothing: no row has a decision or a comment.")
+    if done.conflicts:
+        raise typer.Exit(Exit.SKIPPED)

@@ -6,16 +6,17 @@ const kinds = {
   open: (row) => !kinds.explained(row) && !kinds.decided(row),
   flagged: (row) => "flagged" in row.dataset,
   explained: (row) => "explained" in row.dataset,
-  decided: (row) => Boolean(current(row, "decision")),
+  decided: (row) => Boolean(current(aboutPair.get(row), "decision")),
 };
 let limit = rowsAtOnce;
 
 function filter(most = limit) {
-  const words = search.value.toLowerCase().split(/\s+/);
+  const words = search.value.toLowerCase().match(/\S+/g) ?? [];
   const text = (row) => `${row.cells[0].textContent} ${row.cells[2].textContent}`.toLowerCase();
   let found = 0;
   for (const row of [...table.tBodies[0].rows]) {
-    const matches = kinds[show.value](row) && words.every((word) => text(row).includes(word));
+    const inUse = row.contains(document.activeElement);
+    const matches = (inUse || kinds[show.value](row)) && words.every((word) => text(row).includes(word));
     row.hidden = !matches || ++found > most;
   }
   more.hidden = found <= most;
@@ -35,24 +36,14 @@ function sort(header) {
   filter();
 }
 
-// The same bytes as the hits CSV, with the decisions and comments made here.
-function exportCsv() {
-  const { rows, formula, reopen } = JSON.parse(document.getElementById("csv").textContent);
-  const [decision, comment] = ["decision", "comment"].map((name) => rows[0].indexOf(name));
-  pairs.forEach((pair, place) => {
-    rows[place + 1][decision] = current(pair, "decision") || (pair.dataset.decision && reopen);
-    rows[place + 1][comment] = current(pair, "comment").replace(new RegExp(formula, "g"), "$1'");
-  });
-  const quote = (cell) => (/[",\r\n]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell);
-  const lines = rows.map((row) => row.map(quote).join(",") + "\r\n");
-  const href = URL.createObjectURL(new Blob(["\ufeff", ...lines], { type: "text/csv" }));
-  Object.assign(document.createElement("a"), { href, download: "hits-reviewed.csv" }).click();
-}
-
 for (const header of table.tHead.rows[0].cells) header.addEventListener("click", () => sort(header));
 for (const control of [search, show]) control.addEventListener("input", () => filter());
 more.addEventListener("click", () => filter((limit += 5 * rowsAtOnce)));
-document.getElementById("export").addEventListener("click", () => draftsArrived.then(exportCsv));
-for (const event of ["pageshow", "message"]) addEventListener(event, () => filter());
+// A row that was decided goes once the reviewer has left it, and never in the middle of a click, which it would misdirect.
+let pressed = false;
+for (const event of ["pointerdown", "pointerup", "pointercancel", "click", "keyup", "input"]) {
+  addEventListener(event, () => (pressed = event === "pointerdown"), { capture: true });
+}
+for (const event of ["pageshow", "drafts", "click", "keyup"]) addEventListener(event, () => pressed || filter());
 addEventListener("beforeprint", () => filter(Infinity));
 addEventListener("afterprint", () => filter());
