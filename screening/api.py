@@ -14,6 +14,7 @@ from screening.errors import InputError
 from screening.progress import Progress, silent
 from screening.reading.sources import Source, find_music, read
 from screening.reading.stream import read_batches
+from screening.reading.validity import check_work, check_works
 from screening.search.hits import Hit, Screened, Screening
 from screening.search.settings import Settings
 from screening.works import Batch, Skipped, Work
@@ -157,23 +158,24 @@ def compare(query: Piece, work: Piece, *, method: str = "default", track: str | 
 
 def _one(piece: Piece, track: str | None) -> Work:
     if isinstance(piece, Work):
-        return piece
+        return check_work(piece)
     name, works = ("the list", piece) if isinstance(piece, list) else (piece, read(piece, track=track))
     if not all(isinstance(work, Work) for work in works):
         raise InputError("the list holds something other than works: `screening.melody` makes a work from notes")
     if len(works) != 1:
         raise InputError(f"{name} holds {len(works)} works, and one is needed here; `screen` takes any number")
-    return works[0]
+    return check_work(works[0]) if isinstance(piece, list) else works[0]
 
 
 def _gather(
     inputs: Inputs, metadata: Place | None, track: str | None
 ) -> tuple[list[Work], list[Source], list[Skipped]]:
-    """The works that were given as such, and the sources in the paths."""
+    """The valid works among those that were given as such, the sources in the paths, and what is left out."""
     given = [inputs] if isinstance(inputs, str | PathLike | Work) else list(inputs)
     paths = [item for item in given if not isinstance(item, Work)]
     sources, skipped = find_music(paths, metadata=Path(metadata) if metadata else None, track=track)
-    return [item for item in given if isinstance(item, Work)], sources, skipped
+    works, invalid = check_works(item for item in given if isinstance(item, Work))
+    return works, sources, invalid + skipped
 
 
 def _with_skipped(change: "Change", skipped: list[Skipped]) -> "Change":

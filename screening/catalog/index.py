@@ -3,12 +3,12 @@
 from dataclasses import fields
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from screening.catalog.keeping import Keeper
 from screening.catalog.segments import FAISS_FILE, SegmentIndex, write_segments
+from screening.catalog.shard import Shard, require_usable
 from screening.errors import CatalogError
 from screening.notes import Array
 from screening.similarity import patterns, rarity
@@ -16,9 +16,6 @@ from screening.similarity.contours import Contours
 from screening.similarity.parts import Parts
 from screening.similarity.query import with_sameness
 from screening.works import Batch
-
-if TYPE_CHECKING:
-    from screening.catalog.shard import Shard
 
 KEPT_INDEXES = 32
 """How many shards' indexes a process keeps mapped between single queries: about two million works."""
@@ -42,7 +39,7 @@ def write_index(folder: Path, batch: Batch) -> None:
 class Index:
     """A shard's index, mapped into memory piece by piece. Letting go of it gives the memory back."""
 
-    def __init__(self, shard: "Shard") -> None:
+    def __init__(self, shard: Shard) -> None:
         self.shard = shard
         self.stamps = shard.check_index()
 
@@ -50,6 +47,7 @@ class Index:
     def parts(self) -> Parts:
         lines = Contours(*(_map(self.shard, f"contours-{field.name}") for field in fields(Contours)))
         if not lines.sound():
+            require_usable(self.shard.read_live())
             raise _damaged(self.shard.folder / "contours-start.npy")
         return Parts(lines, *(_map(self.shard, f"parts-{field.name}") for field in fields(Parts)[1:]))
 
@@ -78,7 +76,7 @@ class Index:
 _kept = Keeper[Index](KEPT_INDEXES)
 
 
-def open_index(shard: "Shard", *, keep: bool) -> Index:
+def open_index(shard: Shard, *, keep: bool) -> Index:
     """A shard's index, once its files are known to be intact.
 
     Keeping it spares the next query the page faults, at the price of the pages that it touches.
@@ -93,7 +91,7 @@ def open_index(shard: "Shard", *, keep: bool) -> Index:
 
 
 @lru_cache(4)
-def fit_rarity(shards: tuple["Shard", ...]) -> rarity.Rarity:
+def fit_rarity(shards: tuple[Shard, ...]) -> rarity.Rarity:
     """The model of a catalog's intervals, rhythms and style. The largest shard speaks for the style."""
     if not shards:
         return rarity.prior()
@@ -103,7 +101,7 @@ def fit_rarity(shards: tuple["Shard", ...]) -> rarity.Rarity:
     return with_sameness(rarity.Rarity.fit(counts), Index(max(shards, key=lambda shard: shard.notes)).parts.contours)
 
 
-def _map(shard: "Shard", name: str) -> Array:
+def _map(shard: Shard, name: str) -> Array:
     path = shard.file(f"{name}.npy")
     try:
         # Copy on write, because numba would compile every kernel a second time for a read-only array.

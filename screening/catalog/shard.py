@@ -15,6 +15,7 @@ from screening.catalog.guard import Stamp, require_intact
 from screening.catalog.tables import OPEN_TABLES, read_table, take_rows, write_table
 from screening.errors import CatalogError
 from screening.notes import Array, offsets, ranges
+from screening.reading.validity import stored_faults
 from screening.works import LINES, WORKS, Batch, with_claims
 
 SHARD_NOTES = 10_000_000
@@ -88,7 +89,9 @@ class Shard:
 
     def take(self, rows: Sequence[int] | Array) -> Batch:
         """The works at these rows, in the order given."""
-        rows = np.asarray(rows, np.int64)
+        return require_usable(self._take(np.asarray(rows, np.int64)))
+
+    def _take(self, rows: Array) -> Batch:
         first = _first_lines(self.file(WORKS_FILE), self.files)[rows]
         works = self.take_works(rows)
         lines = take_rows(self.file(LINES_FILE), ranges(first, works["lines"].to_numpy()))
@@ -101,7 +104,7 @@ class Shard:
         return replace(
             self,
             removed=tuple(sorted((*self.removed, *rows.tolist()))),
-            removed_notes=self.removed_notes + int(work_notes(self.take(rows)).sum()),
+            removed_notes=self.removed_notes + int(work_notes(self._take(rows)).sum()),
             removed_since=self.removed_since or datetime.now(UTC),
         )
 
@@ -119,7 +122,7 @@ def write_shard(folder: Path, batch: Batch) -> Shard:
     """Write works into a new folder, with their index."""
     from screening.catalog.index import write_index  # Opening a catalog should not have to import FAISS.
 
-    shard = write_tables(folder, batch)
+    shard = write_tables(folder, require_usable(batch))
     write_index(shard.folder, batch)
     files = tuple(StoredFile.seal(path) for path in sorted(folder.iterdir()))
     sync(folder)
@@ -138,6 +141,14 @@ def work_notes(batch: Batch) -> Array:
     """How many notes each work has, in all its lines."""
     lengths = [chunk.value_lengths().to_numpy() for chunk in batch.lines["pitch"].chunks]
     return np.diff(offsets(np.concatenate([np.zeros(0, np.int32), *lengths]))[batch.first_line])
+
+
+def require_usable(batch: Batch) -> Batch:
+    """These stored works, unless some are such that no search can use them. The error then names those."""
+    if faults := stored_faults(batch):
+        named = ", ".join(f"{batch.works['id'][row].as_py()!r} ({fault})" for row, fault in faults.items())
+        raise CatalogError(f"the catalog holds what cannot be screened: {named}. Take it out with `melscreen remove`")
+    return batch
 
 
 def require_visible(folder: Path) -> None:

@@ -13,11 +13,11 @@ import pyarrow.parquet as pq
 from numpy.typing import ArrayLike
 
 from screening.errors import InputError
-from screening.notes import MIN_NOTES, Array, offsets
+from screening.notes import Array, offsets
 from screening.reading.cells import PARSERS
 from screening.reading.limits import MAX_NOTES, MAX_QUARTERS, check_limit
-from screening.reading.pieces import TOO_SHORT
 from screening.reading.text import path_text
+from screening.reading.validity import NO_ID, line_faults
 from screening.works import LINES, NOTE_COLUMNS, WORKS, Batch, Metadata, Skipped, Work, digest_notes, with_claims
 
 SLICE_NOTES = 500_000
@@ -125,7 +125,7 @@ def melody(
 
 def _works(table: pa.Table, source: str, rows: range) -> tuple[Batch, list[Skipped]]:
     ids = table["id"].cast(pa.string()).fill_null("")
-    faults = dict.fromkeys(np.flatnonzero(pc.equal(ids, "")).tolist(), "it has no id")
+    faults = dict.fromkeys(np.flatnonzero(pc.equal(ids, "")).tolist(), NO_ID)
     columns = {name: _metadata(table, name, faults) for name in PARSERS} | _bars(table, faults)
     faults |= _note_faults(table)
     skipped = [
@@ -178,33 +178,9 @@ def _values(lists: pa.ChunkedArray) -> Array:
 
 
 def _note_faults(table: pa.Table) -> dict[int, str]:
-    """Why rows cannot be taken as melodies. Where several reasons hold, the last is given."""
-    lengths = {name: _lengths(table[name]) for name in NOTES}
-    pitch, onset, duration = (_values(table[name]) for name in NOTES)
-    backwards = np.append(False, onset[1:] < onset[:-1])[: len(onset)]
-    backwards[offsets(lengths["onset"])[:-1][lengths["onset"] > 0]] = False
-    bad_notes = [
-        ("onset", backwards, "its onsets go backwards; sort its notes by onset"),
-        ("onset", ~(np.abs(onset) <= MAX_QUARTERS), f"an onset is missing or beyond {MAX_QUARTERS:,.0f} quarter notes"),
-        ("duration", ~((duration >= 0) & (duration <= MAX_QUARTERS)), "a duration is missing, negative or endless"),
-        ("pitch", ~((pitch >= 0) & (pitch <= 127) & (pitch == np.floor(pitch))), "a pitch is not a MIDI number, 0-127"),
-    ]
-    faults: dict[int, str] = {}
-    for name, bad, reason in bad_notes:
-        rows = np.searchsorted(offsets(lengths[name]), np.flatnonzero(bad), side="right") - 1
-        faults |= dict.fromkeys(np.unique(rows).tolist(), reason)
-    count = lengths["pitch"]
-    bad_rows = [
-        (count < MIN_NOTES, TOO_SHORT),
-        (count > MAX_NOTES, f"it is over the limit of {MAX_NOTES:,} notes"),
-        ((count != lengths["onset"]) | (count != lengths["duration"]), "pitch, onset and duration differ in length"),
-    ]
-    if _has(table, "downbeat"):
-        flags = _lengths(table["downbeat"])
-        bad_rows.append(((flags > 0) & (flags != count), "downbeat and pitch differ in length"))
-    for bad, reason in bad_rows:
-        faults |= dict.fromkeys(np.flatnonzero(bad).tolist(), reason)
-    return faults
+    """Why rows cannot be taken as melodies."""
+    names = (*NOTES, "downbeat") if _has(table, "downbeat") else NOTES
+    return line_faults({name: (offsets(_lengths(table[name])), _values(table[name])) for name in names})
 
 
 def _has(table: pa.Table, name: str) -> bool:
