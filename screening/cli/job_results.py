@@ -1,5 +1,6 @@
 """Runs each kind of job, and tells the user what came of it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from screening.workflows.audit.sets import Tally
     from screening.workflows.nightly.night import Night
     from screening.workflows.nightly.run import Nightly
+    from screening.workflows.nightly.waiting import Waiting
 
 MAX_LISTED = 20
 """About a screenful of names."""
@@ -37,22 +39,32 @@ def nightly(job: NightlyJob, *, dry_run: bool) -> None:
         _show_plan(result)
     else:
         _show_night(Night(result.folder))
-    _list([f"waiting {item.source}: {item.reason}" for item in result.intake.waiting])
-    if count := result.intake.still_skipped:
-        _tell(f"Still skipped, as listed on earlier nights: {counted(count, 'file')}.")
+    _show_waiting(result.intake.waiting, job)
     if not dry_run:
         finish(result.skipped)
+        if result.intake.waiting:
+            raise typer.Exit(Exit.SKIPPED)
 
 
 def _show_night(night: "Night") -> None:
     from screening.workflows.results import HITS_FILE, REPORT, Record
 
-    counts = night.record.counts
-    against = f"{counted(counts['screened'], 'new work')} against {counted(night.record.catalog_works, 'work')}"
+    counts = Counter(night.record.counts)
+    screened = counts["screened"] + sum(item.screened == night.folder.name for item in night.waiting or ())
     found = f"{counted(counts['hits'], 'hit')}, {counts['flagged']:,} flagged, {counts['open']:,} open"
-    _tell(f"Screened {against} and each other: {found if counts['hits'] else 'nothing was found'}.")
-    others = "".join(f", {name} {counts[name]:,}" for name in ("amended", "known", "skipped") if counts[name])
+    if screened:
+        against = f"{counted(screened, 'new work')} against {counted(night.record.catalog_works, 'work')}"
+        _tell(f"Screened {against} and each other: {found if counts['hits'] else 'nothing was found'}.")
+    else:
+        _tell(f"No new music to screen{f': {found}' if counts['hits'] else ''}.")
+    if counts["not_listed"]:
+        _tell(f"{counts['not_listed']:,} more flagged works match the same notes as listed ones.")
+    if counts["reopened"]:
+        _tell(f"Opened {counted(counts['reopened'], 'earlier hit')} whose explanation has been corrected away.")
+    others = "".join(f", {name} {counts[name]:,}" for name in ("amended", "withdrawn", "known") if counts[name])
     _tell(f"Registered {counts['screened']:,}{others}.")
+    if claims := sum(bool(w.metadata.claimed_date or w.metadata.claimed_public_domain) for w in night.works):
+        _tell(f"Claims of an earlier date or the public domain: {counted(claims, 'work')}. See `melscreen claims`.")
     _tell(f"Hits:   {night.folder / HITS_FILE}\nReport: {night.folder / REPORT / 'index.html'}")
     for late in night.late_folders():
         hits = counted(Record.read(late).counts["hits"], "more hit")
@@ -60,12 +72,22 @@ def _show_night(night: "Night") -> None:
 
 
 def _show_plan(plan: "Nightly") -> None:
-    verbs = {"screened": "screen and register", "amended": "amend", "known": "pass over", "skipped": "skip"}
-    for outcome, verb in verbs.items():
+    verbs = {"screened": "screen and register", "amended": "amend", "withdrawn": "withdraw", "known": "pass over"}
+    for outcome, verb in (verbs | {"reopened": "open a hit for", "skipped": "skip"}).items():
         if own := [receipt for receipt in plan.intake.receipts if receipt.outcome == outcome]:
             _tell(f"Would {verb} {len(own):,}:")
             _list([f"  {r.file}{f' ({r.id})' if r.id else ''}{f': {r.reason}' if r.reason else ''}" for r in own])
     _tell(f"Would write {plan.folder}. Nothing was changed.")
+
+
+def _show_waiting(waiting: Sequence["Waiting"], job: NightlyJob) -> None:
+    if waiting:
+        say(f"{counted(len(waiting), 'item')} waiting. To list and answer: `melscreen waiting {job.catalog}`")
+    for item in waiting[:MAX_LISTED]:
+        skipped = item.as_skipped()
+        say(f"  {item.key}  {skipped.source}{f' ({skipped.id})' if skipped.id else ''}: {skipped.reason}")
+    if waiting[MAX_LISTED:]:
+        say(f"  ... and {len(waiting) - MAX_LISTED:,} more")
 
 
 def audit(job: AuditJob) -> None:

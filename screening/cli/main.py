@@ -15,6 +15,7 @@ COMMANDS = {
     "Screening": ("demo", "screen", "compare", "inspect", "review"),
     "The catalog": ("add", "remove", "info", "verify", "compact", "reindex"),
     "Jobs": ("run", "replay", "evaluate"),
+    "Intake": ("waiting", "settle", "claims", "confirm"),
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

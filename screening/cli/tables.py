@@ -75,6 +75,7 @@ def _hits_table(hits: list[Hit]) -> Table:
     )
     for previous, hit in zip([None, *hits], hits, strict=False):
         remarks = [f"[{remark}]" for remark in (hit.decision, *hit.relations) if remark]
+        remarks += [f"and {hit.left_out:,} more like it"] * bool(hit.left_out)
         table.add_row(
             "" if previous and previous.query_id == hit.query_id else _label(hit.query),
             str(hit.rank),

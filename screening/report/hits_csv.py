@@ -31,7 +31,7 @@ HITS = pa.schema(
         column("work_id", _TEXT, "The catalog's work that it resembles."),
         column("work_title", _TEXT, "Its title, or empty."),
         column("evalue", _NUMBER, "How many unrelated works would score as high. Empty if unknown.", nullable=True),
-        column("flagged", pa.bool_(), f"Whether the evalue is at most {FLAG_EVALUE}."),
+        column("flagged", pa.bool_(), f"Whether the evalue is at most {FLAG_EVALUE}, or an audit's flag_evalue."),
         column("score", _NUMBER, "The method's score. Higher is more alike."),
         column("decision", _TEXT, f"For the reviewer: {', '.join(CHOICES)}, or empty."),
         column("comment", _TEXT, "For the reviewer: any text."),
@@ -43,8 +43,15 @@ HITS = pa.schema(
         column("work_times", _TEXT, "The same in the work."),
         column("query_notes", _TEXT, "Each passage's first and last note in the query's line, counted from 1."),
         column("work_notes", _TEXT, "The same in the work's line."),
-        column("query_share", _NUMBER, "The share of the query line's notes that lie in a passage, from 0 to 1."),
-        column("work_share", _NUMBER, "The same for the work's line."),
+        column(
+            "query_share",
+            _NUMBER,
+            "The share of the query line's notes that lie in a passage, from 0 to 1.",
+            nullable=True,
+        ),
+        column(
+            "work_share", _NUMBER, "The same for the work's line. Both are empty if there is no passage.", nullable=True
+        ),
         column("transposition", _WHOLE, "Semitones from work up to query in the strongest passage.", nullable=True),
         column("tempo_ratio", _NUMBER, "The query's note values over the work's in that passage.", nullable=True),
         column("prior_art", _TEXT, "For each passage, how many other works contain it. 50+ means at least 50."),
@@ -59,6 +66,7 @@ HITS = pa.schema(
         column("query_digest", _TEXT, "A hash of the query's notes."),
         column("work_digest", _TEXT, "A hash of the work's notes."),
         column("review_key", _TEXT, "Takes a decision to its pair, whatever a spreadsheet does to the ids. Keep it."),
+        column("not_listed", _WHOLE, "How many further flagged works match the same stretch of the query."),
     ]
 )
 SKIPPED = pa.schema(
@@ -144,6 +152,7 @@ def _row(hit: Hit) -> dict[str, Any]:
         "prior_art_earliest": "; ".join(map(_earliest, priors)) if any(p.earliest for p in priors) else "",
         "query_file": hit.query.source,
         "review_key": review_key(hit),
+        "not_listed": hit.left_out,
     }
     return (
         row
@@ -159,7 +168,7 @@ def _side(side: str, work: Work, line: int, share: float, spans: list[Span]) -> 
         f"{side}_bars": "; ".join(map(wording.bars, spans)),
         f"{side}_times": "; ".join(" to ".join(map(wording.clock, span.seconds)) for span in spans),
         f"{side}_notes": "; ".join(f"{span.notes[0] + 1} to {span.notes[1]}" for span in spans),
-        f"{side}_share": share,
+        f"{side}_share": share if spans else None,
         f"{side}_line": work.lines[line].name,
         f"{side}_line_number": line + 1,
         f"{side}_digest": work.digest,

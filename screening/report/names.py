@@ -5,20 +5,22 @@ import json
 import re
 
 from screening.search.hits import Hit
+from screening.works import Work
 
 PATTERN = re.compile(r"(pair|query)-[0-9a-f]{16}(\.html|-\d+-(query|work|both)\.mid)")
 """Every page and MIDI excerpt has such a name."""
 
 
 def pair_page(hit: Hit) -> str:
-    return _file_name("pair", hit.query_id, hit.query.digest, hit.work_id)
+    return _file_name("pair", hit.query, hit.work)
 
 
 def query_page(hit: Hit) -> str:
-    return _file_name("query", hit.query_id, hit.query.digest)
+    return _file_name("query", hit.query)
 
 
-def _file_name(kind: str, *ids: str) -> str:
+def _file_name(kind: str, *works: Work) -> str:
     # Ids may hold any character and differ in case alone, so they cannot be file names themselves.
-    # The digest parts queries from memory that share an id.
-    return f"{kind}-{hashlib.sha256(json.dumps(ids).encode()).hexdigest()[:16]}.html"
+    # Works may also share an id, and even their notes, as when two senders give the same.
+    names = [(work.id, work.digest, work.metadata.writers) for work in works]
+    return f"{kind}-{hashlib.sha256(json.dumps(names).encode()).hexdigest()[:16]}.html"

@@ -17,8 +17,8 @@ from screening.report.hits_csv import hits_table
 from screening.report.notation import engraving
 from screening.report.sound import Sound
 from screening.report.templating import render
-from screening.search.decisions import REOPEN, Pair
-from screening.search.hits import Hit, Screening
+from screening.search.decisions import REOPEN
+from screening.search.hits import Hit, Screening, listed_as
 from screening.search.settings import FLAG_EVALUE
 
 INDEX = "index.html"
@@ -90,7 +90,7 @@ def check_folder(folder: str | os.PathLike[str]) -> None:
 
 
 def _overview(screening: Screening, hits: list[Hit]) -> str:
-    all_hits, listed = screening.hits, _listed_as(hits)
+    all_hits, listed = screening.hits, listed_as(hits)
     csv = {
         "rows": list(text_rows([hits_table(screening)])),
         "drafts": [draft_name(hit) for hit in all_hits],
@@ -103,23 +103,16 @@ def _overview(screening: Screening, hits: list[Hit]) -> str:
         screening=screening,
         hits=[hit for hit in hits if listed[hit] is hit],
         mirrors={row: hit for hit, row in listed.items() if row is not hit},
-        pairs=set(_listed_as(all_hits).values()),
+        pairs=set(listed_as(all_hits).values()),
         csv=csv,
         pages=PAGES,
         most_hits=MAX_HITS,
-        flag_evalue=FLAG_EVALUE,
+        flag_evalue=hits[0].flag_evalue if hits else FLAG_EVALUE,
     )
 
 
-def _listed_as(hits: list[Hit]) -> dict[Hit, Hit]:
-    """For each hit, the one that stands for its pair: of two directions, the open one, or else the more significant."""
-    chosen: dict[Pair, Hit] = {}
-    urgent_first = sorted(hits, key=lambda hit: (not hit.open, hit.evalue or 0.0))
-    return {hit: chosen.setdefault(Pair.of(hit).undirected(), hit) for hit in urgent_first}
-
-
 def _tasks(screening: Screening, hits: list[Hit]) -> Iterator[_Task]:
-    listed = _listed_as(hits)
+    listed = listed_as(hits)
     rows = [hit for hit in hits if listed[hit] is hit]
     pages = ["", *map(names.pair_page, rows), ""]
     neighbours = {row: (pages[place], pages[place + 2]) for place, row in enumerate(rows)}

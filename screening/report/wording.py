@@ -75,14 +75,31 @@ def _how_often(evalue: float, trial: str) -> str:
 
 
 def summary(screening: Screening) -> str:
-    """What was screened and what was found, in two sentences."""
+    """What was screened, what was found, and what is not in the list of hits."""
     if not screening.queries:
         return "Nothing was screened."
     queries, works = counted(len(screening.queries), "query", "queries"), counted(screening.catalog_works, "work")
-    hits = [hit for screened in screening.queries for hit in screened.hits]
-    if not hits:
-        return f"Screened {queries} against {works}. Nothing was found."
-    with_hits = counted(sum(bool(screened.hits) for screened in screening.queries), "query", "queries")
-    flagged = "" if hits[0].evalue is None else f"{sum(hit.flagged for hit in hits):,} flagged, "
-    found = f"{counted(len(hits), 'hit')} for {with_hits}: {flagged}{sum(hit.open for hit in hits):,} open"
-    return f"Screened {queries} against {works}. Found {found}."
+    hits, own = screening.hits, in_the_catalog(screening)
+    if hits:
+        with_hits = counted(sum(bool(screened.hits) for screened in screening.queries), "query", "queries")
+        flagged = "" if hits[0].evalue is None else f"{sum(hit.flagged for hit in hits):,} flagged, "
+        found = f"Found {counted(len(hits), 'hit')} for {with_hits}: {flagged}{sum(hit.open for hit in hits):,} open."
+        return " ".join(filter(None, [f"Screened {queries} against {works}.", found, left_out(screening), own]))
+    return f"Screened {queries} against {works}. {f'{own} No other work' if own else 'Nothing'} was found."
+
+
+def left_out(screening: Screening) -> str:
+    """A sentence on the flagged works that are not listed, if there are any."""
+    if not (count := screening.left_out):
+        return ""
+    more = counted(count, "more flagged work matches", "more flagged works match")
+    return f"{more} the same notes as a listed one; a higher --top lists {'it' if count == 1 else 'them'}."
+
+
+def in_the_catalog(screening: Screening) -> str:
+    """A sentence on the queries that are entries of the catalog, if there are any."""
+    ids = [repr(screened.query.id) for screened in screening.queries if screened.itself]
+    if not ids:
+        return ""
+    names = ", ".join(ids[:3]) + (f" and {len(ids) - 3:,} more" if ids[3:] else "")
+    return f"{names} {'are' if ids[1:] else 'is'} in the catalog already, with the same id and notes."

@@ -1,7 +1,8 @@
 """Screens a stream of queries: cuts the work into tasks, and joins what they return."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from dataclasses import replace
 from itertools import islice
 from operator import call
 
@@ -14,10 +15,14 @@ from screening.notes import Array
 from screening.progress import Progress, silent
 from screening.search.decisions import Decisions, load_decisions
 from screening.search.evidence import Evidence
-from screening.search.hits import Screened
+from screening.search.hits import Hit, Screened
+from screening.search.pair import LinePair, Side
+from screening.search.prior_art import with_prior_art
 from screening.search.ranking import Leaders, Ranking
+from screening.search.relations import relate
 from screening.search.scope import Scope
 from screening.search.settings import Settings
+from screening.similarity import significance
 from screening.works import Batch, Work
 
 QUERY_SECONDS, SHARD_SECONDS, NOTE_SECONDS = 0.012, 0.002, 2e-8
@@ -54,6 +59,24 @@ def screen(
         yield from results
         done += len(results)
         progress("Screening", done, max(total, done))
+
+
+def screen_pairs(snapshot: Snapshot, pairs: Sequence[tuple[Work, Work]], settings: Settings) -> list[Screened]:
+    """Each query with its hits on the works that it is paired with, scored as a search would and never cut."""
+    if not pairs:
+        return []
+    scope, decisions = Scope.of(snapshot, settings), load_decisions(snapshot)
+    by_query: dict[str, list[Hit]] = {}
+    for query, work in pairs:
+        pair = LinePair.best(Side(query, scope.rarity), Side(work, scope.rarity), scope.method)
+        evalue = None if scope.method else significance.evalue(pair.score, snapshot.works)
+        hit = Hit(query, work, 0, pair.score, evalue, pair.query_line, pair.work_line, pair.passages())
+        by_query.setdefault(query.id, []).append(decisions.apply(relate(hit, query)))
+    screened = []
+    for hits in by_query.values():
+        ranked = [replace(hit, rank=rank) for rank, hit in enumerate(sorted(hits, key=lambda hit: -hit.score), 1)]
+        screened.append(Screened(ranked[0].query, tuple(with_prior_art(ranked, scope))))
+    return screened
 
 
 def _run(

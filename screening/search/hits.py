@@ -142,6 +142,8 @@ class Screening:
     catalog_version: int | None
     """None where two works were compared without a catalog."""
     catalog_works: int
+    each_pair_once: bool = False
+    """Where two queries are hits of each other, `hits` has only one of the two."""
 
     @property
     def hits(self) -> list[Hit]:
@@ -151,7 +153,22 @@ class Screening:
             for is_open in (True, False):
                 if hits := [hit for hit in screened.hits if hit.open == is_open]:
                     keyed.append(((not is_open, hits[0].evalue or 0.0, -hits[0].score, screened.query.id), hits))
-        return [hit for _, hits in sorted(keyed, key=lambda pair: pair[0]) for hit in hits]
+        hits = [hit for _, own in sorted(keyed, key=lambda pair: pair[0]) for hit in own]
+        return [hit for hit, row in listed_as(hits).items() if row is hit] if self.each_pair_once else hits
+
+    @property
+    def left_out(self) -> int:
+        """How many flagged works are not listed, because better ones match the same stretch of a query."""
+        return sum(hit.left_out for screened in self.queries for hit in screened.hits)
+
+
+def listed_as(hits: list[Hit]) -> dict[Hit, Hit]:
+    """For each hit, the one that stands for its pair: of two directions, the open one, or else the more significant."""
+    pairs = {hit: frozenset((w.id, w.digest, w.metadata.writers) for w in (hit.query, hit.work)) for hit in hits}
+    chosen: dict[frozenset[object], Hit] = {}
+    for hit in sorted(hits, key=lambda hit: (not hit.open, hit.evalue or 0.0)):
+        chosen.setdefault(pairs[hit], hit)
+    return {hit: chosen[pair] for hit, pair in pairs.items()}
 
 
 def _covered(spans: list[Span]) -> int:

@@ -118,7 +118,7 @@ class NightlyJob(Job):
     require_metadata: bool = False
     """A music file waits until the metadata CSV has a row for it."""
     replace: bool = False
-    """A file with a registered work's id and other notes replaces that work, instead of being skipped."""
+    """A file with other notes replaces the work that has its id, sender and writers, with no instruction."""
     retention_days: float | None = Field(default=None, ge=0, le=1_000_000)
     """How long old versions are kept for replays. By default the catalog's own setting, which starts at 90."""
     settle_seconds: float = Field(2, ge=0, le=3600)

@@ -59,7 +59,7 @@ class Record(Model):
     seconds: dict[str, float]
     """The wall-clock time of each stage."""
     hits_digest: str
-    """A hash of the ids, ranks, scores and evalues in hits.csv."""
+    """A hash of the ids, ranks, scores and evalues of the hits."""
     only_works: list[str] | None = None
     """For a night's late hits: the works that joined the catalog after the night was screened."""
 
@@ -150,7 +150,8 @@ def record_of(
 
 def hits_digest(screening: Screening) -> str:
     """A hash that is equal for screenings with the same hits, to the digits that the CSV shows."""
-    hits = sorted((h.query_id, h.rank, h.work_id, f"{h.score:.6g} {h.evalue or 0:.6g}") for h in screening.hits)
+    found = (hit for screened in screening.queries for hit in screened.hits)
+    hits = sorted((h.query_id, h.rank, h.work_id, f"{h.score:.6g} {h.evalue or 0:.6g}") for h in found)
     return hashlib.sha256(repr(hits).encode()).hexdigest()[:24]
 
 

@@ -16,9 +16,12 @@ from screening.reading.tables import NOTES
 from screening.report.hits_csv import HITS, SKIPPED
 from screening.search.decisions import DECISIONS
 from screening.workflows.audit.tables import MOST_COPIED, PIECES, RATES
+from screening.workflows.claims import CLAIMS
 from screening.workflows.duplicates.run import GROUPS
 from screening.workflows.jobs import JOBS
+from screening.workflows.nightly.explained import EXPLAINED
 from screening.workflows.nightly.receipts import RECEIPTS
+from screening.workflows.nightly.waiting import ANSWERS, SHOWN, WAITING
 from screening.workflows.results import Record
 from screening.works import LINES, WORKS, column
 
@@ -38,6 +41,8 @@ METADATA = pa.schema(
         column("file", pa.string(), "The music file that the row describes."),
         column("id", pa.string(), "The work's id, if it is not to be the file's path.", nullable=True),
         column("track", pa.string(), "The part that holds the melody.", nullable=True),
+        column("instruction", pa.string(), "For the nightly job: amend, replace or withdraw.", nullable=True),
+        column("new_id", pa.string(), "With amend or replace: the id that the work is to have.", nullable=True),
         *_DECLARED,
     ]
 )
@@ -49,6 +54,11 @@ TABLES = {
     "catalog/segments": (SEGMENTS, "A shard's segments.parquet, one row a segment of the FAISS index."),
     "catalog/decisions": (DECISIONS, "The catalog's records of reviewers' decisions."),
     "catalog/receipts": (RECEIPTS, "The catalog's records of the nightly job's files, and a night's receipts.csv."),
+    "catalog/waiting": (WAITING, "The catalog's record of what the nightly job has not carried out."),
+    "catalog/answers": (ANSWERS, "The catalog's records of the operator's answers to what is waiting."),
+    "catalog/explained": (EXPLAINED, "The catalog's record of the nightly job's hits that metadata explains."),
+    "results/waiting": (SHOWN, "A night's waiting.csv, and what `melscreen waiting --out` writes."),
+    "results/claims": (CLAIMS, "What `melscreen claims --out` writes, one row a work."),
     "results/hits": (HITS, "The hits CSV, one row a pair."),
     "results/skipped": (SKIPPED, "skipped.csv, one row an input that was left out."),
     "results/audit-pieces": (PIECES, "An audit's pieces.csv, one row a piece."),

@@ -1,22 +1,18 @@
 """Kills `add`, `compact` and the nightly job at random moments, and looks for works lost, doubled or unscreened.
 
-Each victim is forked from a process that has run its command before, so a kill lands in the work and not in imports.
 Half of the moments are drawn from the command's running time. The others are drawn from its file operations, because
 the steps of a commit are too brief for a clock to hit. Only kills that land are counted.
 """
 
 import csv
-import json
 import os
 import random
 import shutil
-import signal
-import subprocess
 import sys
-import tempfile
 import time
 from collections import Counter
-from itertools import count, cycle
+from functools import partial
+from itertools import cycle
 from pathlib import Path
 from unittest.mock import patch
 
@@ -25,20 +21,18 @@ import pyarrow.parquet as pq
 from screening.catalog import changes, integrity
 from screening.catalog.snapshot import Snapshot
 from screening.cli.main import app
-from screening.cluster.processes import ONE_THREAD
+from tests.benchmarks.forks import in_new_process, run_forked, serve
 from tests.benchmarks.page import print_rows
 from tests.catalogs import add, listed, litter, songs, stored
 from tests.music import borrow, tune, work, write_midi, write_table
 
 KILLS = 200
-ROOT = Path(__file__).parents[2]
 JOB = 'job = "nightly"\ncatalog = "catalog"\ninbox = "inbox"\nresults = "results"\nsettle_seconds = 0\n'
 COMMANDS = {
     "add": ["add", "catalog", "new.parquet", "--replace"],
     "compact": ["compact", "catalog", "--purge"],
     "nightly": ["run", "job.toml"],
 }
-FILE_EVENTS = {"open", "os.link", "os.rename", "os.remove", "os.mkdir", "os.rmdir", "fcntl.flock"}
 OLD = songs(range(1, 60))
 NEW = [work("song-1", tune(999)), *songs(range(60, 120))]
 COPIES = {f"copy-{k}": f"song-{k}" for k in range(2, 6)}
@@ -60,33 +54,6 @@ def prepare(folder):
 
 def run(command):
     assert not app(COMMANDS[command], standalone_mode=False), f"{command} failed"
-
-
-def run_forked(command, *, kill_after_seconds=0, kill_at_step=None):
-    """Run a command in a child. Returns the file operations that it took, or None if it was killed."""
-    reader, writer = os.pipe()
-    if not (pid := os.fork()):
-        steps = count()
-
-        def watch(event, arguments):
-            if event in FILE_EVENTS and next(steps) == kill_at_step:
-                os.kill(os.getpid(), signal.SIGKILL)
-
-        try:
-            sys.addaudithook(watch)
-            run(command)
-            os.write(writer, str(next(steps)).encode())
-        finally:
-            os._exit(0)
-    os.close(writer)
-    if kill_after_seconds:
-        time.sleep(kill_after_seconds)
-        os.kill(pid, signal.SIGKILL)
-    status = os.waitpid(pid, 0)[1]
-    with os.fdopen(reader, "rb") as pipe:
-        answer = pipe.read()
-    assert answer or os.WIFSIGNALED(status), f"{command} failed"
-    return int(answer) if answer else None
 
 
 def rows_of(pattern):
@@ -132,7 +99,7 @@ def trials(kills, scratch):
         run(command)
         start_afresh()
         start = time.perf_counter()
-        costs[command] = run_forked(command), time.perf_counter() - start
+        costs[command] = run_forked(partial(run, command)), time.perf_counter() - start
     for number, command in zip(range(kills), cycle(COMMANDS)):
         steps, seconds = costs[command]
         landed = False
@@ -141,18 +108,14 @@ def trials(kills, scratch):
             moment = {"kill_at_step": rng.randrange(steps)}
             if number % 2:
                 moment = {"kill_after_seconds": rng.uniform(0.001, seconds)}
-            landed = run_forked(command, **moment) is None
+            landed = run_forked(partial(run, command), **moment) is None
         found = list(faults(command, finished=False))
         run(command)
         yield command, [f"{moment}: {fault}" for fault in [*found, *faults(command, finished=True)]]
 
 
 def outcomes(kills):
-    """The trials, from a new process: forking is only safe while the numeric libraries have started no threads."""
-    with tempfile.TemporaryDirectory() as scratch:
-        command = [sys.executable, "-m", "tests.benchmarks.kills", str(kills), scratch]
-        subprocess.run(command, cwd=ROOT, env=os.environ | ONE_THREAD, stdout=subprocess.DEVNULL, check=True)
-        return json.loads(Path(scratch, "outcomes.json").read_text())
+    return in_new_process(__spec__.name, kills)
 
 
 def rows(kills=KILLS):
@@ -163,8 +126,5 @@ def rows(kills=KILLS):
 
 
 if __name__ == "__main__":
-    match sys.argv[1:]:
-        case [kills, scratch]:
-            Path(scratch, "outcomes.json").write_text(json.dumps(list(trials(int(kills), Path(scratch)))))
-        case arguments:
-            print_rows(rows(*map(int, arguments)))
+    if not serve(lambda kills: list(trials(kills, Path.cwd()))):
+        print_rows(rows(*map(int, sys.argv[1:])))

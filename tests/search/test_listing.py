@@ -9,7 +9,7 @@ from screening import Catalog, Cluster, MelscreenError, judge
 from screening.search import prefilter
 from screening.workflows.review import store_review
 from tests.hits import read_csv, save_csv
-from tests.music import borrow, line, tune, work
+from tests.music import borrow, line, tune, work, write_midi
 
 CAROL, SONG = tune(500, 90), tune(7)
 OTHERS = [work(f"w{k}", tune(k)) for k in range(60)]
@@ -125,3 +125,20 @@ def test_a_verdict_counts_the_notes_of_the_line_that_was_copied(tmp_path):
 def test_a_wrong_setting_is_named(tmp_path, settings, message):
     with pytest.raises(MelscreenError, match=message):
         Catalog.create(tmp_path / "catalog").check(work("new", SONG), **settings)
+
+
+def test_the_terminal_the_csv_and_the_report_count_what_was_cut(tmp_path, melscreen):
+    catalog_of(tmp_path, carols(12))
+    write_midi(tmp_path / "new.mid", CAROL)
+    done = melscreen("screen", "catalog", "new.mid", "--out", "hits.csv", "--report", "report", cwd=tmp_path)
+    assert [row["not_listed"] for row in read_csv(tmp_path / "hits.csv")][:3] == ["9", "0", "0"]
+    for text in (done.stdout, (tmp_path / "report" / "index.html").read_text()):
+        assert "9 more flagged works match the same notes" in text
+
+
+def test_screening_a_work_of_the_catalog_says_that_it_is_there(tmp_path, melscreen):
+    catalog_of(tmp_path, []).add(write_midi(tmp_path / "carol.mid", CAROL))
+    done = melscreen("screen", "catalog", "carol.mid", "--max-evalue", 0.001, "--report", "report", cwd=tmp_path)
+    for text in (done.stdout, (tmp_path / "report" / "index.html").read_text()):
+        assert "is in the catalog already" in text
+        assert "Nothing was found" not in text

@@ -50,6 +50,7 @@ def screen(
         page = report and results.write_report(report, runner=runner, progress=progress)
     if out == STDOUT:
         write_hits(results, sys.stdout)
+        say(wording.summary(results))
     else:
         show_screening(results)
     if page:

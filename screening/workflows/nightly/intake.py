@@ -1,26 +1,28 @@
-"""Decides what a night has to do, from the inbox, the receipts and the catalog. It changes none of them."""
+"""Decides what a night has to do, from the inbox, what is waiting and the catalog. It changes none of them."""
 
+import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-
-import pyarrow as pa
 
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
 from screening.progress import Progress
-from screening.reading import folders
-from screening.reading.sources import sources_of
-from screening.reading.stream import read_batches
 from screening.reading.text import path_text
+from screening.search.decisions import Pair
+from screening.search.relations import has_no_other_writers
 from screening.workflows.jobs import NightlyJob
-from screening.workflows.nightly import receipts
-from screening.workflows.nightly.inbox import STILL_COPYING, File, Inbox
-from screening.workflows.nightly.receipts import History, Outcome, Receipt, describe
-from screening.works import Metadata, Skipped, Work
+from screening.workflows.nightly import explained, waiting
+from screening.workflows.nightly.arrivals import Arrivals, find_arrivals
+from screening.workflows.nightly.inbox import CUT_SHORT, STILL_COPYING, Inbox
+from screening.workflows.nightly.receipts import History, Outcome, Receipt
+from screening.workflows.nightly.registrar import BUSY, MustWait, Registrar
+from screening.workflows.nightly.requests import ANYBODY, Action, Request, short_hash
+from screening.workflows.nightly.waiting import Answer, Choice, Waiting
+from screening.works import Work
 
-ID_TAKEN = "a registered work has this id and other notes; give it another id, or set replace = true in the job file"
+GONE = ". It has since left the inbox, so send it again, approve it as it is, or dismiss it"
 
 
 @dataclass
@@ -28,151 +30,118 @@ class Intake:
     """A night's work."""
 
     receipts: list[Receipt] = field(default_factory=list)
-    """Empty if there is nothing new."""
+    """Empty if nothing has changed."""
     works: list[Work] = field(default_factory=list)
     """Those to register: the ones to screen first, and those whose metadata is amended."""
-    waiting: list[Skipped] = field(default_factory=list)
-    """The files that are left for a later run."""
-    still_skipped: int = 0
-    """How many files an earlier night listed as skipped, and are no better now."""
+    waiting: list[Waiting] = field(default_factory=list)
+    dismissed: list[Waiting] = field(default_factory=list)
+    """What the operator has dismissed and is still in the inbox."""
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    explained: set[Pair] = field(default_factory=set)
+    """The earlier hits that are still explained."""
+    reopened: list[tuple[Work, Work]] = field(default_factory=list)
+    """The query and the work of each of the others."""
+
+
+def inbox_name(job: NightlyJob) -> str:
+    """Tells a catalog's inboxes apart, and stays the same if both are moved together."""
+    return path_text(os.path.relpath(job.inbox, job.catalog))
+
+
+def is_own(item: Waiting, job: NightlyJob) -> bool:
+    """Whether it waits in the job's inbox, or in one that is no longer there."""
+    return item.inbox == inbox_name(job) or not (job.catalog / item.inbox).is_dir()
 
 
 def take_in(
-    job: NightlyJob, inbox: Inbox, snapshot: Snapshot | None, today: date, runner: Runner, progress: Progress
+    job: NightlyJob, inbox: Inbox, snapshot: Snapshot | None, night: str, runner: Runner, progress: Progress
 ) -> Intake:
-    """Read the files that are not done with, and say what is to become of each."""
-    stored = receipts.stored(snapshot)
-    history = receipts.histories(stored, [file.name for file in inbox.files] + [s.source for s in inbox.refused])
-    intake = Intake(waiting=list(inbox.waiting))
-    due = []
-    for file in inbox.files:
-        if history[file.name].is_done(file.sha256, describe(file.entry)):
+    """Say what is to become of all that is new or waiting. `night` is the name of the dated folder."""
+    history, answers = History(snapshot), defaultdict(Answer, waiting.answers(snapshot))
+    before = [replace(item, inbox=inbox_name(job)) for item in waiting.stored(snapshot) if is_own(item, job)]
+    dismissed = [item for item in before if answers[item.key].choice == Choice.DISMISS]
+    before = [item for item in before if answers[item.key].choice != Choice.DISMISS]
+    requests = [[item.request for item in items] for items in (before, dismissed)]
+    arrivals = find_arrivals(
+        job, inbox, snapshot, history, waiting=requests[0], dismissed=requests[1], runner=runner, progress=progress
+    )
+    intake = Intake(arrivals.notices, dismissed=[item for item in dismissed if item.request.place in arrivals.places])
+    intake.receipts += [
+        Receipt.of(item.request, Outcome.SETTLED, "the operator dismissed it")
+        for item in dismissed
+        if item.request.place not in arrivals.places
+    ]
+    items = list(_due(arrivals, before, job, night, intake.receipts))
+    asked = [answers[item.key].applied(item.request) for item in items]
+    ids = {id for request in asked for id in (request.work.id, request.new_id, request.bare_id)}
+    registrar = Registrar(snapshot.find(ids) if snapshot else {}, history.last_changes(ids), job.replace)
+    for item, request in zip(items, asked, strict=True):
+        done = len(registrar.receipts)
+        try:
+            registrar.carry_out(replace(item, request=request), approved=bool(answers[item.key].choice))
+        except MustWait as reason:
+            if answers[item.key].choice and str(reason) != BUSY:  # The answer was for another state of the catalog.
+                item = replace(item, key=new_item(item.request, job, night).key, reason="")
+            _keep_waiting(intake, item, str(reason), night, is_registered=registrar.is_registered_bare(request))
             continue
-        if job.require_metadata and not file.entry and file.found.path.suffix.lower() not in folders.TABLE:
-            intake.waiting.append(Skipped(file.name, "the metadata has no row for it"))
-        elif file.is_stalled():
-            intake.waiting.append(Skipped(file.name, "it ends in mid-track, as an unfinished copy does"))
-        else:
-            due.append(file)
-    contents = _read(due, runner, progress)
-    ids = [item.id for items in contents.values() for item in items]
-    ids += [id for file in due for id in history[file.name].registered]
-    held = snapshot.find(set(ids)) if snapshot else {}
-    for file in due:
-        _File(job, file, history[file.name], held, today).add_to(intake, contents[path_text(file.found.path)])
-    _add_unread(intake, inbox, history, stored)
+        # The receipts are for what the sender asked, whatever the operator made of it.
+        own = [receipt._replace(request=item.request.identity) for receipt in registrar.receipts[done:]]
+        intake.receipts += own or [Receipt.of(item.request, Outcome.SETTLED, "it changes nothing")] * bool(item.reason)
+    intake.works, intake.renamed = [work for work in registrar.changed.values() if work], registrar.renamed
+    if snapshot:
+        pairs = explained.followed(explained.stored(snapshot, job.results), intake.renamed)
+        intake.explained, intake.reopened = explained.review(pairs, snapshot, registrar.changed)
+    for query, work in intake.reopened:
+        intake.receipts.append(
+            Receipt(Outcome.REOPENED, "", query.id, f"its hit on {work.id!r} is no longer explained")
+        )
     return intake
 
 
-def _add_unread(intake: Intake, inbox: Inbox, history: dict[str, History], stored: pa.Table) -> None:
-    """List the refused files and the rows that match no file, unless an earlier night has met them."""
-    for item in inbox.refused:
-        if history[item.source].receipts:
-            intake.still_skipped += 1
+def new_item(request: Request, job: NightlyJob, night: str) -> Waiting:
+    """A request that is new on this night. Its key is its own, so no answer to an earlier one can apply to it."""
+    key = short_hash(request.identity, request.stamp, night)[: waiting.KEY_DIGITS]
+    return Waiting(request, key, inbox_name(job), date.fromisoformat(night.partition("_")[0]), night)
+
+
+def _due(
+    arrivals: Arrivals, before: Sequence[Waiting], job: NightlyJob, night: str, receipts: list[Receipt]
+) -> Iterator[Waiting]:
+    """The inbox's requests, and then those that wait though their files have gone. The rest get their last receipts."""
+    earlier = {item.request.identity: item for item in before}
+    sent_again = defaultdict(list)
+    for identity, request in {request.identity: request for request in arrivals.requests}.items():
+        item = earlier.pop(identity, None)
+        yield replace(item, request=request) if item else new_item(request, job, night)
+        if request.work.lines and not item:
+            for content in (request.work.digest, request.sha256):
+                sent_again[request.sender, content].append(request)
+    for item in earlier.values():
+        old = item.request
+        if old.action == Action.NONE:
+            receipts.append(Receipt.of(old, Outcome.SETTLED, "it has been mended, or has left the inbox"))
+        elif any(
+            _stands_for(new, old)
+            for content in (old.work.digest, old.sha256)
+            for new in sent_again[old.sender, content]
+        ):
+            receipts.append(Receipt.of(old, Outcome.SETTLED, "it has been sent again, under another name or row"))
+        elif old.fault and not old.fault.endswith(GONE):
+            yield replace(item, request=replace(old, fault=old.fault + GONE))
         else:
-            intake.receipts.append(Receipt(Outcome.SKIPPED, item.source, reason=item.reason))
-    met = {receipt.described for receipt in receipts.matching(stored, "described", map(describe, inbox.strays))}
-    for row in inbox.strays:
-        if describe(row) not in met:
-            reason = f"line {row.line}: {row.file!r} matches no file"
-            intake.receipts.append(
-                Receipt(Outcome.SKIPPED, path_text(row.csv), row.id, reason, described=describe(row))
-            )
+            yield item
 
 
-def _read(files: list[File], runner: Runner, progress: Progress) -> dict[str, list[Work | Skipped]]:
-    """What each file holds, by its path."""
-    sources, unusable = sources_of([f.found for f in files], {f.found.path: f.entry for f in files if f.entry})
-    items: list[Work | Skipped] = list(unusable)
-    for batch, skipped in read_batches(sources, runner, progress):
-        items += [*batch, *skipped]
-    contents = defaultdict(list)
-    for item in items:
-        contents[item.source].append(item)
-    return contents
+def _stands_for(new: Request, old: Request) -> bool:
+    """Whether a new request with the same notes or bytes is the waiting one, mended, and not somebody else's."""
+    return old.sender != ANYBODY or bool(old.fault) or has_no_other_writers(old.work.metadata, new.work.metadata)
 
 
-@dataclass(frozen=True)
-class _File:
-    """One file that has been read, beside what is known of its name."""
-
-    job: NightlyJob
-    file: File
-    history: History
-    held: dict[str, Work]
-    """The catalog's works with the ids in question."""
-    today: date
-
-    def add_to(self, intake: Intake, items: list[Work | Skipped]) -> None:
-        if self.file.has_changed():
-            intake.waiting.append(Skipped(self.file.name, STILL_COPYING))
-            return
-        former = self._former_ids(items)
-        outcomes = [outcome for item in items for outcome in self._outcomes(item, former)]
-        if self._skipped_before() and not any(receipt.registers for receipt, _ in outcomes):
-            intake.still_skipped += any(receipt.outcome == Outcome.SKIPPED for receipt, _ in outcomes)
-            return
-        intake.receipts += [r for r, _ in outcomes] or [self._receipt(Outcome.KNOWN, "", "it holds nothing new")]
-        intake.works += [work for _, work in outcomes if work]
-
-    def _outcomes(self, item: Work | Skipped, former: dict[str, list[Work]]) -> Iterator[tuple[Receipt, Work | None]]:
-        """The receipts for one work, each with what to register."""
-        if isinstance(item, Skipped):
-            yield self._receipt(Outcome.SKIPPED, item.id, item.reason), None
-            return
-        held, earlier = self.held.get(item.id), self.history.registered.get(item.id)
-        if earlier and earlier.digest == item.digest:
-            # It is this file's own work. If it has been removed or replaced since, it must not come back.
-            if held and held.digest == item.digest and (amended := self._amended(item, held)):
-                yield self._receipt(Outcome.AMENDED, item.id, "its metadata changed", item), amended
-        elif held and held.digest == item.digest:
-            yield self._receipt(Outcome.KNOWN, item.id, "the catalog has it already", item), None
-        elif held and not self._may_replace(held, earlier):
-            yield self._receipt(Outcome.SKIPPED, item.id, ID_TAKEN, item), None
-        elif not held and former.get(item.digest):
-            old = former[item.digest].pop(0)
-            yield self._receipt(Outcome.RENAMED, old.id, f"its id is now {item.id!r}"), None
-            yield self._receipt(Outcome.AMENDED, item.id, f"its id was {old.id!r}", item), self._dated(item, old)
-        else:
-            yield self._receipt(Outcome.SCREENED, item.id, "", item), self._dated(item, None)
-
-    def _amended(self, work: Work, held: Work) -> Work | None:
-        declared = self.file.entry or work.metadata != Metadata(title=work.metadata.title)
-        dated = self._dated(work, held)
-        return dated if declared and dated.metadata != held.metadata else None
-
-    def _may_replace(self, held: Work, earlier: Receipt | None) -> bool:
-        if earlier and self._registered_it(held, earlier):
-            return True
-        # A file that lost its id to another of the same night must not take it the night after.
-        before = self._skipped_before()
-        return self.job.replace and (not before or any(receipt.replaces == held.digest for receipt in before))
-
-    def _former_ids(self, items: list[Work | Skipped]) -> dict[str, list[Work]]:
-        """By digest, the works that this very file registered under ids which it no longer gives them."""
-        former = defaultdict(list)
-        for id in sorted(self.history.registered.keys() - {item.id for item in items}):
-            held, receipt = self.held.get(id), self.history.registered[id]
-            if held and self._registered_it(held, receipt):
-                former[held.digest].append(held)
-        return former
-
-    def _registered_it(self, held: Work, receipt: Receipt) -> bool:
-        """Whether a work came from this very file, perhaps before the file's copy was complete."""
-        if receipt.digest != held.digest:
-            return False
-        return receipt.sha256 == self.file.sha256 or self.file.continues(receipt.size, receipt.sha256)
-
-    def _dated(self, work: Work, held: Work | None) -> Work:
-        """The work with a day of registration: the declared one, or else the day on which it was first registered."""
-        registered = work.metadata.registered or (held.metadata.registered if held else self.today)
-        return replace(work, metadata=replace(work.metadata, registered=registered))
-
-    def _skipped_before(self) -> list[Receipt]:
-        last = self.history.last_time(self.file.sha256, describe(self.file.entry))
-        return [receipt for receipt in last if receipt.outcome == Outcome.SKIPPED]
-
-    def _receipt(self, outcome: Outcome, id: str, reason: str, work: Work | None = None) -> Receipt:
-        file, held = self.file, self.held.get(id)
-        digests = (work.digest if work else "", held.digest if held else "")
-        return Receipt(outcome, file.name, id, reason, *digests, file.size, file.sha256, describe(file.entry))
+def _keep_waiting(intake: Intake, item: Waiting, reason: str, night: str, *, is_registered: bool) -> None:
+    """Music that only its id or its instruction holds up is screened at once, and again when it is registered."""
+    request = item.request
+    screened = item.screened or (night if request.work.lines and not request.fault and not is_registered else "")
+    intake.waiting.append(replace(item, reason=reason, screened=screened))
+    if (reason, screened) != (item.reason, item.screened):
+        unreadable = request.action == Action.NONE and reason not in (STILL_COPYING, CUT_SHORT)
+        intake.receipts.append(Receipt.of(request, Outcome.SKIPPED if unreadable else Outcome.WAITING, reason))

@@ -12,20 +12,27 @@ from functools import cached_property
 from pathlib import Path
 
 from screening.catalog.files import sync
-from screening.catalog.shard import LINES_FILE, WORKS_FILE, write_shard, write_tables
+from screening.catalog.shard import write_shard
 from screening.catalog.snapshot import Snapshot
 from screening.catalog.tables import read_table, write_table
 from screening.cluster import Runner
 from screening.progress import Progress
 from screening.report.csv_file import write_csv
+from screening.search.decisions import Pair
+from screening.search.engine import screen_pairs
 from screening.search.hits import Screening
 from screening.search.settings import Settings
-from screening.workflows.nightly import receipts
+from screening.workflows.nightly import explained, receipts, waiting
+from screening.workflows.nightly.intake import Intake
 from screening.workflows.nightly.receipts import Outcome, Receipt
+from screening.workflows.nightly.waiting import Waiting
 from screening.workflows.results import RECORD_FILE, REPORT, Record, keep_hits, screen_all
-from screening.works import Batch, Skipped, Work
+from screening.works import Batch, Skipped, Work, with_claims
 
-WORKS_FOLDER, RECEIPTS_TABLE, RECEIPTS_CSV = "works", "receipts.parquet", "receipts.csv"
+RECEIPTS_CSV, WAITING_CSV, WORKS_FOLDER = "receipts.csv", "waiting.csv", "works"
+RECEIPTS, WAITING, EXPLAINED, UNEXPLAINED = "receipts", "waiting", "explained", "unexplained"
+REOPENED = "reopened-"
+"""Starts the names of the two tables with the query and then the work of each hit that has opened."""
 UNREGISTERED = "NOT-YET-REGISTERED"
 """A file that stays in the folder until the catalog has the night's works."""
 LATE = "late-"
@@ -45,45 +52,78 @@ class Night:
 
     @cached_property
     def receipts(self) -> list[Receipt]:
-        return receipts.from_table(read_table(self.folder / WORKS_FOLDER / RECEIPTS_TABLE))
+        return receipts.from_table(read_table(self._path(RECEIPTS)))
 
     @cached_property
     def works(self) -> list[Work]:
         """What the night registers."""
-        return list(Batch(*(read_table(self.folder / WORKS_FOLDER / name) for name in (WORKS_FILE, LINES_FILE))))
+        return self._works("")
+
+    @cached_property
+    def waiting(self) -> list[Waiting] | None:
+        """All that waits in its inbox after it, with what was dismissed. None for a night of catalog format 1."""
+        return waiting.from_table(read_table(self._path(WAITING))) if self._path(WAITING).exists() else None
+
+    @cached_property
+    def skipped(self) -> list[Skipped]:
+        """What it lists once, and what is waiting."""
+        return receipts.listed_once(self.receipts) + [item.as_skipped() for item in self.waiting or () if item.reason]
 
     def late_folders(self) -> list[Path]:
         return sorted(path.parent for path in self.folder.glob(f"{LATE}*/{RECORD_FILE}"))
 
+    def pairs(self, name: str) -> set[Pair]:
+        """The hits that it finds to be `EXPLAINED`, the late ones too, or `UNEXPLAINED` now."""
+        paths = [night._path(name) for night in (self, *map(Night, self.late_folders()))]
+        return {pair for path in paths if path.exists() for pair in explained.from_table(read_table(path))}
+
+    def keep_pairs(self, name: str, pairs: set[Pair]) -> None:
+        self._path(name).parent.mkdir(exist_ok=True)
+        write_table(self._path(name), explained.to_table(pairs))
+
     @classmethod
-    def keep(cls, folder: Path, works: Sequence[Work], own: Sequence[Receipt]) -> "Night":
+    def keep(cls, folder: Path, intake: Intake, run: str) -> "Night":
         """Put a night's notes and receipts into its draft, so that the inbox is no longer needed."""
-        write_tables(folder / WORKS_FOLDER, Batch.of(works))
-        write_table(folder / WORKS_FOLDER / RECEIPTS_TABLE, receipts.to_table(own))
-        write_csv(receipts.to_table(own), folder / RECEIPTS_CSV)
+        night, table = cls(folder), receipts.to_table([r._replace(night=folder.name, run=run) for r in intake.receipts])
+        (folder / WORKS_FOLDER).mkdir()
+        for prefix, works in (("", intake.works), (REOPENED, [work for pair in intake.reopened for work in pair])):
+            batch = Batch.of(works)
+            write_table(night._path(f"{prefix}works"), batch.works)
+            write_table(night._path(f"{prefix}lines"), batch.lines)
+        write_table(night._path(RECEIPTS), table)
+        dismissed = [replace(item, reason="") for item in intake.dismissed]
+        write_table(night._path(WAITING), waiting.to_table([*intake.waiting, *dismissed]))
+        write_csv(table, folder / RECEIPTS_CSV)
+        write_csv(waiting.shown(intake.waiting), folder / WAITING_CSV)
         (folder / UNREGISTERED).write_text("The job is registering these works, or will do so when it is run again.\n")
-        return cls(folder)
+        return night
 
     def screen(
         self, snapshot: Snapshot, settings: Settings, scratch: Path, runner: Runner, progress: Progress
     ) -> Screening:
-        """Screen the night's new works against the catalog and against each other. Workers must see `scratch`."""
+        """Screen the night's new music against the catalog and against itself. Workers must see `scratch`."""
         ids = {receipt.id for receipt in self.receipts if receipt.outcome == Outcome.SCREENED}
         queries = [work for work in self.works if work.id in ids]
+        queries += [item.request.work for item in self.waiting or () if item.screened == self.folder.name]
         with tempfile.TemporaryDirectory(prefix=DRAFT, dir=scratch) as temporary:
             among = write_shard(Path(temporary, "batch"), Batch.of(queries)) if len(queries) > 1 else None
-            skipped = skipped_in(self.receipts)
-            return screen_all(snapshot, queries, settings, runner, progress, among=among, skipped=skipped)
+            screening = screen_all(snapshot, queries, settings, runner, progress, among=among, skipped=self.skipped)
+        works = self._works(REOPENED) if self._path(f"{REOPENED}works").exists() else []
+        reopened = screen_pairs(snapshot, list(zip(works[::2], works[1::2], strict=True)), settings)
+        return replace(screening, queries=(*screening.queries, *reopened), each_pair_once=True)
+
+    def _path(self, table: str) -> Path:
+        return self.folder / WORKS_FOLDER / f"{table}.parquet"
+
+    def _works(self, prefix: str) -> list[Work]:
+        works, lines = (read_table(self._path(prefix + name)) for name in ("works", "lines"))
+        return list(Batch(with_claims(works), lines))
 
 
 def only(screening: Screening, work_ids: Sequence[str]) -> Screening:
     """A screening with its hits on these works alone."""
     kept = set(work_ids)
     return replace(keep_hits(screening, lambda hit: hit.work_id in kept), skipped=())
-
-
-def skipped_in(own: Sequence[Receipt]) -> list[Skipped]:
-    return [Skipped(r.file, r.reason, r.id) for r in own if r.outcome == Outcome.SKIPPED]
 
 
 def count_outcomes(own: Sequence[Receipt]) -> dict[str, int]:
@@ -93,7 +133,8 @@ def count_outcomes(own: Sequence[Receipt]) -> dict[str, int]:
 
 def count_hits(screening: Screening) -> dict[str, int]:
     hits = screening.hits
-    return {"hits": len(hits), "flagged": sum(hit.flagged for hit in hits), "open": sum(hit.open for hit in hits)}
+    flagged, still_open = sum(hit.flagged for hit in hits), sum(hit.open for hit in hits)
+    return {"hits": len(hits), "flagged": flagged, "open": still_open, "not_listed": screening.left_out}
 
 
 def next_folder(results: Path, day: date) -> Path:

@@ -1,6 +1,5 @@
-"""Receipts: what became of each file in the inbox. The catalog commits them in the same version as the works."""
+"""Receipts: what became of all that arrived in the inbox. The catalog commits them in the same version as the works."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
@@ -12,7 +11,8 @@ import pyarrow.compute as pc
 from screening.catalog.snapshot import Snapshot
 from screening.reading.cells import PARSERS
 from screening.reading.metadata import Entry
-from screening.works import column
+from screening.workflows.nightly.requests import Request, sender_of, short_hash
+from screening.works import Skipped, Work, column
 
 RECORD_KIND = "receipts"
 
@@ -23,20 +23,30 @@ class Outcome(StrEnum):
     SCREENED = "screened"
     """It was screened and registered."""
     AMENDED = "amended"
-    """Its metadata came later, and was registered. It was not screened again."""
+    """Its metadata was changed. It was not screened again."""
     RENAMED = "renamed"
-    """Later metadata gave the work another id, so this one was given up."""
+    """The work was given another id, so this one was given up."""
+    WITHDRAWN = "withdrawn"
     KNOWN = "known"
-    """It had been registered before."""
+    """The catalog is already as it asks."""
     SKIPPED = "skipped"
+    """It could not be read."""
+    WAITING = "waiting"
+    SETTLED = "settled"
+    """It waits no longer, though it was not carried out."""
+    REOPENED = "reopened"
+    """Nothing explains an earlier hit of this work any more."""
 
 
+CHANGES = (Outcome.SCREENED, Outcome.AMENDED, Outcome.RENAMED, Outcome.WITHDRAWN)
+ARRIVAL = ("size", "sha256", "described", "sender", "stamp")
+"""What a receipt and a request both say of the file."""
 RECEIPTS = pa.schema(
     [
         column("outcome", pa.string(), f"One of {', '.join(Outcome)}."),
         column("file", pa.string(), "The file's path below the inbox."),
         column("id", pa.string(), "The work's id, or empty if the receipt is for the whole file."),
-        column("reason", pa.string(), "Why it was not screened, or empty."),
+        column("reason", pa.string(), "Why this was the outcome, or empty."),
         column("digest", pa.string(), "A hash of the work's notes, or empty."),
         column("replaces", pa.string(), "The digest of the registered work that had this id, or empty."),
         column("size", pa.int64(), "The file's size in bytes."),
@@ -44,12 +54,16 @@ RECEIPTS = pa.schema(
         column("described", pa.string(), "A hash of the file's row of metadata, or empty."),
         column("night", pa.string(), "The name of the dated folder."),
         column("run", pa.string(), "A token that no other run has."),
+        column("sender", pa.string(), "The inbox's folder that may change the work, or empty.", nullable=True),
+        column("stamp", pa.string(), "The file's size and times, which tell its arrivals apart.", nullable=True),
+        column("request", pa.string(), "A hash of what was asked, or empty.", nullable=True),
+        column("replaces_metadata", pa.string(), "A hash of that registered work's metadata.", nullable=True),
     ]
 )
 
 
 class Receipt(NamedTuple):
-    """A row of `RECEIPTS`."""
+    """A row of `RECEIPTS`. The last four fields are empty in those of catalog format 1."""
 
     outcome: str
     file: str
@@ -62,11 +76,35 @@ class Receipt(NamedTuple):
     described: str = ""
     night: str = ""
     run: str = ""
+    sender: str = ""
+    stamp: str = ""
+    request: str = ""
+    replaces_metadata: str = ""
+
+    @classmethod
+    def of(cls, request: Request, outcome: Outcome, reason: str = "") -> "Receipt":
+        arrival = {name: getattr(request, name) for name in ARRIVAL}
+        return cls(outcome, request.file, request.work.id, reason, request.digest, request=request.identity, **arrival)
 
     @property
     def registers(self) -> bool:
         """Whether it changes a work in the catalog."""
-        return self.outcome not in (Outcome.KNOWN, Outcome.SKIPPED)
+        return self.outcome in CHANGES
+
+    @property
+    def owner(self) -> str:
+        """The sender whose instructions about the work are carried out."""
+        return self.sender if self.request else sender_of(self.file)
+
+    def replacing(self, held: Work | None) -> "Receipt":
+        """The receipt with a note of what the catalog had under its id."""
+        digest, metadata = (held.digest, short_hash(held.metadata)) if held else ("", "")
+        return self._replace(replaces=digest, replaces_metadata=metadata)
+
+    def may_replace(self, held: Work | None) -> bool:
+        """Whether the catalog still has that."""
+        now = self.replacing(held)
+        return self.replaces == now.replaces and self.replaces_metadata in ("", now.replaces_metadata)
 
 
 def to_table(receipts: Sequence[Receipt]) -> pa.Table:
@@ -74,58 +112,43 @@ def to_table(receipts: Sequence[Receipt]) -> pa.Table:
 
 
 def from_table(table: pa.Table) -> list[Receipt]:
-    return list(map(Receipt._make, zip(*(table[name].to_pylist() for name in Receipt._fields), strict=True)))
+    return [Receipt(**{name: value for name, value in row.items() if value is not None}) for row in table.to_pylist()]
 
 
-def stored(snapshot: Snapshot | None) -> pa.Table:
-    """All of a catalog's receipts, the oldest first."""
-    table = snapshot.records(RECORD_KIND) if snapshot else None
-    return RECEIPTS.empty_table() if table is None else table
-
-
-def matching(table: pa.Table, name: str, values: Iterable[str]) -> list[Receipt]:
-    """The receipts that have one of these values in a column."""
-    return from_table(table.filter(pc.is_in(table[name], value_set=pa.array(list(values), pa.string()))))
+def listed_once(receipts: Iterable[Receipt]) -> list[Skipped]:
+    """What was skipped and waits for nothing."""
+    return [Skipped(r.file, r.reason, r.id) for r in receipts if r.outcome == Outcome.SKIPPED and not r.request]
 
 
 def describe(entry: Entry | None) -> str:
-    """A hash of a row of metadata, wherever in its CSV the row stands."""
+    """A hash of a row of metadata, wherever in its CSV it stands. Receipts store it, so it must not change."""
     if entry is None:
         return ""
     declared = (str(getattr(entry.metadata, name)) for name in PARSERS)
-    said = (entry.file, entry.id, entry.track, *declared, bool(entry.fault))
-    return hashlib.sha256(repr(said).encode()).hexdigest()[:24]
+    instruction = (entry.instruction, entry.new_id) if entry.instruction or entry.new_id else ()
+    return short_hash(entry.file, entry.id, entry.track, *declared, bool(entry.fault), *instruction)
 
 
 class History:
-    """The receipts of one file's name, the oldest first."""
+    """A catalog's receipts."""
 
-    def __init__(self, receipts: Sequence[Receipt]) -> None:
-        self.receipts = receipts
-        self.registered = {receipt.id: receipt for receipt in receipts if receipt.registers}
-        """For each id, the last change that this file made to the catalog."""
+    def __init__(self, snapshot: Snapshot | None) -> None:
+        table = snapshot.records(RECORD_KIND) if snapshot else None
+        self._table = RECEIPTS.empty_table() if table is None else table
 
-    def last_time(self, sha256: str, described: str) -> list[Receipt]:
-        """The receipts from the last run that met this very content."""
-        same = [r for r in self.receipts if (r.sha256, r.described) == (sha256, described)]
-        return [receipt for receipt in same if receipt.run == same[-1].run]
+    def matching(self, name: str, values: Iterable[str]) -> list[Receipt]:
+        """The receipts that have one of these values in a column, the oldest first."""
+        wanted = pa.array(list(values), pa.string())
+        return from_table(self._table.filter(pc.is_in(self._table[name], value_set=wanted)))
 
-    def is_done(self, sha256: str, described: str) -> bool:
-        """Whether there is no need to read the file. What was skipped is tried again, as the cause may be gone."""
-        if not described and any(r.described and r.sha256 == sha256 and r.digest for r in self._taken()):
-            return True  # Each night's CSV may take the place of the last, while the files stay.
-        last = self.last_time(sha256, described)
-        return bool(last) and all(
-            r.outcome == Outcome.KNOWN or (r.registers and self.registered[r.id] is r) for r in last
-        )
+    def carried_out(self, files: Iterable[str]) -> dict[str, list[Receipt]]:
+        """By the name of the file, the receipts of its requests that are done with."""
+        by_file = defaultdict(list)
+        for receipt in self.matching("file", files):
+            if receipt.registers or receipt.outcome == Outcome.KNOWN:
+                by_file[receipt.file].append(receipt)
+        return by_file
 
-    def _taken(self) -> Iterable[Receipt]:
-        return (receipt for receipt in self.receipts if receipt.outcome != Outcome.SKIPPED)
-
-
-def histories(table: pa.Table, files: Sequence[str]) -> dict[str, History]:
-    """The history of each of these files."""
-    by_file: dict[str, list[Receipt]] = defaultdict(list)
-    for receipt in matching(table, "file", files):
-        by_file[receipt.file].append(receipt)
-    return {file: History(by_file[file]) for file in files}
+    def last_changes(self, ids: Iterable[str]) -> dict[str, Receipt]:
+        """By id, the last change that an inbox made to the catalog."""
+        return {receipt.id: receipt for receipt in self.matching("id", ids) if receipt.registers}

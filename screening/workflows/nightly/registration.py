@@ -1,7 +1,12 @@
 """Registers a night's works and receipts as one version of the catalog, whatever other writers have done meanwhile."""
 
+import itertools
 import logging
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
+
+import pyarrow as pa
 
 from screening.catalog import changes
 from screening.catalog.snapshot import Snapshot
@@ -10,10 +15,13 @@ from screening.errors import CatalogError
 from screening.progress import Progress
 from screening.search.hits import Screening
 from screening.workflows.jobs import NightlyJob
+from screening.workflows.nightly import explained, receipts, waiting
 from screening.workflows.nightly import night as nights
-from screening.workflows.nightly import receipts
+from screening.workflows.nightly.intake import is_own, new_item
 from screening.workflows.nightly.night import Night
-from screening.workflows.nightly.receipts import Outcome, Receipt
+from screening.workflows.nightly.receipts import ARRIVAL, History, Outcome, Receipt
+from screening.workflows.nightly.requests import Action, Request
+from screening.workflows.nightly.waiting import Waiting
 from screening.workflows.results import Record, Stopwatch, hits_digest, record_of, write_evidence
 from screening.works import Batch, Skipped
 
@@ -25,31 +33,40 @@ log = logging.getLogger(__name__)
 
 
 def register(night: Night, job: NightlyJob, runner: Runner, progress: Progress) -> list[Skipped]:
-    """Register a published night, unless that has been done. Returns what it skipped."""
-    attempt = 0
-    while True:
+    """Register a published night, unless that has been done. Returns what another writer kept it from doing."""
+    committed: list[Receipt] = []
+    for attempt in itertools.count() if night.receipts else ():
         with Snapshot.open(job.catalog) as snapshot:
-            if committed := receipts.matching(receipts.stored(snapshot), "run", [night.receipts[0].run]):
-                (night.folder / nights.UNREGISTERED).unlink(missing_ok=True)
-                return nights.skipped_in(committed)
+            if committed := History(snapshot).matching("run", [night.receipts[0].run]):
+                break
             if attempt < MAX_CATCH_UPS:
                 _catch_up(night, job, snapshot, runner, progress)
             own, version = _still_valid(night, snapshot), snapshot.version
-        attempt += 1
+            states = _states(night, own, job, snapshot)
         with suppress(changes.VersionConflict):
-            _commit(night, own, job, version, runner, progress)
+            _commit(night, own, states, job, version, runner, progress)
+    (night.folder / nights.UNREGISTERED).unlink(missing_ok=True)
+    return [Skipped(receipt.file, OVERTAKEN, receipt.id) for receipt in committed if receipt.reason == OVERTAKEN]
 
 
 def _commit(
-    night: Night, own: list[Receipt], job: NightlyJob, version: int, runner: Runner, progress: Progress
+    night: Night,
+    own: list[Receipt],
+    states: dict[str, pa.Table],
+    job: NightlyJob,
+    version: int,
+    runner: Runner,
+    progress: Progress,
 ) -> None:
     ids = {receipt.id for receipt in own if receipt.registers}
     change = changes.add(
         job.catalog,
         [Batch.of([work for work in night.works if work.id in ids])],
         replace=True,  # Each receipt names what it may replace, and the version vouches that this is still so.
-        remove=[receipt.id for receipt in own if receipt.outcome == Outcome.RENAMED],
+        inherit=False,
+        remove=[receipt.id for receipt in own if receipt.outcome in (Outcome.RENAMED, Outcome.WITHDRAWN)],
         records={receipts.RECORD_KIND: receipts.to_table(own)},
+        fresh_records=states,
         expect_version=version,
         runner=runner,
         progress=progress,
@@ -59,21 +76,43 @@ def _commit(
 
 
 def _still_valid(night: Night, snapshot: Snapshot) -> list[Receipt]:
-    """The night's receipts. Those whose ids no longer hold what the night found there now register nothing."""
+    """The night's receipts. A request changes nothing if one of its ids no longer holds what the night found there."""
     held = snapshot.find({receipt.id for receipt in night.receipts if receipt.registers})
+    overtaken = {
+        receipt.request or receipt.file
+        for receipt in night.receipts
+        if receipt.registers and not receipt.may_replace(held.get(receipt.id))
+    }
+    return [
+        receipt._replace(outcome=Outcome.SKIPPED, reason=OVERTAKEN)
+        if receipt.registers and (receipt.request or receipt.file) in overtaken
+        else receipt
+        for receipt in night.receipts
+    ]
 
-    def checked(receipt: Receipt) -> Receipt:
-        digest = held[receipt.id].digest if receipt.id in held else ""
-        if not receipt.registers or digest == receipt.replaces:
-            return receipt
-        if digest == receipt.digest:
-            return receipt._replace(outcome=Outcome.KNOWN, reason="another writer made the same change")
-        return receipt._replace(outcome=Outcome.SKIPPED, reason=OVERTAKEN)
 
-    own = list(map(checked, night.receipts))
-    # A work must keep its old id if it cannot have the new one.
-    overtaken = {receipt.file for receipt in own if receipt.reason == OVERTAKEN}
-    return [receipt for receipt in own if not (receipt.outcome == Outcome.RENAMED and receipt.file in overtaken)]
+def _states(night: Night, own: list[Receipt], job: NightlyJob, snapshot: Snapshot) -> dict[str, pa.Table]:
+    """The tables of what waits and what is explained, as the night leaves them."""
+    if night.waiting is None:
+        return {}
+    others = [item for item in waiting.stored(snapshot) if not is_own(item, job)]
+    before = explained.from_table(snapshot.records(explained.RECORD_KIND))
+    return {
+        waiting.RECORD_KIND: waiting.to_table([*others, *night.waiting, *_put_back(night, own, job)]),
+        explained.RECORD_KIND: explained.to_table(
+            before - night.pairs(nights.UNEXPLAINED) | night.pairs(nights.EXPLAINED)
+        ),
+    }
+
+
+def _put_back(night: Night, own: list[Receipt], job: NightlyJob) -> Iterator[Waiting]:
+    """New music that was overtaken waits, since the inbox may no longer have it."""
+    works = {work.id: work for work in night.works}
+    for planned, receipt in zip(night.receipts, own, strict=True):
+        if planned.outcome == Outcome.SCREENED != receipt.outcome:
+            arrival = {name: getattr(receipt, name) for name in ARRIVAL}
+            item = new_item(Request(Action.REGISTER, receipt.file, works[receipt.id], **arrival), job, receipt.night)
+            yield replace(item, reason=OVERTAKEN, screened=receipt.night)
 
 
 def _catch_up(night: Night, job: NightlyJob, snapshot: Snapshot, runner: Runner, progress: Progress) -> None:
@@ -92,6 +131,7 @@ def _catch_up(night: Night, job: NightlyJob, snapshot: Snapshot, runner: Runner,
     folder = night.folder / f"{nights.LATE}{len(records)}"
     with nights.publishing(folder, job.results) as draft:
         write_evidence(screening, draft, runner, progress)
+        Night(draft).keep_pairs(nights.EXPLAINED, explained.among(screening))
         watch.lap("report")
         counts = nights.count_hits(screening)
         record = record_of(job, folder, snapshot, screening, settings=settings, counts=counts, watch=watch)

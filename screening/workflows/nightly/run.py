@@ -17,10 +17,12 @@ from screening.cluster import Runner
 from screening.errors import CatalogError
 from screening.progress import Progress, silent
 from screening.workflows.jobs import NightlyJob
+from screening.workflows.nightly import explained
 from screening.workflows.nightly import night as nights
 from screening.workflows.nightly.inbox import look, require_inbox
 from screening.workflows.nightly.intake import Intake, take_in
 from screening.workflows.nightly.night import Night
+from screening.workflows.nightly.receipts import listed_once
 from screening.workflows.nightly.registration import register
 from screening.workflows.results import RECORD_FILE, Stopwatch, alone, record_of, write_evidence
 from screening.works import Skipped
@@ -39,21 +41,21 @@ class Nightly:
     """The nights that earlier runs screened and left unregistered."""
     intake: Intake
     folder: Path | None
-    """This run's dated folder. None if there was nothing new."""
+    """This run's dated folder. None if nothing was new or waiting."""
     skipped: list[Skipped]
+    """What is listed this once, besides what is waiting."""
 
 
 def plan_nightly(job: NightlyJob, *, progress: Progress = silent) -> Nightly:
     """What a run would do. Nothing is written."""
-    inbox, today = look(job, remember=False), date.today()
+    inbox, folder = look(job, remember=False), nights.next_folder(job.results, date.today())
     snapshot = Snapshot.open(job.catalog) if _has_catalog(job) else None
     resumed = nights.unregistered(job.results, job.catalog)
     with Runner(job.cluster.cluster()) as runner:
-        intake = take_in(job, inbox, snapshot, today, runner, progress)
+        intake = take_in(job, inbox, snapshot, folder.name, runner, progress)
     pending = {(receipt.file, receipt.sha256) for night in resumed for receipt in night.receipts}
     intake = replace(intake, receipts=[r for r in intake.receipts if (r.file, r.sha256) not in pending])
-    folder = nights.next_folder(job.results, today) if intake.receipts else None
-    return Nightly(resumed, intake, folder, nights.skipped_in(intake.receipts))
+    return Nightly(resumed, intake, folder if intake.receipts or intake.waiting else None, listed_once(intake.receipts))
 
 
 def run_nightly(job: NightlyJob, *, progress: Progress = silent) -> Nightly:
@@ -65,11 +67,12 @@ def run_nightly(job: NightlyJob, *, progress: Progress = silent) -> Nightly:
     with alone(job.catalog / LOCK), Runner(job.cluster.cluster()) as runner:
         _expire(job)
         nights.clear_drafts(job.results)
-        resumed = nights.unregistered(job.results, job.catalog)
-        skipped = [item for night in resumed for item in register(night, job, runner, progress)]
+        resumed, skipped = nights.unregistered(job.results, job.catalog), []
+        for night in resumed:
+            skipped += listed_once(night.receipts) + register(night, job, runner, progress)
         intake, folder = _screen(job, runner, progress)
         if folder:
-            skipped += register(Night(folder), job, runner, progress)
+            skipped += listed_once(intake.receipts) + register(Night(folder), job, runner, progress)
     return Nightly(resumed, intake, folder, skipped)
 
 
@@ -96,16 +99,19 @@ def _expire(job: NightlyJob) -> None:
 def _screen(job: NightlyJob, runner: Runner, progress: Progress) -> tuple[Intake, Path | None]:
     """Screen what is new, and publish its folder."""
     watch, settings = Stopwatch(), job.screening.settings()
-    inbox, today = look(job, remember=True), watch.started.date()
+    inbox, folder = look(job, remember=True), nights.next_folder(job.results, watch.started.date())
     with Snapshot.open(job.catalog) as snapshot:
-        intake = take_in(job, inbox, snapshot, today, runner, progress)
+        intake = take_in(job, inbox, snapshot, folder.name, runner, progress)
         watch.lap("reading")
-        if not intake.receipts:
+        if not intake.receipts and not intake.waiting:
             return intake, None
-        folder, run = nights.next_folder(job.results, today), unique_name()
         with nights.publishing(folder, job.results) as draft:
-            night = Night.keep(draft, intake.works, [r._replace(night=folder.name, run=run) for r in intake.receipts])
+            night = Night.keep(draft, intake, unique_name())
             screening = night.screen(snapshot, settings, job.results, runner, progress)
+            before = explained.from_table(snapshot.records(explained.RECORD_KIND))
+            after = intake.explained | explained.followed(explained.among(screening), intake.renamed)
+            night.keep_pairs(nights.EXPLAINED, after - before)
+            night.keep_pairs(nights.UNEXPLAINED, before - after)
             watch.lap("screening")
             write_evidence(screening, draft, runner, progress)
             watch.lap("report")
