@@ -1,6 +1,5 @@
 """How well and how fast files are read. Run as `python -m tests.benchmarks.reading`."""
 
-import json
 import tempfile
 from dataclasses import replace
 
@@ -19,6 +18,7 @@ from tests.benchmarks.machine import cpu_seconds
 from tests.benchmarks.page import print_rows
 from tests.conftest import DATA
 from tests.music import line
+from tests.reading.odd_files import read_right
 
 BACKGROUND = DATA / "melodies" / "background.parquet"
 TOP_TEN = Settings(top=10, max_evalue=np.inf, prior_art=False)
@@ -38,12 +38,7 @@ def accuracy_rows():
 
 
 def odd_files_row():
-    expected = json.loads((DATA / "odd-files" / "expected.json").read_text("utf-8"))
-    lines = {name: read(DATA / "odd-files" / name)[0].lines[0] for name in expected}
-    right = [
-        all(getattr(lines[name], key).tolist() == expected[name][key] for key in ("pitch", "onset")) for name in lines
-    ]
-    return count_row("Odd files read note for note", right)
+    return count_row("Odd files read note for note", list(read_right(DATA).values()))
 
 
 def count_row(what, outcomes, target="all"):
