@@ -5,7 +5,7 @@ import hashlib
 import logging
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any, Self
 
 from screening import __version__
-from screening.catalog.shard import Shard
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
 from screening.errors import CatalogError
@@ -22,11 +21,9 @@ from screening.report import wording
 from screening.report.files import replacing
 from screening.report.hits_csv import write_hits, write_skipped
 from screening.report.pages import write_report
-from screening.search.engine import screen
 from screening.search.hits import Hit, Screening
 from screening.search.settings import Settings
 from screening.workflows.jobs import AnyJob, Model, ScreeningKeys
-from screening.works import Skipped, Work
 
 HITS_FILE, SKIPPED_FILE, RECORD_FILE, REPORT = "hits.csv", "skipped.csv", "record.json", "report"
 
@@ -91,21 +88,6 @@ class Stopwatch:
         """End a stage, and start the next."""
         now = time.monotonic()
         self.seconds[stage], self._last = round(now - self._last, 3), now
-
-
-def screen_all(
-    snapshot: Snapshot,
-    queries: Sequence[Work],
-    settings: Settings,
-    runner: Runner,
-    progress: Progress,
-    *,
-    among: Shard | None = None,
-    skipped: Sequence[Skipped] = (),
-) -> Screening:
-    """Screen works that fit in memory, with their hits."""
-    found = screen(snapshot, queries, settings, runner=runner, among=among, progress=progress) if queries else ()
-    return Screening(tuple(found), tuple(skipped), settings.method, snapshot.version, snapshot.works)
 
 
 def keep_hits(screening: Screening, wanted: Callable[[Hit], bool]) -> Screening:

@@ -14,6 +14,8 @@ from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
 from screening.errors import CatalogError
 from screening.search.decisions import DECISIONS
+from screening.search.settings import Settings
+from screening.workflows.verbs import screen
 from tests.catalog.first_format import FIXTURE
 from tests.catalogs import add, flip_a_byte, hits_of, songs
 from tests.music import borrow, tune, work
@@ -100,10 +102,10 @@ def test_reindex_mends_a_catalog_that_stays_open(catalog, name):
 def test_workers_refuse_a_file_that_was_damaged_after_they_read_it(catalog):
     queries, path = [replace(QUERY, id=str(k)) for k in range(4)], catalog.snapshot.shards[0].folder / "parts-work.npy"
     with Runner(Cluster(workers=2)) as runner:
-        assert catalog.screen(queries, runner=runner).hits
+        assert screen(catalog.snapshot, queries, Settings(), runner=runner).hits
         unnoticed(zero_half, path)
         with pytest.raises(CatalogError, match=r"parts-work\.npy.*reindex"):
-            catalog.screen(queries, runner=runner)
+            screen(catalog.snapshot, queries, Settings(), runner=runner)
 
 
 def test_further_queries_take_no_checksum_again_until_trust_runs_out(catalog, hashed, monkeypatch):

@@ -1,4 +1,3 @@
-from dataclasses import replace as changed
 from pathlib import Path
 from typing import Annotated
 
@@ -21,10 +20,10 @@ def add(
     track: TrackOption = None,
 ) -> None:
     """Add works to a catalog, making it if there is none."""
-    from screening.catalog import changes
-    from screening.reading.sources import find_music
+    from screening.workflows import verbs
 
-    sources, skipped = find_music(paths, metadata=metadata, track=track)
     with Runner(cluster) as runner, progress_bars() as progress:
-        change = changes.add(catalog, sources, replace=replace, runner=runner, progress=progress)
-    report_change(catalog, changed(change, skipped=(*skipped, *change.skipped)))
+        change = verbs.add(
+            catalog, paths, metadata=metadata, track=track, replace_taken=replace, runner=runner, progress=progress
+        )
+    report_change(catalog, change)

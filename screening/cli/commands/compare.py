@@ -19,15 +19,15 @@ def compare(
     track: TrackOption = None,
 ) -> None:
     """Show where two works are alike, without a catalog."""
-    from screening import api
     from screening.cli.tables import hit_json, show_hit
-    from screening.search.hits import Screened
+    from screening.workflows import verbs
 
-    hit = api.compare(query, work, method=method, track=track)
+    screening = verbs.compare(query, work, method=method, track=track)
     if as_json:
-        print(json.dumps({"method": method} | hit_json(hit)))
+        print(json.dumps({"method": method} | hit_json(screening.hits[0])))
     else:
-        show_hit(hit)
+        show_hit(screening.hits[0])
     if report:
-        results = api.Results((Screened(hit.query, (hit,)),), (), method, None, 1)
-        say(f"The report is at {results.write_report(report)}")
+        from screening.report.pages import write_report
+
+        say(f"The report is at {write_report(screening, report)}")

@@ -37,17 +37,23 @@ def screen(
     track: TrackOption = None,
 ) -> None:
     """Find the catalog's works that these melodies resemble."""
-    from screening.api import Catalog
+    from screening.catalog.snapshot import Snapshot
     from screening.cli.tables import show_screening
     from screening.report.hits_csv import write_hits
+    from screening.workflows import verbs
 
     _check_outputs(out, report, [*paths, *filter(None, [metadata])])
-    with Runner(cluster) as runner, progress_bars() as progress, Catalog.open(catalog, progress=progress) as opened:
-        cuts = {"top": top, "max_evalue": max_evalue, "exhaustive": exhaustive}
-        results = opened.screen(paths, metadata=metadata, track=track, runner=runner, method=method, **cuts)
-        if out and out != STDOUT and (kept := results.write_csv(out)):
+    settings, page = Settings(method=method, top=top, max_evalue=max_evalue, exhaustive=exhaustive), None
+    with Runner(cluster) as runner, progress_bars() as progress, Snapshot.open(catalog) as snapshot:
+        results = verbs.screen(
+            snapshot, paths, settings, metadata=metadata, track=track, runner=runner, progress=progress
+        )
+        if out and out != STDOUT and (kept := write_hits(results, out)):
             say(wording.set_aside(out, kept))
-        page = report and results.write_report(report, runner=runner, progress=progress)
+        if report:
+            from screening.report.pages import write_report
+
+            page = write_report(results, report, runner=runner, progress=progress)
     if out == STDOUT:
         write_hits(results, sys.stdout)
         say(wording.summary(results))

@@ -20,7 +20,8 @@ from screening.workflows.audit.sets import Tally, find_sets
 from screening.workflows.audit.verdict import Verdict, audit_settings, judge
 from screening.workflows.jobs import AuditJob
 from screening.workflows.ledger import Ledger, open_ledger
-from screening.workflows.results import Stopwatch, record_of, screen_all, write_evidence
+from screening.workflows.results import Stopwatch, record_of, write_evidence
+from screening.workflows.verbs import screen_works
 from screening.works import Skipped, Work
 
 
@@ -54,7 +55,7 @@ def run_audit(job: AuditJob, *, progress: Progress = silent) -> Audit:
         watch.lap("screening")
         closest = [piece for _, _, piece in sorted(run.closest, reverse=True)]
         shown = replace(settings, prior_art=True)
-        screening = screen_all(ledger.snapshot, closest, shown, runner, progress, skipped=run.skipped)
+        screening = screen_works(ledger.snapshot, closest, shown, runner, progress, skipped=run.skipped)
         write_evidence(screening, job.results, runner, progress)
         _write_summary(job, run.tallies, ledger, len(closest))
         watch.lap("report")

@@ -14,7 +14,8 @@ from screening.search.settings import Settings
 from screening.workflows.duplicates.groups import Link, Member, group_versions, link_settings, links_of
 from screening.workflows.jobs import DuplicatesJob
 from screening.workflows.ledger import Ledger, open_ledger
-from screening.workflows.results import Record, Stopwatch, keep_hits, record_of, screen_all, write_evidence
+from screening.workflows.results import Record, Stopwatch, keep_hits, record_of, write_evidence
+from screening.workflows.verbs import screen_works
 from screening.works import column
 
 GROUPS_FILE = "groups.csv"
@@ -75,5 +76,5 @@ def _evidence(
         if len(pairs) < count and pairs.get(member.closest_id) != member.id:
             pairs[member.id] = member.closest_id
     shown = replace(settings, prior_art=True)
-    screening = screen_all(snapshot, list(snapshot.find(pairs).values()), shown, runner, silent)
+    screening = screen_works(snapshot, list(snapshot.find(pairs).values()), shown, runner, silent)
     return keep_hits(screening, lambda hit: hit.work_id == pairs[hit.query_id])

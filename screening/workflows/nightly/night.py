@@ -26,7 +26,8 @@ from screening.workflows.nightly import explained, receipts, waiting
 from screening.workflows.nightly.intake import Intake
 from screening.workflows.nightly.receipts import Outcome, Receipt
 from screening.workflows.nightly.waiting import Waiting
-from screening.workflows.results import RECORD_FILE, REPORT, Record, keep_hits, screen_all
+from screening.workflows.results import RECORD_FILE, REPORT, Record, keep_hits
+from screening.workflows.verbs import screen_works
 from screening.works import Batch, Skipped, Work, with_claims
 
 RECEIPTS_CSV, WAITING_CSV, WORKS_FOLDER = "receipts.csv", "waiting.csv", "works"
@@ -107,7 +108,7 @@ class Night:
         queries += [item.request.work for item in self.waiting or () if item.screened == self.folder.name]
         with tempfile.TemporaryDirectory(prefix=DRAFT, dir=scratch) as temporary:
             among = write_shard(Path(temporary, "batch"), Batch.of(queries)) if len(queries) > 1 else None
-            screening = screen_all(snapshot, queries, settings, runner, progress, among=among, skipped=self.skipped)
+            screening = screen_works(snapshot, queries, settings, runner, progress, among=among, skipped=self.skipped)
         works = self._works(REOPENED) if self._path(f"{REOPENED}works").exists() else []
         reopened = screen_pairs(snapshot, list(zip(works[::2], works[1::2], strict=True)), settings)
         return replace(screening, queries=(*screening.queries, *reopened), each_pair_once=True)

@@ -1,0 +1,122 @@
+"""Adding, screening and comparing what a user names. The command line, the API and the jobs all come through here."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from screening.catalog.shard import Shard
+from screening.catalog.snapshot import Snapshot
+from screening.cluster import Runner
+from screening.errors import InputError
+from screening.progress import Progress, silent
+from screening.reading.sources import Source, find_music, read
+from screening.reading.stream import read_batches
+from screening.reading.validity import check_work, check_works
+from screening.search.hits import Screened, Screening
+from screening.search.settings import Settings
+from screening.works import Batch, Skipped, Work
+
+if TYPE_CHECKING:
+    from screening.catalog.changes import Change
+
+Place = PathLike[str] | str
+Piece = Place | Work | list[Work]
+"""One work: its file, the work itself, or the list of one that `read` returns."""
+Inputs = Place | Work | Iterable[Place | Work]
+"""Files, folders, melody tables or works already read: one, or several."""
+
+# The search and the writer are imported where they are used, since opening a catalog should not load the compiler.
+
+
+def add(
+    catalog: Path,
+    inputs: Inputs,
+    *,
+    metadata: Place | None = None,
+    track: str | None = None,
+    replace_taken: bool = False,
+    runner: Runner,
+    progress: Progress = silent,
+) -> "Change":
+    """Add works to a catalog, which is made if there is none."""
+    from screening.catalog import changes
+
+    works, sources, skipped = _gather(inputs, metadata, track)
+    given: list[Source | Batch] = [Batch.of(works), *sources] if works else [*sources]
+    change = changes.add(catalog, given, replace=replace_taken, runner=runner, progress=progress)
+    return replace(change, skipped=(*skipped, *change.skipped))
+
+
+def screen(
+    snapshot: Snapshot,
+    inputs: Inputs,
+    settings: Settings,
+    *,
+    metadata: Place | None = None,
+    track: str | None = None,
+    runner: Runner,
+    progress: Progress = silent,
+) -> Screening:
+    """Read the inputs, and screen them."""
+    from screening.similarity.methods import spell
+
+    settings = replace(settings, method=spell(settings.method))  # A wrong one is refused before anything is read.
+    queries, sources, skipped = _gather(inputs, metadata, track)
+    for batch, unread in read_batches(sources, runner, progress):
+        queries += batch
+        skipped += unread
+    return screen_works(snapshot, queries, settings, runner, progress, skipped=skipped)
+
+
+def screen_works(
+    snapshot: Snapshot,
+    queries: Sequence[Work],
+    settings: Settings,
+    runner: Runner | None = None,
+    progress: Progress = silent,
+    *,
+    among: Shard | None = None,
+    skipped: Sequence[Skipped] = (),
+) -> Screening:
+    """Screen works that have been read. `among` holds new works that are to be searched too."""
+    from screening.search import engine
+
+    found = engine.screen(snapshot, queries, settings, runner=runner, among=among, progress=progress) if queries else ()
+    return Screening(tuple(found), tuple(skipped), settings.method, snapshot.version, snapshot.works)
+
+
+def check(snapshot: Snapshot, piece: Piece, settings: Settings, *, track: str | None = None) -> Screened:
+    """Screen one piece, in this process."""
+    return screen_works(snapshot, [_one(piece, track)], settings).queries[0]
+
+
+def compare(query: Piece, work: Piece, *, method: str, track: str | None = None) -> Screening:
+    """One hit, however weak, between two works with no catalog."""
+    from screening.search import pair
+
+    hit = pair.compare(_one(query, track), _one(work, track), method)
+    return Screening((Screened(hit.query, (hit,)),), (), method, None, 1)
+
+
+def _one(piece: Piece, track: str | None) -> Work:
+    if isinstance(piece, Work):
+        return check_work(piece)
+    name, works = ("the list", piece) if isinstance(piece, list) else (piece, read(piece, track=track))
+    if not all(isinstance(work, Work) for work in works):
+        raise InputError("the list holds something other than works: `screening.melody` makes a work from notes")
+    if len(works) != 1:
+        raise InputError(f"{name} holds {len(works)} works, and one is needed here; `screen` takes any number")
+    return check_work(works[0]) if isinstance(piece, list) else works[0]
+
+
+def _gather(
+    inputs: Inputs, metadata: Place | None, track: str | None
+) -> tuple[list[Work], list[Source], list[Skipped]]:
+    """The valid works among those that were given as such, the sources in the paths, and what is left out."""
+    given = [inputs] if isinstance(inputs, str | PathLike | Work) else list(inputs)
+    paths = [item for item in given if not isinstance(item, Work)]
+    sources, skipped = find_music(paths, metadata=Path(metadata) if metadata else None, track=track)
+    works, invalid = check_works(item for item in given if isinstance(item, Work))
+    return works, sources, invalid + skipped
