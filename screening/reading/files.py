@@ -1,8 +1,7 @@
 """Reads one MIDI file or score as works."""
 
-import logging
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -12,23 +11,9 @@ from screening.reading.abc import read_abc, split_tunes
 from screening.reading.limits import read_bytes
 from screening.reading.melody import find_lines
 from screening.reading.midi import read_midi
-from screening.reading.pieces import TOO_SHORT, Piece, reason_for
+from screening.reading.pieces import TOO_SHORT, Piece, Reading, reason_for
 from screening.reading.text import decode, path_text
 from screening.works import Metadata, Skipped, Work
-
-log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True, eq=False)
-class Reading:
-    """A work, and how it was read."""
-
-    work: Work
-    reasons: tuple[str, ...]
-    """Why each line was kept."""
-    repairs: tuple[str, ...] = ()
-    parts: tuple[str, ...] = ()
-    """The names of all the pitched parts, kept or not."""
 
 
 def read_file(path: Path, id: str, metadata: Metadata, track: str | None) -> Iterator[Reading | Skipped]:
@@ -45,12 +30,10 @@ def read_file(path: Path, id: str, metadata: Metadata, track: str | None) -> Ite
         except Exception as error:  # Parsers fail in many ways, and no tune may stop the others.
             yield Skipped(source, reason_for(error), own_id)
             continue
-        if piece.incomplete:
-            log.warning("warning: %r is damaged, and some of its notes may be missing: inspect it", source)
         title = (piece.title or metadata.title) if len(tunes) > 1 else (metadata.title or piece.title)
         lines, reasons = tuple(c.line for c in choices), tuple(c.reason for c in choices)
         work = Work(own_id, lines, piece.timeline, replace(metadata, title=title), source)
-        yield Reading(work, reasons, piece.repairs, tuple(part.name for part in piece.parts))
+        yield Reading(work, reasons, piece.repairs, tuple(part.name for part in piece.parts), piece.incomplete)
 
 
 def _tunes(path: Path) -> list[tuple[str, Callable[[], Piece]]]:

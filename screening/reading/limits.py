@@ -4,6 +4,12 @@ from pathlib import Path
 
 from screening.errors import InputError
 
+MAX_READ_SECONDS = 30.0
+"""The CPU time for reading one file, or one slice of a table."""
+READ_SECONDS_PER_WORK = 0.01
+"""Each work that a file yields gives back this much of its time, so that a book of ordinary tunes may be long."""
+MAX_READ_BYTES = 1 << 30
+"""The memory for reading one file, or one slice of a table."""
 MAX_FILE_BYTES = 32 << 20
 """A MIDI file or a score, and a compressed score when unpacked. Melody tables are read in slices and have no limit."""
 MAX_SPREADSHEET_BYTES = 512 << 20

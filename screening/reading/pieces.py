@@ -6,6 +6,7 @@ import numpy as np
 
 from screening.errors import InputError
 from screening.notes import MIN_NOTES, Array, Timeline
+from screening.works import Work
 
 TOO_SHORT = f"too short to screen: it has no line of {MIN_NOTES} notes or more"
 
@@ -63,3 +64,16 @@ class Piece:
     """The file breaks off, so some of the music is missing."""
     chords: tuple[tuple[float, int], ...] = ()
     """The onset of each chord symbol in order, and its pitch classes as in `Line.chord`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A work, and how it was read."""
+
+    work: Work
+    reasons: tuple[str, ...]
+    """Why each line was kept."""
+    repairs: tuple[str, ...] = ()
+    parts: tuple[str, ...] = ()
+    """The names of all the pitched parts, kept or not."""
+    incomplete: bool = False

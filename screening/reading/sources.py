@@ -7,21 +7,20 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from screening.errors import InputError
 from screening.reading import folders
+from screening.reading.bounded import bounded
 from screening.reading.folders import Found, list_files
 from screening.reading.metadata import Entry, match_entries, read_metadata
-from screening.reading.pieces import reason_for
+from screening.reading.pieces import Reading, reason_for
 from screening.reading.tables import Slice, find_slices, read_slice
 from screening.reading.text import path_text
 from screening.works import Batch, Metadata, Skipped, Work
 
-if TYPE_CHECKING:
-    from screening.reading.files import Reading
+log = logging.getLogger(__name__)
 
 SECONDS_PER_TABLE_NOTE = 1e-7
 SECONDS_PER_FILE = 5e-4
@@ -135,24 +134,29 @@ def read_sources(sources: Iterable[Source]) -> tuple[Batch, list[Skipped]]:
     return Batch.concat(batches), skipped
 
 
-def _read(source: Source) -> Sequence["Batch | Reading | Skipped"]:
+def _read(source: Source) -> Sequence[Batch | Reading | Skipped]:
     try:
-        if source.slice:
-            batch, skipped = read_slice(source.path, source.slice)
-            return [batch, *skipped]
-        from screening.reading.files import read_file  # Tables are read without loading the compiler.
+        items = bounded(_parse, source)
+    except InputError as error:
+        return [source.skipped(str(error))]
+    if any(isinstance(item, Reading) and item.incomplete for item in items):
+        log.warning("warning: %r is damaged, and some of its notes may be missing: inspect it", path_text(source.path))
+    return items
 
-        return list(read_file(source.path, source.id, source.metadata, source.track))
-    except Exception as error:  # Parsers fail in many ways, and no file may stop the others.
-        return [source.skipped(reason_for(error))]
+
+def _parse(source: Source) -> Iterable[Batch | Reading | Skipped]:
+    if source.slice:
+        batch, skipped = read_slice(source.path, source.slice)
+        return [batch, *skipped]
+    from screening.reading.files import read_file  # Only the reader loads the parsers.
+
+    return read_file(source.path, source.id, source.metadata, source.track)
 
 
 def explain(
     path: PathLike[str] | str, *, track: str | None = None, work: str | None = None
-) -> tuple[list["Reading"], list[Skipped]]:
+) -> tuple[list[Reading], list[Skipped]]:
     """The works of one file, or the one with this id, each with an account of its reading; and those left out."""
-    from screening.reading.files import Reading
-
     if Path(path).is_dir():
         raise InputError(f"{path_text(Path(path))}: it is a folder; name one file")
     sources, skipped = find_sources([path], track=track)

@@ -12,7 +12,7 @@ from screening.errors import InputError
 
 if TYPE_CHECKING:
     from screening.notes import Line, Timeline
-    from screening.reading.files import Reading
+    from screening.reading.pieces import Reading
 
 NOTE_NAMES = ("C", "C#", "D", "Eb", "E", "F", "F#", "G", "Ab", "A", "Bb", "B")
 OPENING_NOTES = 12
