@@ -1,4 +1,4 @@
-"""The process in which files are read. `bounded` starts it, with a lifeline as its stdin and a channel as its stdout."""
+"""The process in which files are read. `bounded` starts it, with a lifeline as stdin and a channel as stdout."""
 
 import fcntl
 import gc

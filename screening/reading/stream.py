@@ -1,7 +1,6 @@
 """Reads many sources on a runner, as a stream of batches."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from typing import TypeVar
 
 from screening.cluster import Runner
@@ -31,35 +30,16 @@ def map_sources(
     runner: Runner,
     progress: Progress = silent,
 ) -> Iterator[tuple[list[Result], list[Skipped]]]:
-    """Run a function that reads sources, task by task and in order.
-
-    A task has one result, unless it kills its workers. It is then run in halves, until the source that does it stands
-    alone and is set aside.
-    """
+    """Run a function that reads sources, task by task and in order."""
     seconds, total = sum(source.seconds for source in sources), sum(source.works for source in sources)
-
-    def run(tasks: list[list[Source]]) -> Iterator[tuple[list[Result], list[Skipped]]]:
-        return runner.map(partial(_listed, function), tasks, seconds=seconds, killed=set_aside)
-
-    def set_aside(task: list[Source]) -> tuple[list[Result], list[Skipped]]:
-        if len(task) == 1:
-            return [], [task[0].skipped("reading it killed the worker, so it was set aside")]
-        first, second = run([task[: len(task) // 2], task[len(task) // 2 :]])
-        return first[0] + second[0], first[1] + second[1]
-
     tasks, done = list(_tasks(sources)), 0
+    here = seconds < TASK_SECONDS and not runner.cluster.scheduler  # It would be over before a local cluster is up.
+    outcomes = map(function, tasks) if here else runner.map(function, tasks, seconds=seconds)
     progress("Reading", done, total)
-    for task, outcome in zip(tasks, run(tasks), strict=True):
+    for task, (result, skipped) in zip(tasks, outcomes, strict=True):
         done += sum(source.works for source in task)
         progress("Reading", done, total)
-        yield outcome
-
-
-def _listed(
-    function: Callable[[list[Source]], tuple[Result, list[Skipped]]], task: list[Source]
-) -> tuple[list[Result], list[Skipped]]:
-    result, skipped = function(task)
-    return [result], skipped
+        yield [result], skipped
 
 
 def _tasks(sources: Sequence[Source]) -> Iterator[list[Source]]:

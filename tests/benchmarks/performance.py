@@ -285,7 +285,7 @@ def sizing():
     (few, quick), (shards, slow) = costs.items()
     per_shard = (slow - quick) / (shards - few)
     with Runner(Cluster(workers=2)) as runner:
-        per_task = best_seconds(lambda: list(runner.map(abs, range(200), seconds=10, killed=abs))) / 200
+        per_task = best_seconds(lambda: list(runner.map(abs, range(200), seconds=10))) / 200
     fixed, disk = quick - few * per_shard, disk_bytes(catalog_of(MILLION))
     rows = []
     for millions in (1, 10, 100):

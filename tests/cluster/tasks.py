@@ -3,11 +3,14 @@
 import os
 import signal
 import time
+from contextlib import suppress
+from unittest.mock import patch
 
-from screening.catalog import staging
+import psutil
+
 from screening.errors import InputError
-
-READ = staging._read
+from screening.reading import limits
+from screening.reading.bounded import bounded
 
 
 def slowly(item):
@@ -35,5 +38,25 @@ def refuse(item):
     raise InputError(f"{item} is wrong")
 
 
-def read_or_die(catalog, sources):
-    return die() if any(source.id == "poison" for source in sources) else READ(catalog, sources)
+def add_up(count):
+    """One long call into C, which no signal handler or other thread can interrupt."""
+    yield sum(range(count))
+
+
+def read_for_a_moment(count):
+    with patch.object(limits, "MAX_READ_SECONDS", 0.3):
+        try:
+            return bounded(add_up, count)
+        except InputError as error:
+            return str(error)
+
+
+def ends(process):
+    """Whether a process ends soon. An orphan may stay a zombie, where nothing collects those."""
+    with suppress(psutil.NoSuchProcess):
+        for _ in range(200):
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return True
+            time.sleep(0.05)
+        return False
+    return True

@@ -1,18 +1,24 @@
+import asyncio
+import copy
 import itertools
+import logging
 import os
+import ssl
 import subprocess
 import sys
-import time
+import tempfile
+from contextlib import closing
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
 
+import dask
 import psutil
 import pytest
+from distributed import Security, get_worker, rpc
 
-from screening.catalog import changes, staging
 from screening.cluster import Cluster, Runner
 from screening.errors import ClusterError, InputError, UsageError
-from screening.reading.sources import find_sources
 from tests.cluster import tasks
-from tests.music import tune, write_table
 
 SCRIPT = """
 import os, sys
@@ -44,9 +50,9 @@ def test_an_automatic_cluster_stays_within_the_cores_it_may_use(monkeypatch):
     assert Runner().width(3600) == 2
 
 
-def test_results_come_in_order_from_the_client_and_a_worker(runner):
-    items, pids = zip(*runner.map(tasks.slowly, range(12), seconds=60), strict=True)
-    assert (items, len(set(pids)), os.getpid() in pids) == (tuple(range(12)), 2, True)
+def test_results_come_in_order_from_two_workers(runner):
+    items, pids = zip(*runner.map(tasks.slowly, range(30), seconds=60), strict=True)
+    assert (items, len(set(pids) - {os.getpid()})) == (tuple(range(30)), 2)
 
 
 def test_a_map_draws_its_items_lazily_even_from_another_map(runner):
@@ -60,11 +66,51 @@ def test_a_tasks_error_reaches_the_caller_as_itself(runner):
         list(runner.map(tasks.refuse, ["this"], seconds=1))
 
 
-def test_nothing_listens_beyond_loopback(runner):
-    [(_, worker)] = runner.map(tasks.slowly, [0], seconds=1)
-    for pid in (os.getpid(), worker):
-        listening = {c.laddr.ip for c in psutil.Process(pid).net_connections() if c.status == psutil.CONN_LISTEN}
-        assert listening == {"127.0.0.1"}
+def ports(runner):
+    """Where the cluster's processes listen: the scheduler and both workers."""
+    workers = {pid for _, pid in runner.map(tasks.slowly, range(30), seconds=60)}
+    family = [psutil.Process(), (host := psutil.Process(workers.pop()).parent()), *host.children()]
+    return [c.laddr for process in family for c in process.net_connections() if c.status == psutil.CONN_LISTEN]
+
+
+def test_every_port_is_on_loopback_and_turns_away_whoever_lacks_the_key(runner):
+    listening = ports(runner)
+    assert [ip for ip, _ in listening] == ["127.0.0.1"] * 3
+    keyless, stranger = (ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), Security.temporary().get_connection_args("client"))
+    for context in (keyless, stranger["ssl_context"]):  # Neither minds whom it talks to.
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    for ip, port in listening:
+        for context in (None, keyless, stranger["ssl_context"]):
+            with pytest.raises(RuntimeError, match="before comm was established"):
+                asyncio.run(identify(f"{'tls' if context else 'tcp'}://{ip}:{port}", context))
+        with closing(HTTPConnection(ip, port, timeout=30)) as web, pytest.raises((OSError, HTTPException)):
+            web.request("GET", "/health")
+            web.getresponse()
+    address, key = runner._local.entrance
+    assert asyncio.run(identify(address, key.get_connection_args("client")["ssl_context"], 30)) == "_Scheduler"
+
+
+async def identify(address, context, seconds=0.5):
+    async with rpc(address, connection_args={"ssl_context": context}, timeout=seconds) as node:
+        return (await node.identity())["type"]
+
+
+def test_workers_import_from_no_folder_that_another_user_can_make(runner):
+    [scratch] = runner.map(lambda _: Path(get_worker().local_directory), [0], seconds=1)
+    own = next(folder for folder in scratch.parents if folder.parent == Path(tempfile.gettempdir()))
+    assert own.stat().st_mode & 0o077 == 0
+
+
+def test_a_running_cluster_leaves_the_callers_settings_alone():
+    def settings():
+        loggers = [logging.getLogger(name) for name in ("", "distributed", "distributed.client", "tornado")]
+        return sys.getswitchinterval(), copy.deepcopy(dask.config.config), [(o.level, *o.handlers) for o in loggers]
+
+    before = settings()
+    with Runner(Cluster(workers=2)) as runner:
+        assert list(runner.map(abs, [-1], seconds=1)) == [1]
+        assert settings() == before
+    assert settings() == before
 
 
 def test_a_worker_killed_midway_changes_nothing(runner, tmp_path):
@@ -73,15 +119,12 @@ def test_a_worker_killed_midway_changes_nothing(runner, tmp_path):
     assert items[0].exists()
 
 
-def test_a_file_that_kills_its_worker_is_set_aside_and_named(runner, tmp_path, monkeypatch):
-    monkeypatch.setattr(staging, "_read", tasks.read_or_die)
-    (tmp_path / "poison.mid").write_bytes(b"MThd")
-    sources, _ = find_sources([tmp_path / "poison.mid", write_table(tmp_path / "a.parquet", {"a": tune(1)})])
-    change = changes.add(tmp_path / "catalog", sources, runner=runner)
-    assert (change.added, [(item.id, "killed" in item.reason) for item in change.skipped]) == (1, [("poison", True)])
+def test_a_worker_refuses_a_file_that_would_stall_it_and_reads_the_next(runner):
+    [refusal, good] = runner.map(tasks.read_for_a_moment, [10**12, 3], seconds=1)
+    assert ("CPU time" in refusal, good) == (True, [3])
 
 
-def test_a_deadly_task_that_nobody_expects_is_an_error(runner):
+def test_a_task_that_kills_every_worker_is_an_error(runner):
     with pytest.raises(ClusterError, match="killed its workers"):
         list(runner.map(tasks.die_of_poison, ["poison"], seconds=1))
 
@@ -90,14 +133,17 @@ def test_a_deadly_task_that_nobody_expects_is_an_error(runner):
 def test_a_script_needs_no_main_guard_and_leaves_no_noise_and_no_worker(tmp_path, killed):
     (tmp_path / "script.py").write_text(SCRIPT)
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen([sys.executable, tmp_path / "script.py"], **pipes) as client:
+    with subprocess.Popen(
+        [sys.executable, tmp_path / "script.py"], env=os.environ | {"TMPDIR": str(tmp_path)}, **pipes
+    ) as client:
         worker = psutil.Process(int(client.stdout.readline()))
-        assert worker.ppid() == client.pid
+        family = psutil.Process(client.pid).children(recursive=True)
+        assert worker in family
         if killed:
             client.kill()
         assert client.communicate(timeout=60) == (b"", b"")  # The worker shares this stderr, so it has closed it too.
-    while worker.is_running() and worker.status() != psutil.STATUS_ZOMBIE:
-        time.sleep(0.05)
+    assert all(map(tasks.ends, family))
+    assert not list(tmp_path.glob("melscreen-*"))
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,8 @@
 import json
 import math
 import os
+import pickle
+import pickletools
 import signal
 import socket
 import subprocess
@@ -20,6 +22,7 @@ from screening.catalog import changes, integrity
 from screening.catalog.shard import Shard
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Cluster, Runner
+from screening.cluster.connection import _guarded
 from screening.errors import CatalogError, ClusterError
 from screening.reading.sources import find_sources
 from screening.search.engine import screen
@@ -117,10 +120,10 @@ def test_a_worker_killed_midway_changes_nothing(cluster, tmp_path):
     assert items[2].exists()
 
 
-def test_only_the_input_that_kills_its_workers_is_set_aside(cluster):
+def test_a_supervised_worker_refuses_a_file_that_would_stall_it(cluster):
     with Runner(cluster) as runner:
-        results = runner.map(tasks.die_of_poison, ["a", "poison", *"bcdef"], seconds=1, killed=str.upper)
-        assert list(results) == ["a", "POISON", *"bcdef"]
+        [refusal, good] = runner.map(tasks.read_for_a_moment, [10**12, 3], seconds=1)
+    assert ("CPU time" in refusal, good) == (True, [3])
 
 
 def test_a_worker_that_cannot_see_the_catalog_says_so(cluster, tmp_path):
@@ -142,16 +145,45 @@ def test_a_scheduler_that_is_not_there_is_an_error(impatient):
             list(runner.map(abs, [1], seconds=1))
 
 
-def test_no_workers_or_workers_of_another_version_are_errors(tmp_path):
-    (tmp_path / "screening").mkdir()
-    (tmp_path / "screening" / "__init__.py").write_text('__version__ = "0.0.1"')
-    with scheduler(tmp_path) as (_, address):
-        patience = dask.config.set({"distributed.comm.timeouts.connect": "2s"})
-        with patience, Runner(Cluster(scheduler=address)) as runner, pytest.raises(ClusterError, match="no workers"):
-            list(runner.map(abs, [1], seconds=1))
-        outdated = worker(tmp_path, address, "--no-nanny", PYTHONPATH=str(tmp_path))
-        with outdated, Runner(Cluster(scheduler=address)) as runner, pytest.raises(ClusterError, match=r"has 0\.0\.1"):
-            list(runner.map(abs, [1], seconds=1))
+def test_no_workers_is_an_error(tmp_path, impatient):
+    with (
+        scheduler(tmp_path) as (_, address),
+        Runner(Cluster(scheduler=address)) as runner,
+        pytest.raises(ClusterError, match="no workers"),
+    ):
+        list(runner.map(abs, [1], seconds=1))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("import screening; screening.__version__ = '0.0.1'", r"has 0\.0\.1 of melscreen"),
+        ("import sys; sys.version_info = type('V', (tuple,), {'major': 3, 'minor': 99})(sys.version_info)", r"3\.99"),
+    ],
+    ids=["melscreen", "Python"],
+)
+def test_a_worker_of_another_version_is_refused_whenever_it_joins(tmp_path, change, message):
+    with scheduler(tmp_path) as (_, address), Runner(Cluster(scheduler=address)) as early:
+        assert early.width(1) == 2
+        with worker(tmp_path, address, "--no-nanny", "--preload", change):
+            with pytest.raises(ClusterError, match=message):
+                list(early.map(Path.touch, [tmp_path / "ran"], seconds=1))
+            with Runner(Cluster(scheduler=address)) as late, pytest.raises(ClusterError, match=message):
+                late.width(1)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_the_guard_travels_without_bytecode_or_melscreen():
+    names = {value for _, value, _ in pickletools.genops(pickle.dumps(_guarded(b""))) if isinstance(value, str)}
+    assert {name for name in names if " " not in name} == {
+        "functools",
+        "partial",
+        "builtins",
+        "eval",
+        "source",
+        "wanted",
+        "task",
+    }
 
 
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])
