@@ -4,15 +4,19 @@ A parser that is deep in C code cannot be stopped from within its process. So fi
 reader, which is killed when it passes a limit. It is kept for the next file, one for each thread that is reading.
 """
 
+import atexit
 import os
+import pickle
+import select
 import signal
+import socket
 import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from multiprocessing.connection import Pipe
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import TypeVar
 
 import psutil
 
@@ -22,7 +26,7 @@ from screening.reading import limits, reader_process
 
 Item = TypeVar("Item")
 
-WATCH_SECONDS = 0.02
+WATCH_MILLISECONDS = 20
 """How often the reader's memory is measured. A process can fill some 50 MB in this time."""
 SMALL_PROCESS_BYTES = 512 << 20
 """A larger caller is not forked, and a reader that has grown larger is not kept."""
@@ -35,57 +39,75 @@ class _Died(InputError):
 
 class _Reader:
     def __init__(self) -> None:
-        self._channel, channel = Pipe()
-        lifeline, self._lifeline = Pipe(duplex=False)
+        self._channel, channel = socket.socketpair()
+        self._lifeline, lifeline = socket.socketpair()
         with channel, lifeline:
+            for end in (self._channel, channel):
+                end.setblocking(True)  # Whatever default timeout the caller has set.
             start = _fork if _may_fork() else _spawn
             self._process = psutil.Process(start(lifeline.fileno(), channel.fileno()))
         self.small = True
 
-    def run(self, function: Callable[..., Iterable[Item]], arguments: tuple[Any, ...]) -> list[Item] | InputError:
+    def run(self, task: Callable[[], Iterable[Item]], seconds: float) -> list[Item] | InputError:
+        answer = select.poll()
+        answer.register(self._channel, select.POLLIN)
         try:
             before = now = self._process.memory_info().rss
-            self._channel.send((function, arguments, limits.MAX_READ_SECONDS))
-            while not self._channel.poll(WATCH_SECONDS):
+            self._channel.sendall(pickle.dumps((task, seconds)))
+            while not answer.poll(WATCH_MILLISECONDS):
                 now = self._process.memory_info().rss
                 if now - before > limits.MAX_READ_BYTES:
                     raise InputError(f"reading it takes over {limits.MAX_READ_BYTES >> 20:,} MiB of memory; {ADVICE}")
             self.small = now < SMALL_PROCESS_BYTES
-            return self._channel.recv()  # type: ignore[no-any-return]
-        except (EOFError, OSError, psutil.NoSuchProcess):
+            with self._channel.makefile("rb") as stream:
+                return pickle.load(stream)  # type: ignore[no-any-return]
+        except (EOFError, OSError, pickle.UnpicklingError, psutil.NoSuchProcess):
             if self.end() == -signal.SIGPROF:
-                raise InputError(f"reading it takes over {limits.MAX_READ_SECONDS:g} s of CPU time; {ADVICE}") from None
+                raise InputError(f"reading it takes over {seconds:.0f} s of CPU time; {ADVICE}") from None
             raise _Died(f"it crashed the process that read it; {ADVICE}") from None
+
+    def release(self) -> None:
+        """The process ends when nobody holds it any more."""
+        self._channel.close()
+        self._lifeline.close()
 
     def end(self) -> int | None:
         """Stop the process, and return its exit code."""
-        self._channel.close()
-        self._lifeline.close()
         with suppress(psutil.NoSuchProcess):
             self._process.kill()
+        self.release()
         return self._process.wait()  # type: ignore[no-any-return]
 
 
 _idle: list[_Reader] = []
-os.register_at_fork(after_in_child=_idle.clear)
 
 
-def bounded(function: Callable[..., Iterable[Item]], *arguments: Any) -> list[Item]:
-    """What a function yields for one file. Raises `InputError` if it fails, crashes or passes a limit."""
+def _forget() -> None:
+    """At exit, and in a fork of the caller, which must not share its readers."""
+    while _idle:
+        _idle.pop().release()
+
+
+atexit.register(_forget)
+os.register_at_fork(after_in_child=_forget)
+
+
+def bounded(task: Callable[[], Iterable[Item]], path: Path) -> list[Item]:
+    """What a task that reads this file yields. Raises `InputError` if it fails, crashes or passes a limit."""
+    seconds = limits.read_seconds(path)
     try:
-        return _attempt(function, arguments)
+        reader = _idle.pop()
+    except IndexError:
+        reader = _Reader()
+    try:
+        return _attempt(reader, task, seconds)
     except _Died:  # It may have been killed from outside, which is not the file's fault.
-        return _attempt(function, arguments, _Reader())
+        return _attempt(_Reader(), task, seconds)
 
 
-def _attempt(
-    function: Callable[..., Iterable[Item]], arguments: tuple[Any, ...], reader: _Reader | None = None
-) -> list[Item]:
-    with suppress(IndexError):
-        reader = reader or _idle.pop()
-    reader = reader or _Reader()
+def _attempt(reader: _Reader, task: Callable[[], Iterable[Item]], seconds: float) -> list[Item]:
     try:
-        outcome = reader.run(function, arguments)
+        outcome = reader.run(task, seconds)
     except BaseException:
         reader.end()
         raise
@@ -108,6 +130,8 @@ def _may_fork() -> bool:
 
 
 def _fork(lifeline: int, channel: int) -> int:
+    if registry := sys.modules.get("numba.core.registry"):  # Both sides will load kernels: prepare numba only once.
+        registry.cpu_target.target_context.refresh()
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # It counts libraries' idle threads.
         pid = os.fork()
     if not pid:

@@ -1,29 +1,31 @@
 """Reads one MIDI file or score as works."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from screening.errors import InputError
-from screening.reading import folders
-from screening.reading.abc import read_abc, split_tunes
-from screening.reading.limits import read_bytes
-from screening.reading.melody import find_lines
-from screening.reading.midi import read_midi
-from screening.reading.pieces import TOO_SHORT, Piece, Reading, reason_for
-from screening.reading.text import decode, path_text
+from screening.reading.formats import tunes_in
+from screening.reading.limits import MAX_EXPANSION, MAX_NOTES, check_limit, read_bytes
+from screening.reading.pieces import TOO_SHORT, Reading, reason_for
+from screening.reading.reader_process import leave_compiling_untimed
+from screening.reading.text import path_text
 from screening.works import Metadata, Skipped, Work
 
 
 def read_file(path: Path, id: str, metadata: Metadata, track: str | None) -> Iterator[Reading | Skipped]:
     """Each tune of a file, or why it cannot be screened."""
-    source = path_text(path)
-    tunes = _tunes(path)
-    for number, parse in tunes:
+    source, data = path_text(path), read_bytes(path)
+    tunes, notes = tunes_in(path, data), 0
+    leave_compiling_untimed()
+    from screening.reading.melody import find_lines  # A file that is refused at once need not wait for numba.
+
+    for done, (number, parse) in enumerate(tunes.items()):
+        check_limit(notes, MAX_NOTES + MAX_EXPANSION * len(data) * done / len(tunes), "notes for its size")
         own_id = f"{id}#{number}" if len(tunes) > 1 else id
         try:
             piece = parse()
+            notes += sum(map(len, piece.parts))
             choices = find_lines(piece, track)
             if not choices:
                 raise InputError(TOO_SHORT)
@@ -34,18 +36,3 @@ def read_file(path: Path, id: str, metadata: Metadata, track: str | None) -> Ite
         lines, reasons = tuple(c.line for c in choices), tuple(c.reason for c in choices)
         work = Work(own_id, lines, piece.timeline, replace(metadata, title=title), source)
         yield Reading(work, reasons, piece.repairs, tuple(part.name for part in piece.parts), piece.incomplete)
-
-
-def _tunes(path: Path) -> list[tuple[str, Callable[[], Piece]]]:
-    """Each tune's number, and the function that parses it."""
-    data, suffix = read_bytes(path), path.suffix.lower()
-    if suffix in folders.MUSICXML:
-        from screening.reading.musicxml import read_musicxml  # music21 is slow to import.
-
-        return [("", partial(read_musicxml, data))]
-    if suffix in folders.ABC:
-        header, tunes = split_tunes(decode(data))
-        return [(number, partial(read_abc, header + tune)) for number, tune in tunes.items()]
-    if suffix not in folders.MIDI and b"MThd" not in data:
-        raise InputError("it is not MIDI, MusicXML, ABC or a melody table; convert it to one of them")
-    return [("", partial(read_midi, data))]

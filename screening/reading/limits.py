@@ -4,8 +4,8 @@ from pathlib import Path
 
 from screening.errors import InputError
 
-MAX_READ_SECONDS = 30.0
-"""The CPU time for reading one file, or one slice of a table."""
+LEAST_READ_SECONDS, MOST_READ_SECONDS, READ_SECONDS_PER_BYTE = 15.0, 60.0, 2e-4
+"""The CPU time for reading one file, or one slice of a table. Compressed scores, the slowest, take 3e-5 s a byte."""
 READ_SECONDS_PER_WORK = 0.01
 """Each work that a file yields gives back this much of its time, so that a book of ordinary tunes may be long."""
 MAX_READ_BYTES = 1 << 30
@@ -17,8 +17,12 @@ MAX_NOTES = 500_000
 """A MIDI file, or a row of a melody table."""
 MAX_SCORE_NOTES = 100_000
 """A MusicXML score, whose notes cost far more to parse. It also bounds a score's bars and an ABC file's tunes."""
+MAX_EXPANSION = 10
+"""The notes that a large book or table may hold for each of its bytes. Real ones hold under 2."""
 MAX_XML_ELEMENTS = 1_500_000
 MAX_TUNE_CHARACTERS = 250_000
+MAX_BEATS = 256
+MAX_PASSES = 99
 MAX_VOICES = 256
 MAX_TRACKS = 4096
 MAX_QUARTERS = 1e7
@@ -35,3 +39,8 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     """A file's content, unless it is too large."""
     check_limit(path.stat().st_size, limit, "bytes")
     return path.read_bytes()
+
+
+def read_seconds(path: Path) -> float:
+    """The CPU time that reading a file may take."""
+    return min(LEAST_READ_SECONDS + READ_SECONDS_PER_BYTE * path.stat().st_size, MOST_READ_SECONDS)

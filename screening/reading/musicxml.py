@@ -1,9 +1,6 @@
-"""MusicXML scores, plain or compressed, through music21."""
+"""The music in a MusicXML score, through music21."""
 
-import io
-import re
 import warnings
-import zipfile
 from typing import Any
 from xml.etree import ElementTree
 
@@ -11,12 +8,9 @@ from music21 import bar as barlines
 from music21 import chord, harmony, instrument, meter, note, repeat, spanner, stream, tempo
 from music21.musicxml.xmlToM21 import MusicXMLImporter, PartParser
 
-from screening.errors import InputError
 from screening.reading.bars import Bar, Mark, Note, perform, playing_order
-from screening.reading.limits import MAX_FILE_BYTES, MAX_SCORE_NOTES, MAX_XML_ELEMENTS, check_limit
 from screening.reading.pieces import Piece
 
-SCORE_MEMBER = re.compile(r"(?!META-INF/|__MACOSX/).*\.(music)?xml", re.IGNORECASE)
 MARKS = {
     Mark.SEGNO: (repeat.Segno,),
     Mark.CODA: (repeat.Coda,),
@@ -40,13 +34,7 @@ class _Importer(MusicXMLImporter):
         return parser.stream if parser.appendToScoreAfterParse else None
 
 
-def read_musicxml(data: bytes) -> Piece:
-    root = _parse(_unpack(data) if data.startswith(b"PK") else data)
-    if root.tag != "score-partwise":
-        raise InputError(f"it holds <{root.tag}>, not a partwise MusicXML score; export it as MusicXML")
-    listed = {part.get("id") for part in root.iterfind("part-list/score-part")}
-    if any(part.get("id") not in listed for part in root.iterfind("part[@id]")):  # music21 would drop it in silence.
-        raise InputError("a part is missing from its list of parts; export it again")
+def read_musicxml(root: ElementTree.Element) -> Piece:
     with warnings.catch_warnings(action="ignore"):  # They are about engraving.
         importer: MusicXMLImporter = _Importer()  # type: ignore[no-untyped-call]
         importer.xmlRootToScore(root, importer.stream)
@@ -56,34 +44,6 @@ def read_musicxml(data: bytes) -> Piece:
         _add_part(bars, part, index)
     title = root.findtext("work/work-title") or root.findtext("movement-title") or ""
     return perform(playing_order(bars), [" ".join((part.partName or "").split()) for part in parts], title.strip())
-
-
-def _unpack(data: bytes) -> bytes:
-    """The score within an .mxl file: its largest XML member. The list that should name it is often malformed."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        members = [one for one in archive.infolist() if SCORE_MEMBER.fullmatch(one.filename)]
-        if not members:
-            raise InputError("the archive holds no score")
-        score = max(members, key=lambda member: member.file_size)
-        check_limit(score.file_size, MAX_FILE_BYTES, "bytes when unpacked")
-        if score.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # Others unpack without bound.
-            raise InputError("its compression is not the one that MusicXML allows; export it again")
-        with archive.open(score) as file:
-            return file.read(MAX_FILE_BYTES)
-
-
-def _parse(data: bytes) -> ElementTree.Element:
-    """Entities can name outside files or swell without end, and scores have no use for them."""
-    markup = data.replace(b"\0", b"")  # So that the same checks hold for UTF-16.
-    if b"<!ENTITY" in markup:
-        raise InputError("it declares XML entities, which are never loaded; export it again without them")
-    check_limit(markup.count(b"</note>"), MAX_SCORE_NOTES, "notes")
-    check_limit(markup.count(b"<measure "), MAX_SCORE_NOTES, "bars")
-    check_limit(markup.count(b"<") - markup.count(b"</"), MAX_XML_ELEMENTS, "XML elements")
-    try:
-        return ElementTree.fromstring(data)
-    except ElementTree.ParseError as error:
-        raise InputError(f"it is not well-formed XML ({error}); export it again") from error
 
 
 def _add_part(bars: list[Bar], part: stream.Part, index: int) -> None:

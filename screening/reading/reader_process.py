@@ -4,30 +4,33 @@ import fcntl
 import gc
 import logging
 import os
+import pickle
 import signal
+import socket
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from multiprocessing.connection import Connection
-from typing import Any
+from functools import cache
 
 from screening.errors import InputError
 from screening.reading.limits import READ_SECONDS_PER_WORK
-from screening.reading.pieces import reason_for
+from screening.reading.pieces import Reading, reason_for
 
 
 def serve() -> None:
     """Answer requests until the caller ends."""
     _drop_inheritance()
-    channel = Connection(os.dup(1))
+    channel = socket.socket(fileno=os.dup(1))
+    channel.setblocking(True)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     # The lifeline closes however the caller ends. Linux then ends this process with SIGIO, even in mid-parse.
     with suppress(OSError):
         fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
         fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)
-    with suppress(EOFError, OSError):
+    with suppress(EOFError, OSError), channel.makefile("rwb") as stream:
         while True:
-            channel.send(_timed(*channel.recv()))
+            pickle.dump(_timed(*pickle.load(stream)), stream, pickle.HIGHEST_PROTOCOL)
+            stream.flush()
 
 
 def _drop_inheritance() -> None:
@@ -44,20 +47,37 @@ def _drop_inheritance() -> None:
     sys.stdout = sys.stderr = open(os.devnull, "w")  # noqa: PTH123, SIM115
 
 
-def _timed(function: Callable[..., Iterable[Any]], arguments: tuple[Any, ...], seconds: float) -> object:
-    """What the function yields, or why it failed. The system ends this process when the CPU time runs out."""
+def _timed(task: Callable[[], Iterable[object]], seconds: float) -> object:
+    """What the task yields, or why it failed. The system ends this process when the CPU time runs out."""
     items = []
     signal.setitimer(signal.ITIMER_PROF, seconds)
     try:
-        for item in function(*arguments):
+        for item in task():
             items.append(item)
-            left, _ = signal.getitimer(signal.ITIMER_PROF)
-            signal.setitimer(signal.ITIMER_PROF, min(left + READ_SECONDS_PER_WORK, seconds))
+            if isinstance(item, Reading):
+                left, _ = signal.getitimer(signal.ITIMER_PROF)
+                signal.setitimer(signal.ITIMER_PROF, min(left + READ_SECONDS_PER_WORK, seconds))
     except Exception as error:  # Parsers fail in many ways, and their errors may not survive pickling.
         return InputError(reason_for(error))
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
     return items
+
+
+@cache
+def leave_compiling_untimed() -> None:
+    """Stop the clock while numba compiles, which takes ten seconds once, and must not count against a file."""
+    from numba.core import event
+
+    class Stopwatch(event.Listener):
+        def on_start(self, _: event.Event) -> None:
+            left.append(signal.setitimer(signal.ITIMER_PROF, 0)[0])
+
+        def on_end(self, _: event.Event) -> None:
+            signal.setitimer(signal.ITIMER_PROF, left.pop())
+
+    left: list[float] = []
+    event.register("numba:compile", Stopwatch())
 
 
 if __name__ == "__main__":

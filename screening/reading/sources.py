@@ -4,6 +4,7 @@ import logging
 import stat
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 from os import PathLike
 from pathlib import Path
@@ -13,6 +14,7 @@ import pyarrow as pa
 from screening.errors import InputError
 from screening.reading import folders
 from screening.reading.bounded import bounded
+from screening.reading.files import read_file
 from screening.reading.folders import Found, list_files
 from screening.reading.metadata import Entry, match_entries, read_metadata
 from screening.reading.pieces import Reading, reason_for
@@ -136,9 +138,9 @@ def read_sources(sources: Iterable[Source]) -> tuple[Batch, list[Skipped]]:
 
 def _read(source: Source) -> Sequence[Batch | Reading | Skipped]:
     try:
-        items = bounded(_parse, source)
-    except InputError as error:
-        return [source.skipped(str(error))]
+        items = bounded(partial(_parse, source), source.path)
+    except (InputError, OSError) as error:
+        return [source.skipped(reason_for(error))]
     if any(isinstance(item, Reading) and item.incomplete for item in items):
         log.warning("warning: %r is damaged, and some of its notes may be missing: inspect it", path_text(source.path))
     return items
@@ -148,8 +150,6 @@ def _parse(source: Source) -> Iterable[Batch | Reading | Skipped]:
     if source.slice:
         batch, skipped = read_slice(source.path, source.slice)
         return [batch, *skipped]
-    from screening.reading.files import read_file  # Only the reader loads the parsers.
-
     return read_file(source.path, source.id, source.metadata, source.track)
 
 

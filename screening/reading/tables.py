@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -13,15 +14,20 @@ import pyarrow.parquet as pq
 from numpy.typing import ArrayLike
 
 from screening.errors import InputError
-from screening.notes import Array, offsets
+from screening.notes import MIN_NOTES, Array, offsets
+from screening.reading.bounded import bounded
 from screening.reading.cells import PARSERS
-from screening.reading.limits import MAX_NOTES, MAX_QUARTERS, check_limit
+from screening.reading.limits import MAX_EXPANSION, MAX_NOTES, MAX_QUARTERS, check_limit
 from screening.reading.text import path_text
 from screening.reading.validity import NO_ID, line_faults
 from screening.works import LINES, NOTE_COLUMNS, WORKS, Batch, Metadata, Skipped, Work, digest_notes, with_claims
 
 SLICE_NOTES = 500_000
 SLICE_ROWS = 100_000
+TABLE_ALLOWANCE = 20_000_000
+"""The notes that a table may hold however well it is compressed."""
+SLICE_ALLOWANCE_BYTES, BYTES_PER_NOTE, BYTES_PER_ROW = 128 << 20, 64, 1024
+"""What a slice may unpack to. The allowance is for tables whose long melodies all lie together."""
 READ_BUFFER_BYTES = 1 << 20
 NOTES = ("pitch", "onset", "duration")
 COLUMNS = ("id", *NOTES, "downbeat", "bar_length", "first_downbeat", *PARSERS)
@@ -44,10 +50,17 @@ class Slice:
 
 def find_slices(path: Path) -> list[Slice]:
     """Cut a table into slices, from its footer alone."""
+    return bounded(partial(_slices, path), path)
+
+
+def _slices(path: Path) -> list[Slice]:
     with pq.ParquetFile(path) as file:
         _check_columns(file.schema_arrow)
         pitch = next(k for k in range(len(file.schema)) if file.schema.column(k).path.startswith("pitch."))
         groups = [file.metadata.row_group(k) for k in range(file.num_row_groups)]
+    room = TABLE_ALLOWANCE + MAX_EXPANSION * path.stat().st_size
+    counts = (max(group.column(pitch).num_values, MIN_NOTES * group.num_rows, 0) for group in groups)
+    check_limit(sum(counts), room, "notes for its size")
     slices: list[Slice] = []
     for group, first in enumerate(offsets(np.array([group.num_rows for group in groups]))[:-1].tolist()):
         rows, notes = range(first, first + groups[group].num_rows), groups[group].column(pitch).num_values
@@ -165,6 +178,8 @@ def _read_rows(path: Path, part: Slice) -> pa.Table:
             _cursors[key] = (part.share + 1, batches)
     if len(table) != len(part.rows):
         raise InputError("it changed while it was being read; run the command again")
+    if table.nbytes > SLICE_ALLOWANCE_BYTES + BYTES_PER_NOTE * part.notes + BYTES_PER_ROW * len(table):
+        raise InputError("they unpack to far more than their notes need; write the table again")
     return table.combine_chunks()
 
 

@@ -4,6 +4,8 @@ import os
 import signal
 import time
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from unittest.mock import patch
 
 import psutil
@@ -44,9 +46,9 @@ def add_up(count):
 
 
 def read_for_a_moment(count):
-    with patch.object(limits, "MAX_READ_SECONDS", 0.3):
+    with patch.object(limits, "MOST_READ_SECONDS", 0.3):
         try:
-            return bounded(add_up, count)
+            return bounded(partial(add_up, count), Path(__file__))
         except InputError as error:
             return str(error)
 
