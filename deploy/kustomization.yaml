@@ -5,6 +5,7 @@ namespace: melscreen
 
 resources:
   - kubernetes/namespace.yaml
+  - kubernetes/volume.yaml
   - kubernetes/scheduler.yaml
   - kubernetes/workers.yaml
   - kubernetes/nightly.yaml

@@ -1,5 +1,6 @@
 """No container engine or Kubernetes cluster is needed: each file gets its own validator, and its commands are run."""
 
+import os
 import re
 import shutil
 import socket
@@ -65,6 +66,23 @@ def test_the_kubernetes_manifests_are_valid(deploy):
     rendered.write_text(check("kubectl", "kustomize", deploy).stdout)
     assert "kind: CronJob" in rendered.read_text()
     check("kubernetes-validate", "--strict", rendered)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as the containers' users")
+def test_kubernetes_makes_a_volume_that_root_owns_writable_or_says_that_it_cannot(tmp_path):
+    assert "kubernetes/volume.yaml" in (ROOT / "deploy" / "kustomization.yaml").read_text()
+    *_, job = yaml.safe_load_all((ROOT / "deploy" / "kubernetes" / "volume.yaml").read_text())
+    pod = job["spec"]["template"]["spec"]
+
+    def run(container):
+        user = container["securityContext"]["runAsUser"]
+        return subprocess.run(container["command"], cwd=tmp_path, user=user, capture_output=True, check=False)
+
+    tmp_path.chmod(0o755)
+    refused = run(*pod["containers"])
+    assert (refused.returncode, b"not writable" in refused.stderr) == (1, True)
+    assert [run(container).returncode for container in pod["initContainers"] + pod["containers"]] == [0, 0]
+    assert (tmp_path / "inbox").stat().st_uid == 10001
 
 
 def test_the_systemd_units_are_valid(tmp_path):

@@ -3,7 +3,9 @@ kind: Namespace
 metadata:
   name: melscreen
   labels:
-    pod-security.kubernetes.io/enforce: restricted
+    # Every pod meets the restricted standard but prepare-volume, which needs root for one command.
+    pod-security.kubernetes.io/enforce: baseline
+    pod-security.kubernetes.io/audit: restricted
 ---
 # Only this namespace's pods reach the scheduler and the workers.
 apiVersion: networking.k8s.io/v1
@@ -15,13 +17,3 @@ spec:
   policyTypes: [Ingress]
   ingress:
     - from: [{podSelector: {}}]
----
-# The catalog, the inbox and the results. The storage class must offer hard links and file locks, as NFS 4 does.
-apiVersion: v1
-kind: PersistentVolumeClaim
-metadata:
-  name: data
-spec:
-  accessModes: [ReadWriteMany]
-  resources:
-    requests: {storage: 50Gi}
