@@ -36,11 +36,12 @@ class Connection:
         # Dask's setting for connections (30 s unless changed) also says how long to bear silence, or no workers.
         self._patience = float(dask.utils.parse_timedelta(dask.config.get("distributed.comm.timeouts.connect")))
         try:
-            self._client = Client(address, security=security, set_as_default=False)
+            self._client: Any = Client(address, security=security, set_as_default=False)
         except (OSError, RuntimeError) as error:
             cause = error.__cause__ or error
             raise ClusterError(f"cannot connect to {name}: {cause}. Check its address and TLS files") from error
-        self._client.scheduler_comm.recent_message_log = deque(maxlen=0)  # It would keep a thousand tasks, whole.
+        stream: Any = self._client.scheduler_comm
+        stream.recent_message_log = deque(maxlen=0)  # It would keep a thousand tasks, whole.
 
     @classmethod
     def to(cls, cluster: Cluster) -> "Connection":

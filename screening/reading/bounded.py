@@ -29,7 +29,7 @@ Item = TypeVar("Item")
 WATCH_MILLISECONDS = 20
 """How often the reader's memory is measured. A process can fill some 50 MB in this time."""
 SMALL_PROCESS_BYTES = 512 << 20
-"""A larger caller is not forked, and a reader that has grown larger is not kept."""
+"""A larger caller is not forked, and a reader that has grown by more is not kept."""
 ADVICE = "export it again, or split it into smaller pieces"
 
 
@@ -46,6 +46,7 @@ class _Reader:
                 end.setblocking(True)  # Whatever default timeout the caller has set.
             start = _fork if _may_fork() else _spawn
             self._process = psutil.Process(start(lifeline.fileno(), channel.fileno()))
+        self._first_bytes = self._process.memory_info().rss
         self.small = True
 
     def run(self, task: Callable[[], Iterable[Item]], seconds: float) -> list[Item] | InputError:
@@ -58,7 +59,7 @@ class _Reader:
                 now = self._process.memory_info().rss
                 if now - before > limits.MAX_READ_BYTES:
                     raise InputError(f"reading it takes over {limits.MAX_READ_BYTES >> 20:,} MiB of memory; {ADVICE}")
-            self.small = now < SMALL_PROCESS_BYTES
+            self.small = now - self._first_bytes < SMALL_PROCESS_BYTES
             with self._channel.makefile("rb") as stream:
                 return pickle.load(stream)  # type: ignore[no-any-return]
         except (EOFError, OSError, pickle.UnpicklingError, psutil.NoSuchProcess):

@@ -69,7 +69,7 @@ def leave_compiling_untimed() -> None:
     """Stop the clock while numba compiles, which takes ten seconds once, and must not count against a file."""
     from numba.core import event
 
-    class Stopwatch(event.Listener):
+    class Stopwatch(event.Listener):  # type: ignore[misc]
         def on_start(self, _: event.Event) -> None:
             left.append(signal.setitimer(signal.ITIMER_PROF, 0)[0])
 

@@ -50,20 +50,13 @@ class Slice:
 
 def find_slices(path: Path) -> list[Slice]:
     """Cut a table into slices, from its footer alone."""
-    return bounded(partial(_slices, path), path)
-
-
-def _slices(path: Path) -> list[Slice]:
-    with pq.ParquetFile(path) as file:
-        _check_columns(file.schema_arrow)
-        pitch = next(k for k in range(len(file.schema)) if file.schema.column(k).path.startswith("pitch."))
-        groups = [file.metadata.row_group(k) for k in range(file.num_row_groups)]
+    groups = bounded(partial(_row_groups, path), path)
     room = TABLE_ALLOWANCE + MAX_EXPANSION * path.stat().st_size
-    counts = (max(group.column(pitch).num_values, MIN_NOTES * group.num_rows, 0) for group in groups)
-    check_limit(sum(counts), room, "notes for its size")
+    check_limit(sum(max(notes, MIN_NOTES * rows, 0) for rows, notes in groups), room, "notes for its size")
     slices: list[Slice] = []
-    for group, first in enumerate(offsets(np.array([group.num_rows for group in groups]))[:-1].tolist()):
-        rows, notes = range(first, first + groups[group].num_rows), groups[group].column(pitch).num_values
+    first = 0
+    for group, (count, notes) in enumerate(groups):
+        rows, first = range(first, first + count), first + count
         check_limit(notes / max(len(rows), 1), MAX_NOTES, "notes a row")
         whole = Slice(range(group, group + 1), rows, notes)
         if not _fits(whole):
@@ -75,6 +68,15 @@ def _slices(path: Path) -> list[Slice]:
     return [part for part in slices if part.rows]
 
 
+def _row_groups(path: Path) -> list[tuple[int, int]]:
+    """The rows and the notes in each row group, as the footer claims."""
+    with pq.ParquetFile(path) as file:
+        _check_columns(file.schema_arrow)
+        pitch = next(k for k in range(len(file.schema)) if file.schema.column(k).path.startswith("pitch."))
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        return [(group.num_rows, group.column(pitch).num_values) for group in groups]
+
+
 def _fits(part: Slice) -> bool:
     return part.notes <= SLICE_NOTES and len(part.rows) <= SLICE_ROWS
 
@@ -84,7 +86,7 @@ def _join(a: Slice, b: Slice) -> Slice:
 
 
 def _shares(whole: Slice) -> Iterator[Slice]:
-    size = max(1, min(SLICE_ROWS, len(whole.rows) * SLICE_NOTES // whole.notes))
+    size = max(1, min(SLICE_ROWS, len(whole.rows) * SLICE_NOTES // max(whole.notes, 1)))
     for share, first in enumerate(range(0, len(whole.rows), size)):
         rows = whole.rows[first : first + size]
         yield Slice(whole.groups, rows, whole.notes * len(rows) // len(whole.rows), share, size)

@@ -81,7 +81,7 @@ def test_every_port_is_on_loopback_and_turns_away_whoever_lacks_the_key(runner):
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     for ip, port in listening:
         for context in (None, keyless, stranger["ssl_context"]):
-            with pytest.raises(RuntimeError, match="before comm was established"):
+            with pytest.raises(OSError, match="before comm was established"):
                 asyncio.run(identify(f"{'tls' if context else 'tcp'}://{ip}:{port}", context))
         with closing(HTTPConnection(ip, port, timeout=30)) as web, pytest.raises((OSError, HTTPException)):
             web.request("GET", "/health")
