@@ -9,13 +9,9 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from screening.errors import InputError
+from screening.reading.formats import NOT_MUSIC, format_of
 from screening.reading.text import path_text
 
-MIDI = frozenset({".mid", ".midi", ".kar", ".rmi", ".smf"})
-MUSICXML = frozenset({".musicxml", ".xml", ".mxl"})
-ABC = frozenset({".abc"})
-TABLE = frozenset({".parquet", ".pq"})
-READABLE = MIDI | MUSICXML | ABC | TABLE
 REFUSALS = {
     suffix: reason
     for suffixes, reason in {
@@ -39,7 +35,6 @@ CATALOG_MARK = "manifests/latest"
 """A catalog within a folder is not input, though it holds Parquet files."""
 REPORT_PAGES = "melscreen_pages"
 """Nor are a report's pages, though they hold MIDI excerpts."""
-NOT_MUSIC = "it is not MIDI, MusicXML, ABC or a melody table; if it holds music, convert it to one of them"
 OUTPUT = "it is a catalog or a report, which is never read as input"
 LINK = "it is a link, which is not followed here; put the file or folder itself in its place"
 
@@ -81,7 +76,7 @@ def list_files(paths: Iterable[Path], *, follow_links: bool = True) -> Listing:
                 continue
             seen.add(place)
             suffix = path.suffix.lower()
-            music = suffix in READABLE or not folder or (not suffix and not fault and _starts_as_midi(path))
+            music = format_of(path) or not folder or (not suffix and not fault and _starts_as_midi(path))
             reason = fault or REFUSALS.get(suffix, "" if music else NOT_MUSIC)
             kind = listing.others if reason in (NOT_MUSIC, OUTPUT) else listing.refused if reason else listing.music
             kind.append(Found(path, path_text(path.relative_to(given).as_posix() if folder else path.name), reason))

@@ -24,7 +24,7 @@ class Format:
     suffixes: Mapping[str, float]
     """Each with the rough seconds that a byte takes to read, which only decide how work is cut into tasks."""
     reader: Callable[[bytes], Tunes] | None
-    """None for melody tables, which are never loaded whole: `tables` reads them in slices."""
+    """None for melody tables, which are never loaded whole: `tables` reads them in slices, costed by their notes."""
 
 
 def _midi(data: bytes) -> Tunes:
@@ -53,7 +53,7 @@ FORMATS = (
     MIDI := Format("MIDI", dict.fromkeys((".mid", ".midi", ".kar", ".rmi", ".smf"), 1e-7), _midi),
     Format("MusicXML", {".musicxml": 2e-6, ".xml": 2e-6, ".mxl": 3e-5}, _musicxml),
     Format("ABC", {".abc": 1e-5}, _abc),
-    TABLE := Format("a melody table", dict.fromkeys((".parquet", ".pq"), 5e-8), None),
+    TABLE := Format("a melody table", dict.fromkeys((".parquet", ".pq"), 0.0), None),
 )
 NOT_MUSIC = (
     f"it is not {', '.join(one.name for one in FORMATS[:-1])} or {FORMATS[-1].name}; "

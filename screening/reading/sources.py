@@ -12,10 +12,10 @@ from pathlib import Path
 import pyarrow as pa
 
 from screening.errors import InputError
-from screening.reading import folders
 from screening.reading.bounded import bounded
 from screening.reading.files import read_file
 from screening.reading.folders import Found, list_files
+from screening.reading.formats import NOT_MUSIC, TABLE, format_of, seconds_per_byte
 from screening.reading.metadata import Entry, match_entries, read_metadata
 from screening.reading.pieces import Reading, reason_for
 from screening.reading.tables import Slice, find_slices, read_slice
@@ -26,8 +26,6 @@ log = logging.getLogger(__name__)
 
 SECONDS_PER_TABLE_NOTE = 1e-7
 SECONDS_PER_FILE = 5e-4
-SECONDS_PER_BYTE = {".mxl": 3e-5, ".musicxml": 2e-6, ".xml": 2e-6, ".abc": 1e-5}
-SECONDS_PER_MIDI_BYTE = 1e-7
 """Rough costs of reading, which only decide how work is cut into tasks."""
 
 log = logging.getLogger(__name__)
@@ -70,7 +68,7 @@ def find_sources(
     described, unmatched = match_entries(unmatched, [*listing.refused, *listing.others])
     sources, unusable = sources_of(listing.music, entries, track=track)
     unread = [*listing.refused, *(file for file in listing.others if file.path in described)]
-    passed_over = (file for file in listing.others if file.reason == folders.NOT_MUSIC and file.path not in described)
+    passed_over = (file for file in listing.others if file.reason == NOT_MUSIC and file.path not in described)
     if names := [file.name for file in passed_over if file.path.suffix.lower() != ".csv"]:
         more = f" and {len(names) - 3:,} more" if names[3:] else ""
         log.warning("Passed over as not music: %s%s", ", ".join(map(repr, names[:3])), more)
@@ -109,16 +107,16 @@ def sources_of(
 
 
 def _sources(file: Found, entry: Entry | None, track: str | None) -> list[Source]:
-    path, suffix, status = file.path.absolute(), file.path.suffix.lower(), file.path.stat()
+    path, status = file.path.absolute(), file.path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise InputError("it is not a regular file")
     if entry and entry.fault:
         raise InputError(entry.fault)
-    if suffix in folders.TABLE:
+    if format_of(path) is TABLE:
         if entry:
             raise InputError(f"{entry.place} describes it, but a table's metadata goes in its own columns")
         return [Source(path, slice=part, seconds=part.notes * SECONDS_PER_TABLE_NOTE) for part in find_slices(path)]
-    seconds = SECONDS_PER_FILE + status.st_size * SECONDS_PER_BYTE.get(suffix, SECONDS_PER_MIDI_BYTE)
+    seconds = SECONDS_PER_FILE + status.st_size * seconds_per_byte(path)
     if entry:
         return [Source(path, entry.id or file.id, entry.metadata, entry.track or track, seconds=seconds)]
     return [Source(path, file.id, track=track, seconds=seconds)]

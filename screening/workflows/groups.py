@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from screening.errors import InputError
-from screening.reading.folders import TABLE, Found, list_files
+from screening.reading.folders import Found, list_files
+from screening.reading.formats import TABLE, format_of
 from screening.reading.metadata import Entry, match_entries
 from screening.reading.spreadsheet import read_rows
 from screening.reading.text import path_text
@@ -33,7 +34,7 @@ def read_groups(paths: Sequence[Path], csv: Path | None = None) -> tuple[Groups,
     files = list_files(paths).music
     by_id: dict[str, str] = {}
     for file in files:
-        if file.path.suffix.lower() in TABLE:
+        if format_of(file.path) is TABLE:
             by_id = _table_groups(file.path) | by_id
     by_file, skipped = _file_groups(csv, files) if csv else ({}, [])
     return Groups(by_id, by_file), skipped

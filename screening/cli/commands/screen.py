@@ -66,9 +66,9 @@ def screen(
 
 def _check_outputs(out: Path | None, report: Path | None, inputs: list[Path]) -> None:
     """Refuse now what could not be written after a long run."""
-    from screening.reading.folders import READABLE
+    from screening.reading.formats import format_of
 
-    if out and out.suffix.lower() in READABLE:  # As after `--out inbox/*.mid`.
+    if out and format_of(out):  # As after `--out inbox/*.mid`.
         raise UsageError(f"--out writes a CSV, and {out} is named as music: give a name such as hits.csv")
     if out and (out.is_dir() or not next(filter(Path.exists, out.absolute().parents)).is_dir()):
         raise UsageError(f"cannot write {out}: --out takes the name of a file, in a folder")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from screening.errors import InputError
 from screening.reading import folders
+from screening.reading.formats import TABLE, format_of
 from screening.reading.text import path_text
 from screening.workflows.audit.verdict import DEGENERATE, FLAG, PASS, Verdict
 from screening.workflows.jobs import AuditJob
@@ -122,10 +123,10 @@ def _expand(key: str, patterns: list[Path]) -> dict[Path, list[Path]]:
         if not paths:
             raise InputError(f"{key}: there is no music at {path_text(pattern)}")
         for path in paths:
-            sets[path if path.is_dir() or path.suffix.lower() in folders.TABLE else path.parent].append(path)
+            sets[path if path.is_dir() or format_of(path) is TABLE else path.parent].append(path)
     return sets
 
 
 def _holds_music(path: Path) -> bool:
-    music = path.is_dir() or path.suffix.lower() in folders.READABLE or path.suffix.lower() in folders.REFUSALS
+    music = path.is_dir() or format_of(path) is not None or path.suffix.lower() in folders.REFUSALS
     return music and not folders.LITTER.fullmatch(path.name)

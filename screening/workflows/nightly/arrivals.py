@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
 from screening.progress import Progress
-from screening.reading import folders
+from screening.reading.formats import TABLE, format_of
 from screening.reading.sources import Source, read_sources, sources_of
 from screening.reading.stream import map_sources
 from screening.reading.text import path_text
@@ -105,7 +105,7 @@ def find_arrivals(
             due.append(one)
     for one, items in zip(due, _read(due, runner, progress), strict=True):
         fault = one.row.entry.fault if one.row else sheets.faults.get(one.file.found.path, "")
-        if job.require_metadata and not one.row and one.file.found.path.suffix.lower() not in folders.TABLE:
+        if job.require_metadata and not one.row and format_of(one.file.found.path) is not TABLE:
             fault = fault or NO_ROW
         own_requests = list(_requests(one, items, fault, lost))
         arrivals.requests += own_requests

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from screening.catalog.files import checksum
 from screening.errors import InputError
-from screening.reading import folders
 from screening.reading.folders import Found, list_files
+from screening.reading.formats import MIDI, NOT_MUSIC, TABLE, format_of
 from screening.reading.limits import MAX_FILE_BYTES, check_limit
 from screening.reading.midi_chunks import TRACK, is_cut_short
 from screening.reading.pieces import reason_for
@@ -54,7 +54,7 @@ class File:
         """Whether it is the first part of a MIDI file, whose rest may yet come."""
         path = self.found.path
         with suppress(OSError):  # The reader will say what is wrong with it.
-            if path.suffix.lower() in folders.MIDI and time.time() - path.stat().st_ctime < STALL_SECONDS:
+            if format_of(path) is MIDI and time.time() - path.stat().st_ctime < STALL_SECONDS:
                 return TRACK in (data := path.read_bytes()) and is_cut_short(data)
         return False
 
@@ -98,7 +98,7 @@ def look(job: NightlyJob, *, remember: bool) -> Inbox:
 
 def _sheets(job: NightlyJob, others: list[Found], *, needed: bool) -> list[Found]:
     if job.metadata is None:
-        return [one for one in others if one.path.suffix.lower() == ".csv" and one.reason == folders.NOT_MUSIC]
+        return [one for one in others if one.path.suffix.lower() == ".csv" and one.reason == NOT_MUSIC]
     if job.metadata.exists():
         inside = job.metadata.is_relative_to(job.inbox)
         return [Found(job.metadata, path_text(job.metadata.relative_to(job.inbox) if inside else job.metadata))]
@@ -140,7 +140,7 @@ def _hashed(file: File, *, trusted: bool) -> File:
         if not path.is_file():
             raise InputError("it is not a regular file")
         if not trusted:
-            check_limit(file.size, MAX_TABLE_BYTES if path.suffix.lower() in folders.TABLE else MAX_FILE_BYTES, "bytes")
+            check_limit(file.size, MAX_TABLE_BYTES if format_of(path) is TABLE else MAX_FILE_BYTES, "bytes")
         return File(file.found, file.stamp, checksum(path))
     except (InputError, OSError) as error:
         return File(file.found, file.stamp, fault=reason_for(error))
