@@ -38,17 +38,17 @@ class Demo:
 def run_demo(folder: Path, *, progress: Progress = silent) -> Demo:
     """Write the music into a new folder or one of an earlier demo, register the tunes and screen the new pieces."""
     _claim(folder)
-    music, settings = load_tunes(), Settings()
+    tunes, pieces, settings = load_tunes("tunes"), load_tunes("new"), Settings()
     new, catalog, hits = folder / "new", folder / "catalog", folder / "hits.csv"
     with Runner(Cluster(workers=1)) as runner:
-        changes.add(catalog, _written(folder / "tunes", music["tunes"]), replace=True, runner=runner, progress=progress)
-        queries, skipped = read_sources(_written(new, music["new"]))
+        changes.add(catalog, _written(folder / "tunes", tunes), replace=True, runner=runner, progress=progress)
+        queries, skipped = read_sources(_written(new, pieces))
         with Snapshot.open(catalog) as snapshot:
             found = tuple(engine.screen(snapshot, list(queries), settings, runner=runner, progress=progress))
             screening = Screening(found, tuple(skipped), settings.method, snapshot.version, snapshot.works)
         write_hits(screening, hits)
         report = write_report(screening, folder / "report", runner=runner, progress=progress)
-    return Demo(music["new"], screening, new, catalog, hits, report)
+    return Demo(pieces, screening, new, catalog, hits, report)
 
 
 def _claim(folder: Path) -> None:
@@ -61,7 +61,7 @@ def _claim(folder: Path) -> None:
 def _written(folder: Path, tunes: list[Tune]) -> list[Source]:
     """Write tunes as MIDI files, with a metadata CSV beside their folder."""
     folder.mkdir(exist_ok=True)
-    rows = [{"file": f"{tune.id}.mid", "title": tune.title, "derived_from": tune.derived_from} for tune in tunes]
+    rows = [{"file": f"{tune.id}.mid", "title": tune.piece.title, "derived_from": tune.derived_from} for tune in tunes]
     for tune, row in zip(tunes, rows, strict=True):
         tune.write_midi(folder / row["file"])
     write_csv(pa.Table.from_pylist(rows), folder.with_suffix(".csv"))

@@ -1,15 +1,16 @@
+from fractions import Fraction
+
 import pytest
 
 from screening.errors import UsageError
 from screening.workflows.demo import run_demo
-from screening.workflows.demo_tunes import NOTE, TICKS_PER_QUARTER, load_tunes
+from screening.workflows.demo_tunes import load_tunes
 
 
-def test_every_written_bar_is_full():
-    for tune in (tune for tunes in load_tunes().values() for tune in tunes):
-        assert all(NOTE.fullmatch(word) for word in tune.notes.replace("|", " ").split()), tune.id
-        bar = tune.metre[0] * 4 * TICKS_PER_QUARTER // tune.metre[1]
-        assert {sum(ticks for _, ticks in notes) % bar for notes in tune.bars()[1:-1]} == {0}, tune.id
+def test_every_tune_is_sound_abc_with_full_bars():
+    for tune in load_tunes("tunes") + load_tunes("new"):
+        assert not tune.piece.repairs, tune.id
+        assert tune.piece.timeline.bar_length == (4 * Fraction(tune.metre),), tune.id
 
 
 def test_the_planted_borrowings_are_flagged_and_nothing_else_is(tmp_path):
