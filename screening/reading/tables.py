@@ -1,7 +1,7 @@
 """Melody tables: Parquet files of one work a row, read column by column in slices of bounded size."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -32,6 +32,13 @@ READ_BUFFER_BYTES = 1 << 20
 NOTES = ("pitch", "onset", "duration")
 COLUMNS = ("id", *NOTES, "downbeat", "bar_length", "first_downbeat", *PARSERS)
 """All that is read. `group` holds labels for evaluation, so it must stay out."""
+TOGETHER_QUARTERS = 0.06
+"""Just under a 64th note. Notes that start closer than this are struck together."""
+MOST_CHORD_NOTES = 0.15
+"""The share of a row's notes that may be struck with the note before. In piano pieces it is over 0.3."""
+HAS_CHORDS = (
+    "it has chords, and a row must be one line; give it as MIDI or to screening.melody(), which find its melody"
+)
 
 
 @dataclass(frozen=True)
@@ -111,38 +118,37 @@ def melody(
     pitch: ArrayLike,
     onset: ArrayLike | None = None,
     duration: ArrayLike | None = None,
+    velocity: ArrayLike | None = None,
     *,
     id: str = "melody",
     **columns: Any,
 ) -> Work:
-    """A work from notes in memory, checked as a table's row is. `columns` are that row's others, such as `title`.
+    """A work from notes in memory, in any order. Its lines are found as in a MIDI track, so the notes may have chords.
 
-    Without onsets, each note follows the one before. Without durations, each lasts until the next, or a quarter note.
+    Without onsets, each note follows the one before. Without durations, each lasts until the next onset, or a quarter
+    note. Velocities are MIDI's. `columns` are the others of a table's row, such as `title`, and are checked alike.
     """
+    from screening.reading.loose_notes import in_order, lines_of  # Tables are read without loading the compiler.
+
     if unknown := sorted(set(columns) - set(COLUMNS)):
         raise InputError(f"{id}: a melody has no {', '.join(unknown)}")
-    if np.squeeze(pitch).ndim > 1:
-        raise InputError(f"{id}: the pitches have several rows; make a melody of each")
-    if duration is None:
-        duration = np.ones(np.size(pitch)) if onset is None else np.append(np.diff(onset), 1)
-    if onset is None:
-        onset = np.cumsum(np.append(0, duration))[:-1]
-    notes = {
-        name: np.asarray(values, float).ravel() for name, values in zip(NOTES, (pitch, onset, duration), strict=True)
-    }
-    batch, skipped = _works(
-        pa.table({name: [value] for name, value in ({"id": id} | notes | columns).items()}), "", range(1)
-    )
-    if skipped:
-        raise InputError(f"{id}: {skipped[0].reason.removeprefix('row 1: ')}")
-    return next(iter(batch))
+    try:
+        notes = in_order(pitch, onset, duration, velocity, columns.pop("downbeat", None))
+        row = {"id": id} | {name: notes[name] for name in notes if name in COLUMNS} | columns
+        batch, skipped = _works(pa.table({name: [value] for name, value in row.items()}), "", range(1), chords=True)
+        if skipped:
+            raise InputError(skipped[0].reason.removeprefix("row 1: "))
+        work = next(iter(batch))
+        return replace(work, lines=lines_of(notes, work.lines[0]))
+    except InputError as error:
+        raise InputError(f"{id}: {error}") from None
 
 
-def _works(table: pa.Table, source: str, rows: range) -> tuple[Batch, list[Skipped]]:
+def _works(table: pa.Table, source: str, rows: range, *, chords: bool = False) -> tuple[Batch, list[Skipped]]:
     ids = table["id"].cast(pa.string()).fill_null("")
     faults = dict.fromkeys(np.flatnonzero(pc.equal(ids, "")).tolist(), NO_ID)
     columns = {name: _metadata(table, name, faults) for name in PARSERS} | _bars(table, faults)
-    faults |= _note_faults(table)
+    faults |= ({} if chords else _chord_faults(table)) | _note_faults(table)
     skipped = [
         Skipped(source, f"row {rows[row] + 1}: {reason}", ids[row].as_py()) for row, reason in sorted(faults.items())
     ]
@@ -198,6 +204,15 @@ def _note_faults(table: pa.Table) -> dict[int, str]:
     """Why rows cannot be taken as melodies."""
     names = (*NOTES, "downbeat") if _has(table, "downbeat") else NOTES
     return line_faults({name: (offsets(_lengths(table[name])), _values(table[name])) for name in names})
+
+
+def _chord_faults(table: pa.Table) -> dict[int, str]:
+    """A row is searched as one line, in which a copy that is spread over chords would go unseen."""
+    start, onset = offsets(_lengths(table["onset"])), _values(table["onset"])
+    together = 1 + np.flatnonzero(onset[1:] < onset[:-1] + TOGETHER_QUARTERS)
+    row = np.searchsorted(start, together, side="right") - 1
+    thick = np.bincount(row[together > start[row]], minlength=len(table)) > MOST_CHORD_NOTES * np.diff(start)
+    return dict.fromkeys(np.flatnonzero(thick).tolist(), HAS_CHORDS)
 
 
 def _has(table: pa.Table, name: str) -> bool:

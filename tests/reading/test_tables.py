@@ -53,6 +53,7 @@ def test_a_row_is_the_same_work_as_its_notes_from_any_other_source(tmp_path):
         ({"onset": [0, 1, 2, 3, 1e30]}, "beyond"),
         ({"onset": [0, 2, 1, 3, 4]}, "backwards"),
         ({"duration": [1, 1, -1, 1, np.inf]}, "duration"),
+        ({"onset": [0, 0, 0, 1, 1.01]}, "it has chords"),
         ({"downbeat": [True]}, "downbeat"),
         ({"bar_length": -4.0}, "bar_length"),
         ({"iswc": "12"}, "not an ISWC"),
@@ -69,6 +70,15 @@ def test_a_bad_row_is_skipped_by_name_and_its_neighbours_are_read(table, fault, 
     ]
     assert skipped.id == (bad["id"] or "")
     assert skipped.reason.startswith("row 2:") and reason in skipped.reason
+
+
+def test_a_stray_double_stop_or_a_very_quick_run_is_still_one_line(table):
+    notes = {"pitch": list(range(60, 80)), "duration": [1.0] * 20}
+    rows = [
+        notes | {"id": "double", "onset": [0.0, *range(19)]},
+        notes | {"id": "run", "onset": [k / 16 for k in range(20)]},
+    ]
+    assert [one.lines[0].onset.tolist() for one in read(table(*rows))] == [row["onset"] for row in rows]
 
 
 def test_a_table_of_bad_rows_alone_gives_no_works(table):
