@@ -10,7 +10,7 @@ from screening.notes import MIN_NOTES, Array, Line
 from screening.reading.pieces import Part, Piece
 from screening.reading.timing import on_the_grid
 from screening.reading.top_line import is_monophonic, top_line
-from screening.reading.tunefulness import HINT_WEIGHTS, SHAPE_WEIGHTS, WEIGHTS, Traits, figures, measure, score
+from screening.reading.tunefulness import HINT_WEIGHTS, SHAPE_WEIGHTS, Traits, advantages, figures, measure, score
 from screening.reading.voices import melody_notes
 from screening.works import MAX_LINES
 
@@ -217,13 +217,19 @@ def _is_new(line: Part, kept: Sequence[Part]) -> bool:
 
 
 def _reason(first: Candidate, rivals: Sequence[Candidate]) -> str:
-    """The traits in which the first line most outdoes the other parts."""
-    others = [rival.traits for rival in rivals if rival.part is not first.part]
+    """What settled it between the first line and the best line of another part."""
+    joined = [f"{place}, " for place in first.line.place.split(" + ")]
+    others = [rival for rival in rivals if not any(place.startswith(f"{rival.part.place}, ") for place in joined)]
+    if len(joined) > 1 and not others:
+        return "its parts take turns with the melody"
     if not others:
-        return "it is the likeliest melody among the notes of the only part"
-    lead = {n: weight * (first.traits[n] - sum(t[n] for t in others) / len(others)) for n, weight in WEIGHTS.items()}
-    best = [name for name in sorted(lead, key=lambda name: -lead[name])[:3] if lead[name] > 0]
-    return f"it {', '.join(best)}, more so than the other parts" if best else "the parts are alike"
+        return "it is the likeliest melody of the only part that has a line"
+    rival = others[0]
+    if first.score < rival.score:
+        return "it is the highest of the parts that are about equally like a melody"
+    if best := advantages(first.traits, rival.traits)[:3]:
+        return f"it {', '.join(best)}, compared with the next best part, {rival.part.name}"
+    return f"it is as much like a melody as the next best part, {rival.part.name}"
 
 
 def _as_line(part: Part, piece: Piece) -> Line:

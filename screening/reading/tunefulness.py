@@ -30,6 +30,23 @@ PLACE_WEIGHTS = {
 """What makes a tune the melody."""
 HINT_WEIGHTS = {"follows the lyrics": 18.0, "is named as the melody": 7.0}
 WEIGHTS = SHAPE_WEIGHTS | PLACE_WEIGHTS | HINT_WEIGHTS
+COMPARISONS = {
+    "moves by step": "moves more by step",
+    "seldom leaps": "leaps less often",
+    "has varied intervals": "has more varied intervals",
+    "has a varied rhythm": "has a more varied rhythm",
+    "plays one note at a time": "has fewer other notes around its line",
+    "moves at a singing pace": "is nearer to a singing pace",
+    "lasts through the piece": "plays in more of the piece",
+    "lies above the bass": "lies higher",
+    "lies high": "lies higher",
+    "is played loudly": "is played louder",
+    "is in the centre of the mix": "is nearer the centre of the mix",
+    "follows the lyrics": "follows the lyrics more closely",
+    "is named as the melody": "is named as the melody",
+}
+"""What is true of a line that has more of a trait than another. It need not have much of it."""
+NOTICED_LOG_ODDS = 0.05
 
 MELODY_NAME = re.compile(
     r"m[eé]lod|vocal|\b(voc|vox|voice|voix|voz|voce|sing(er)?|gesang|chant|canto|tune|soprano)\b|^lead$|メロ|旋律|멜로디|вокал|мелод"
@@ -68,6 +85,16 @@ def measure(line: Part, part_notes: int, piece_quarters: float) -> Traits:
 
 def score(traits: Traits, weights: dict[str, float] = WEIGHTS) -> float:
     return sum(weight * traits[name] for name, weight in weights.items())
+
+
+def advantages(own: Traits, rival: Traits) -> list[str]:
+    """In words, what makes one line a likelier melody than another, the weightiest first."""
+    words = COMPARISONS
+    if own["is named as the melody"] <= 0:
+        words = words | {"is named as the melody": "is not named as an accompaniment"}
+    leads = {name: weight * (own[name] - rival[name]) for name, weight in WEIGHTS.items()}
+    weightiest = sorted(leads, key=lambda name: -leads[name])
+    return list(dict.fromkeys(words[name] for name in weightiest if leads[name] > NOTICED_LOG_ODDS))
 
 
 def figures(values: Array, length: int) -> Array:

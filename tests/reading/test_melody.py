@@ -7,6 +7,7 @@ from screening.errors import InputError
 from screening.reading.melody import find_lines
 from screening.reading.sources import read
 from screening.reading.top_line import top_line
+from screening.reading.tunefulness import COMPARISONS, WEIGHTS
 from screening.reading.voices import chain_chances
 from screening.works import MAX_LINES
 from tests.benchmarks.arrangements import note_f1, true_melodies
@@ -169,3 +170,23 @@ def test_the_chances_of_notes_agree_with_listing_every_chain(seed):
 @pytest.mark.parametrize(("kind", "target"), [("band", 0.9), ("piano", 0.8)])
 def test_the_first_line_of_real_arrangements_is_their_melody(data, kind, target):
     assert np.mean([note_f1(read(path)[0].lines[0], true) for path, true in true_melodies(kind).items()]) >= target
+
+
+def reason(*parts):
+    return find_lines(piece(*parts))[0].reason
+
+
+def test_a_part_is_said_to_be_named_as_the_melody_only_if_it_is():
+    other = part(tune(2, 120), "track 2", "Backing")
+    assert "is not named as an accompaniment" in reason(part(MELODY), other)
+    assert "named as the melody" not in reason(part(MELODY), other)
+    assert "is named as the melody" in reason(part(MELODY, "track 1", "Vocal"), other)
+
+
+def test_a_reason_compares_the_melody_with_a_named_rival_and_claims_no_more():
+    quiet, quieter = (replace(part(MELODY, f"track {k}"), velocity=np.full(len(MELODY), 0.1 / k)) for k in (1, 2))
+    assert reason(quieter, quiet, *BAND) == "it is played louder, compared with the next best part, track 2"
+
+
+def test_every_trait_can_be_put_as_a_reason():
+    assert COMPARISONS.keys() == WEIGHTS.keys()
