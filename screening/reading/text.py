@@ -1,21 +1,35 @@
 """Users' bytes as text."""
 
 import os
+import unicodedata
 from pathlib import PurePath
 
 ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "cp949", "gb18030", "big5"),
+    "iso8859-9",
 )
-"""Unicode and what Windows saves. With rarer candidates, short Western European text is often misread."""
+"""Unicode and what Windows saves. With rarer candidates, short Western European text is often misread.
+
+ISO 8859-9 brings chardet's better model of Turkish. ``python -m tests.benchmarks.decoding`` measures a change.
+"""
 
 
-def decode(data: bytes) -> str:
-    """Text in whichever encoding it was saved in."""
+def encoding_of(data: bytes) -> str:
     import chardet
 
     found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=ENCODINGS, prefer_superset=True)
-    return data.decode(found["encoding"] or "utf-8", "replace")
+    return found["encoding"] or "utf-8"
+
+
+def decode(data: bytes, encoding: str | None = None) -> str:
+    """Text in whichever encoding it was saved in."""
+    return data.decode(encoding or encoding_of(data), "replace")
+
+
+def printable(text: str) -> str:
+    """Users' text without the control characters that a terminal would obey."""
+    return "".join(c if c.isprintable() or c in "\n\t" or unicodedata.category(c) == "Zs" else "\ufffd" for c in text)
 
 
 def path_text(path: PurePath | str) -> str:

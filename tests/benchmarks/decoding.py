@@ -1,11 +1,16 @@
 """How often a short metadata CSV in a Windows encoding is read back exactly."""
 
+# ruff: noqa: RUF001
+
 import random
 
 from screening.reading.text import decode
 
 TEXTS = {
-    ("French", "cp1252"): "Hélène|Frère Jacques|À la claire fontaine|François Lefèvre|Noël blanc|Cœur brisé|L'été|Irène",
+    (
+        "French",
+        "cp1252",
+    ): "Hélène|Frère Jacques|À la claire fontaine|François Lefèvre|Noël blanc|Cœur brisé|L'été|Irène",
     ("German", "cp1252"): "Für Elise|Jürgen Müller|Süßer die Glocken|Männer|Jörg Weiß|Über den Wolken|Grüße|Schön",
     ("Spanish", "cp1252"): "Bésame mucho|José Muñoz|Corazón|¿Quién será?|Mañana|María Peña|Canción de otoño|Raúl",
     ("Portuguese", "cp1252"): "João|Águas de março|Coração|Canção do mar|Você|Conceição Simões|Inês|Manhã de carnaval",

@@ -1,5 +1,5 @@
 import unicodedata
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
@@ -9,6 +9,7 @@ from screening.reading.metadata import read_metadata
 from screening.reading.sources import find_sources
 from screening.reading.spreadsheet import read_rows
 from screening.works import Metadata
+from tests.benchmarks.decoding import TEXTS
 
 CLEAN = 'file,title,writers\na.mid,"Café, après l\u2019été",Writer A\n'
 
@@ -59,6 +60,21 @@ def test_titles_survive_other_windows_encodings(sheet, title, encoding):
     assert read_metadata(sheet(f"file,title\r\na.mid,{title}\r\n", encoding))[0].metadata.title == title
 
 
+@pytest.mark.parametrize(("language", "encoding"), TEXTS)
+def test_a_sheet_of_eight_titles_survives_its_languages_windows_encoding(sheet, language, encoding):
+    titles = TEXTS[language, encoding].split("|")
+    path = sheet("file,title\r\n" + "".join(f"a.mid,{title}\r\n" for title in titles), encoding)
+    assert [entry.metadata.title for entry in read_metadata(path)] == titles
+
+
+def test_words_too_few_to_settle_an_encoding_are_shown_as_they_were_read(sheet, caplog):
+    text = "file,writers\na.mid,Hélène Müller\n"
+    read_metadata(sheet(text))
+    assert not caplog.text
+    (writer,) = read_metadata(sheet(text, "cp1252"))[0].metadata.writers
+    assert all(words in caplog.text for words in ("works.csv", "CSV UTF-8", *writer.split()))
+
+
 def test_rows_know_their_line_after_a_cell_of_several_lines(sheet):
     assert [line for line, _ in read_rows(sheet('file,title\na,"x\ny"\n\nb,z'), {"file"})] == [2, 5]
 
@@ -87,6 +103,45 @@ def test_a_sheet_that_cannot_be_trusted_is_refused_with_the_cause(sheet, text, r
 )
 def test_usual_spellings_of_a_date_agree(text):
     assert parse_date(text) == date(1999, 3, 25)
+
+
+@pytest.mark.parametrize(
+    ("text", "day"),
+    [
+        ("9000", date(1924, 8, 21)),
+        ("366", date(1900, 12, 31)),
+        ("-18000", date(1850, 9, 18)),
+        ("-17999.25", date(1850, 9, 18)),
+    ],
+)
+def test_a_spreadsheets_day_numbers_reach_back_to_old_works(text, day):
+    assert parse_date(text) == day
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        *((year, "ambiguous: it could be a year, or a spreadsheet's day number") for year in ("1850", "1850.0", "99")),
+        *((text, "could be a placeholder") for text in ("0", "-1")),
+        *((text, "in the future") for text in ("2072", "2072-01-01", "25 March 2072", "63000")),
+        *((text, "ambiguous") for text in ("01/02/21", "1-2-2021", "01 02 2021")),
+        *((text, "not a date") for text in ("March 1999", "Mar-99", "25/3", "1999/25/3", "99/03/25", "2021-02-30")),
+    ],
+)
+def test_a_date_is_never_made_up(text, cause):
+    with pytest.raises(ValueError, match=cause):
+        parse_date(text)
+
+
+def test_tomorrow_has_begun_somewhere_but_the_day_after_has_not():
+    tomorrow = datetime.now(UTC).date() + timedelta(1)
+    assert parse_date(str(tomorrow)) == tomorrow
+    with pytest.raises(ValueError, match="in the future"):
+        parse_date(str(tomorrow + timedelta(1)))
+
+
+def test_a_year_of_two_digits_is_in_the_past():
+    assert [parse_date(f"25.03.{year}").year for year in ("05", "60")] == [2005, 1960]
 
 
 @pytest.mark.parametrize("text", ["T-034.524.680-1", "t0345246801", "ISWC T 034 524 680 1"])
