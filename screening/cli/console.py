@@ -1,5 +1,7 @@
 """What every command shares: messages, progress bars and exit codes."""
 
+import logging
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,11 +12,14 @@ import typer
 
 from screening.errors import MelscreenError, UsageError
 from screening.progress import Progress
+from screening.reading.text import printable as printable
 
 if TYPE_CHECKING:
     from rich.console import Console
 
     from screening.works import Skipped
+
+_PLACE_IN_FILE = re.compile(r"(?:(?:rows?|line) \d+(?: to \d+)?: )?")
 
 
 class Exit(IntEnum):
@@ -33,14 +38,16 @@ def console(*, stderr: bool = False) -> "Console":
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
-def printable(text: str) -> str:
-    """Users' text without the control characters that a terminal would obey."""
-    return "".join(c if c.isprintable() or (c.isspace() and c not in "\r\v\f") else "\ufffd" for c in text)
-
-
 def say(message: str) -> None:
     """Tell the user something on stderr, so that stdout holds results alone."""
     print(printable(message), file=sys.stderr)
+
+
+class _Sayer(logging.Handler):
+    """Warnings quote files' names and cells, so they are made printable too."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        say(self.format(record))
 
 
 @contextmanager
@@ -63,14 +70,28 @@ def progress_bars() -> Iterator[Progress]:
 
 def finish(skipped: Sequence["Skipped"]) -> None:
     """List the skipped inputs with their reasons, and exit with the code that says there were some."""
+    by_cause: dict[str, list[Skipped]] = {}
     for item in skipped:
-        say(f"skipped {item.source}{f' ({item.id})' if item.id else ''}: {item.reason}")
+        by_cause.setdefault(_PLACE_IN_FILE.sub("", item.reason, count=1), []).append(item)
+    for cause, items in by_cause.items():
+        if len(items) == 1:
+            say(f"skipped {_input_name(items[0])}: {items[0].reason}")
+            continue
+        say(f"skipped {len(items):,} inputs, each for this reason: {cause}")
+        for item in items:  # Every name, since only the jobs also write them to a file.
+            place = item.reason.removesuffix(cause).removesuffix(": ")
+            say(f"  {_input_name(item)}{place and ', '}{place}")
     if skipped:
         raise typer.Exit(Exit.SKIPPED)
 
 
+def _input_name(item: "Skipped") -> str:
+    return f"{item.source} ({item.id})" if item.id else item.source
+
+
 def run_command(app: Callable[[], object]) -> None:
     """Run the command line, turning the errors that users can mend into a message and an exit code."""
+    logging.lastResort = _Sayer(logging.WARNING)
     try:
         app()
     except (MelscreenError, OSError) as error:

@@ -9,6 +9,7 @@ from typing import Any, TextIO
 
 import pyarrow as pa
 
+from screening.reading.text import printable
 from screening.report.files import replacing
 
 Target = str | os.PathLike[str] | TextIO
@@ -39,9 +40,14 @@ def write_csv(tables: pa.Table | Iterable[pa.Table], target: Target) -> None:
     if isinstance(target, str | os.PathLike):
         # Excel takes a file for UTF-8 only if it starts with a byte order mark.
         with replacing(Path(target), encoding="utf-8-sig") as stream:
-            csv.writer(stream).writerows(rows)
+            _write_rows(rows, stream)
     else:
-        csv.writer(target).writerows(rows)
+        _write_rows(rows, target)
+
+
+def _write_rows(rows: Iterable[tuple[str, ...]], stream: TextIO) -> None:
+    """A terminal would obey control characters in a cell. A file or a program gets them as they are."""
+    csv.writer(stream).writerows((map(printable, row) for row in rows) if stream.isatty() else rows)
 
 
 def text_rows(tables: Iterable[pa.Table]) -> Iterator[tuple[str, ...]]:
