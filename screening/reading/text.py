@@ -13,13 +13,18 @@ ENCODINGS = (
 
 ISO 8859-9 brings chardet's better model of Turkish. ``python -m tests.benchmarks.decoding`` measures a change.
 """
+HEAD_STARTS = {"Windows-1252": 1.4}
+"""The commonest wins a close call. Its sheets mix languages, so they fit none of chardet's models very well."""
 
 
 def encoding_of(data: bytes) -> str:
     import chardet
 
-    found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=ENCODINGS, prefer_superset=True)
-    return found["encoding"] or "utf-8"
+    guesses = chardet.detect_all(
+        data, ignore_threshold=True, max_bytes=len(data) or 1, include_encodings=ENCODINGS, prefer_superset=True
+    )
+    best = max(guesses, key=lambda guess: guess["confidence"] * HEAD_STARTS.get(guess["encoding"] or "", 1))
+    return best["encoding"] or "utf-8"
 
 
 def decode(data: bytes, encoding: str | None = None) -> str:

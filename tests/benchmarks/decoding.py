@@ -16,6 +16,7 @@ TEXTS = {
     ("Portuguese", "cp1252"): "João|Águas de março|Coração|Canção do mar|Você|Conceição Simões|Inês|Manhã de carnaval",
     ("Italian", "cp1252"): "Niccolò|Felicità|Perché no|Città vuota|Così è|Più bella cosa|Con te partirò|Caffè",
     ("Nordic", "cp1252"): "Björn Åberg|Søren Kjær|Små grodorna|Blåbær|Päivi Mäkinen|Vårsøg|Änglamark|Jørgen Sæther",
+    ("Western, mixed", "cp1252"): "Hélène Müller|José Lefèvre|Irène Åberg|João Weiß|Niccolò Peña|Søren Noël",
     ("Polish", "cp1250"): "Łukasz Wójcik|Szła dzieweczka|Miłość|Małgorzata|Płonie ognisko|Kołysanka|Żółty liść|Dąbek",
     ("Czech", "cp1250"): "Antonín Dvořák|Škoda lásky|Jiří Černý|Kočka leze dírou|Holubička|Zdeněk|Růže|Píseň",
     ("Hungarian", "cp1250"): "Bartók Béla|Tavaszi szél|Erdő mellett|Szőke kislány|Győző|Hűség|Szomorú vasárnap|Örökké",

@@ -195,3 +195,9 @@ def test_a_file_whose_metadata_is_in_doubt_is_not_read_with_a_guess(describe):
     sources, reasons = describe("file,title\na.mid,One\nb.mid,One\nb.mid,Two\nb.mid,Two", "x/a.mid", "y/a.mid", "b.mid")
     assert not sources
     assert "describes the same file otherwise" in reasons[0] and "any of 2 files" in reasons[1]
+
+
+@pytest.mark.parametrize("writers", ["Hélène Müller", "José; Hélène", "Hélène"])
+def test_a_short_western_sheet_that_mixes_languages_keeps_its_accents(tmp_path, writers):
+    (tmp_path / "works.csv").write_bytes(f"file,title,writers\r\na.mid,Café,{writers}\r\n".encode("cp1252"))
+    assert "; ".join(read_metadata(tmp_path / "works.csv")[0].metadata.writers) == writers
