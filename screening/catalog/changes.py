@@ -80,8 +80,8 @@ def add(
     create(path)
     leaving = pa.array(list(remove), pa.string())
     with writing(path, runner=runner, progress=progress) as writer:
-        parts, unread = stage(writer, inputs)
-        incoming = pa.concat_tables([WORKS.empty_table(), *(part.read_works() for part in parts)])
+        staged, unread = stage(writer, inputs)
+        incoming = pa.concat_tables([WORKS.empty_table(), *(shard.read_works() for shard in staged)])
         plan, removed = Plan(np.zeros(0)), 0
 
         def edit(snapshot: Snapshot) -> Manifest:
@@ -91,7 +91,7 @@ def add(
             plan = reconcile(snapshot, incoming, replace=replace, inherit=inherit)
             gone = _rows(snapshot, leaving.filter(~_among(leaving, incoming["id"])))
             removed = sum(map(len, gone.values()))
-            groups = _packed(_planned(writer, parts, plan))
+            groups = _packed(_planned(writer, staged, plan))
             shards = (*_without(snapshot.shards, plan.superseded, gone), *writer.build(groups, "Indexing"))
             tables = _recorded(snapshot, records or {}, fresh_records or {})
             return dataclasses.replace(snapshot.manifest, shards=shards, records=tables)
@@ -138,37 +138,37 @@ def add_records(path: Path | str, kind: str, table: pa.Table) -> Change:
         return Change(writer.commit(kind, edit))
 
 
-def _planned(writer: Writer, parts: Sequence[Shard], plan: Plan) -> Iterator[Shard]:
-    """The staged parts as the plan wants them: without the works that are not stored, and with inherited metadata."""
+def _planned(writer: Writer, staged: Sequence[Shard], plan: Plan) -> Iterator[Shard]:
+    """The staged shards as the plan wants them: without the works that are not stored, and with inherited metadata."""
     places = np.concatenate([np.zeros(0, np.int64), *(places for places, _ in plan.amended)])
     amended = pa.concat_tables([WORKS.empty_table(), *(works for _, works in plan.amended)])
     first = 0
-    for part in parts:
-        store = plan.store[first : first + part.works]
-        own = (first <= places) & (places < first + part.works)
+    for shard in staged:
+        store = plan.store[first : first + shard.works]
+        own = (first <= places) & (places < first + shard.works)
         if own.any():
-            part = _amend(writer, part, places[own] - first, amended.filter(own))
+            shard = _amend(writer, shard, places[own] - first, amended.filter(own))
         if store.any():
-            yield part.without(np.flatnonzero(~store))
-        first += part.works
+            yield shard.without(np.flatnonzero(~store))
+        first += shard.works
 
 
-def _amend(writer: Writer, part: Shard, rows: Array, works: pa.Table) -> Shard:
-    batch, order = part.read(), np.arange(part.works)
-    order[rows] = part.works + np.arange(len(rows))
+def _amend(writer: Writer, shard: Shard, rows: Array, works: pa.Table) -> Shard:
+    batch, order = shard.read(), np.arange(shard.works)
+    order[rows] = shard.works + np.arange(len(rows))
     return write_tables(new_folder(writer.path), Batch(pa.concat_tables([batch.works, works]).take(order), batch.lines))
 
 
-def _packed(parts: Iterable[Shard]) -> list[Group]:
-    """The parts in order, cut into runs that each fit a shard."""
+def _packed(staged: Iterable[Shard]) -> list[Group]:
+    """The staged shards in order, cut into runs that each fit a shard."""
     runs: list[list[Shard]] = []
     room = 0
-    for part in parts:
-        if part.live_notes > room or not runs:
+    for shard in staged:
+        if shard.live_notes > room or not runs:
             runs.append([])
             room = SHARD_NOTES
-        runs[-1].append(part)
-        room -= part.live_notes
+        runs[-1].append(shard)
+        room -= shard.live_notes
     return [tuple(run) for run in runs]
 
 

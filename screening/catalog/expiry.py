@@ -36,7 +36,7 @@ def expire_alone(catalog: Path, *, purge: bool = False) -> Expiry:
     newest = _read(catalog, versions.current(catalog))
     numbers = versions.retained(catalog)
     manifests = {} if purge else {version: _read(catalog, version) for version in numbers}
-    retention = timedelta(0 if purge else newest.retain_days)
+    retention = timedelta(0 if purge else min(newest.retain_days, timedelta.max.days))
     due = numbers[: _past_retention([m.created for m in manifests.values()], retention) if retention else -1]
     dropped = [version for version in due if versions.drop(catalog, version)]
     _sweep(catalog, [manifests.get(version) or _read(catalog, version) for version in versions.retained(catalog)])

@@ -1,43 +1,27 @@
-"""A shard's derived files: its notes as the default method reads them, posting lists, counts, segments and FAISS."""
+"""Reading a shard's indexes: its notes as the default method reads them, posting lists, counts and segments."""
 
-from dataclasses import fields
-from functools import cached_property, lru_cache
-from pathlib import Path
+from functools import cache, cached_property, lru_cache, partial
 
 import numpy as np
 
+from screening.catalog.first_segments import FirstSegmentIndex
 from screening.catalog.keeping import Keeper
-from screening.catalog.segments import FAISS_FILE, SegmentIndex, write_segments
-from screening.catalog.shard import Shard, require_usable
+from screening.catalog.layout import INDEXES, Files, build_index
+from screening.catalog.segments import SegmentIndex
+from screening.catalog.shard import REINDEX, Shard, require_usable
 from screening.errors import CatalogError
 from screening.notes import Array
 from screening.similarity import patterns, rarity
 from screening.similarity.contours import Contours
 from screening.similarity.parts import Parts
 from screening.similarity.query import with_sameness
-from screening.works import Batch
 
 KEPT_INDEXES = 32
 """How many shards' indexes a process keeps mapped between single queries: about two million works."""
 
 
-def write_index(folder: Path, batch: Batch) -> None:
-    """Write everything that is derived from a shard's works and lines into its folder."""
-    parts = Parts.of(batch)
-    start, notes = parts.contours.start, parts.contours.notes
-    arrays = {f"contours-{name}": values for name, values in vars(parts.contours).items()}
-    arrays |= {f"parts-{name}": values for name, values in vars(parts).items() if name != "contours"}
-    arrays |= {f"postings-{name}": values for name, values in patterns.postings(start, notes)._asdict().items()}
-    arrays["counts"] = rarity.count(start, notes)
-    arrays["segment-parts"] = write_segments(folder, parts, batch.works["id"])
-    for name, values in arrays.items():
-        with (folder / f"{name}.npy").open("wb") as file:  # numpy's own writer hides why a write failed.
-            np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(values))
-            file.write(values.data)
-
-
 class Index:
-    """A shard's index, mapped into memory piece by piece. Letting go of it gives the memory back."""
+    """A shard's indexes, mapped into memory file by file. Letting go of this gives the memory back."""
 
     def __init__(self, shard: Shard) -> None:
         self.shard = shard
@@ -45,11 +29,19 @@ class Index:
 
     @cached_property
     def parts(self) -> Parts:
-        lines = Contours(*(_map(self.shard, f"contours-{field.name}") for field in fields(Contours)))
+        read = partial(self.read, "contours")
+        lines = Contours(
+            start=read("contours-start.npy"),
+            line=read("contours-line.npy"),
+            first_note=read("contours-first_note.npy"),
+            notes=read("contours-notes.npy"),
+            keys=read("contours-keys.npy"),
+            size=read("contours-size.npy"),
+        )
         if not lines.sound():
             require_usable(self.shard.read_live())
-            raise _damaged(self.shard.folder / "contours-start.npy")
-        return Parts(lines, *(_map(self.shard, f"parts-{field.name}") for field in fields(Parts)[1:]))
+            raise self._damaged("contours-start.npy")
+        return Parts(lines, read("parts-work.npy"), read("parts-line.npy"), read("parts-handicap.npy"))
 
     @cached_property
     def live(self) -> Array:
@@ -63,14 +55,39 @@ class Index:
 
     @cached_property
     def postings(self) -> patterns.Postings:
-        lists = patterns.Postings(*(_map(self.shard, f"postings-{name}") for name in patterns.Postings._fields))
-        if len(lists.start) != len(lists.keys) + 1 or lists.parts.dtype != np.uint16:
-            raise _damaged(self.shard.folder / "postings-start.npy")
-        return lists
+        read = partial(self.read, "postings")
+        keys, start, entries = read("postings-keys.npy"), read("postings-start.npy"), read("postings-parts.npy")
+        if len(start) != len(keys) + 1 or entries.dtype != np.uint16:
+            raise self._damaged("postings-start.npy")
+        return patterns.Postings(keys, start, entries)
 
     @cached_property
     def segments(self) -> SegmentIndex:
-        return SegmentIndex(self.shard.file(FAISS_FILE), _map(self.shard, "segment-parts"))
+        reader = FirstSegmentIndex if self.shard.indexes.get("segments") == 1 else SegmentIndex
+        try:
+            return reader(self.read("segments", "segments.faiss"), self.read("segments", "segment-parts.npy"))
+        except RuntimeError as error:
+            raise self._damaged("segments.faiss") from error
+
+    def read(self, index: str, name: str) -> Array:
+        """A file of one of the indexes: mapped if the shard has a version that can be read, and otherwise built."""
+        if self.shard.indexes.get(index) not in (INDEXES[index].version, *INDEXES[index].also_reads):
+            return _built(self.shard, index)[name]
+        path = self.shard.file(name)
+        try:
+            # Copy on write, because numba would compile every kernel a second time for a read-only array.
+            return np.asarray(np.load(path, mmap_mode="c") if path.suffix == ".npy" else np.memmap(path, mode="c"))
+        except (ValueError, EOFError) as error:
+            raise self._damaged(name) from error
+
+    def _damaged(self, name: str) -> CatalogError:
+        return CatalogError(f"{self.shard.folder / name} is damaged: {REINDEX}")
+
+
+@cache
+def _built(shard: Shard, index: str) -> Files:
+    """An index that an outdated shard lacks. It is not stored, since a reader may have no right to write."""
+    return build_index(index, require_usable(shard.read()))
 
 
 _kept = Keeper[Index](KEPT_INDEXES)
@@ -97,18 +114,5 @@ def fit_rarity(shards: tuple[Shard, ...]) -> rarity.Rarity:
         return rarity.prior()
     counts = np.zeros(rarity.COUNTS_SHAPE, np.int64)
     for shard in shards:
-        counts += _map(shard, "counts")
+        counts += Index(shard).read("counts", "counts.npy")
     return with_sameness(rarity.Rarity.fit(counts), Index(max(shards, key=lambda shard: shard.notes)).parts.contours)
-
-
-def _map(shard: Shard, name: str) -> Array:
-    path = shard.file(f"{name}.npy")
-    try:
-        # Copy on write, because numba would compile every kernel a second time for a read-only array.
-        return np.asarray(np.load(path, mmap_mode="c", allow_pickle=False))
-    except (ValueError, EOFError) as error:
-        raise _damaged(path) from error
-
-
-def _damaged(path: Path) -> CatalogError:
-    return CatalogError(f"{path} is damaged: `melscreen reindex` rebuilds it")

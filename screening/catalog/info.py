@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from screening.catalog import versions
-from screening.catalog.manifest import FORMAT
 from screening.catalog.snapshot import Snapshot
 
 
@@ -31,7 +30,7 @@ def describe(snapshot: Snapshot) -> Info:
     """Summarise a version from its manifest alone."""
     return Info(
         path=str(snapshot.path),
-        format=FORMAT,
+        format=snapshot.manifest.format,
         version=snapshot.version,
         created=snapshot.manifest.created.isoformat(timespec="seconds"),
         works=snapshot.works,

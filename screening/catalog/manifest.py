@@ -2,22 +2,24 @@
 
 import hashlib
 import json
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from screening import __version__
-from screening.catalog.files import UNIQUE_NAME, StoredFile
+from screening.catalog.files import StoredFile
+from screening.catalog.layout import current_versions
+from screening.catalog.manifest_json import FileJson, ManifestJson, RecordJson, ShardJson
 from screening.catalog.shard import Shard
 from screening.errors import CatalogError
 
 FORMAT = 2
 RETAIN_DAYS = 90.0
 MANIFESTS, SHARDS, RECORDS = "manifests", "shards", "records"
-PLAIN_NAME = re.compile(r"\w[\w.-]*")
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Manifest:
     shards: tuple[Shard, ...] = ()
     records: Mapping[str, tuple[StoredFile, ...]] = field(default_factory=dict)
     """The files of each kind of side table, oldest first."""
+    format: int = FORMAT
+    """The format that it was read in. It is always written in the newest."""
 
     def files(self, catalog: Path) -> list[tuple[Path, StoredFile]]:
         """Every file that the version needs, with its folder."""
@@ -40,14 +44,17 @@ class Manifest:
 
     def encode(self) -> bytes:
         """The file's content. It holds no path, so the catalog can be moved."""
-        content = {
-            "format": FORMAT,
-            "melscreen": __version__,
-            **vars(self),
-            "created": self.created.isoformat(),
-            "shards": [_encode_shard(shard) for shard in self.shards],
-            "records": {kind: [vars(file) for file in files] for kind, files in self.records.items()},
-        }
+        stored = ManifestJson(
+            FORMAT,
+            __version__,
+            self.version,
+            self.operation,
+            self.created,
+            self.retain_days,
+            [_encode_shard(shard) for shard in self.shards],
+            {kind: [RecordJson(*astuple(file)) for file in files] for kind, files in self.records.items()},
+        )
+        content = msgspec.to_builtins(stored)
         return json.dumps(content | {"checksum": _checksum(content)}).encode()
 
 
@@ -58,73 +65,45 @@ def manifest_path(catalog: Path, version: int) -> Path:
 
 def decode(data: bytes, catalog: Path, version: int) -> Manifest:
     """Read a manifest that a stranger may have written: it can name nothing outside its catalog."""
-    path = manifest_path(catalog, version)
     try:
         content = json.loads(data)
         if content["format"] > FORMAT:
-            raise CatalogError(
-                f"{catalog} has format {content['format']}, and melscreen {__version__} reads up to format {FORMAT}: "
-                "install a newer melscreen"
-            )
-        _require(content.pop("checksum") == _checksum(content), "its checksum is wrong")
-        _require(content["version"] == version, "it belongs to another version")
-        return Manifest(
-            version,
-            str(content["operation"]),
-            _time(content["created"]),
-            float(content["retain_days"]),
-            tuple(_decode_shard(shard, catalog) for shard in content["shards"]),
-            {kind: tuple(_file(file, UNIQUE_NAME) for file in files) for kind, files in content["records"].items()},
-        )
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+            raise _newer(catalog, f"format {content['format']}")
+        if content.pop("checksum") != _checksum(content):
+            raise ValueError("its checksum is wrong")
+        stored = msgspec.convert(content, ManifestJson)
+        if stored.version != version:
+            raise ValueError("it belongs to another version")
+    except (ValueError, TypeError, KeyError, RecursionError, msgspec.ValidationError) as error:
+        path = manifest_path(catalog, version)
         raise CatalogError(f"{path} is damaged ({error}): restore it from a backup") from error
+    shards = tuple(_decode_shard(shard, catalog) for shard in stored.shards)
+    records = {kind: _decode_files(files) for kind, files in stored.records.items()}
+    return Manifest(version, stored.operation, stored.created, stored.retain_days, shards, records, stored.format)
 
 
-def _encode_shard(shard: Shard) -> dict[str, Any]:
-    return vars(shard) | {
-        "folder": shard.folder.name,
-        "removed_since": shard.removed_since and shard.removed_since.isoformat(),
-        "files": [vars(file) for file in shard.files],
-    }
+def _encode_shard(shard: Shard) -> ShardJson:
+    counts = shard.works, shard.lines, shard.notes
+    removals = shard.removed, shard.removed_notes, shard.removed_since
+    files = [FileJson(*astuple(file)) for file in shard.files]
+    return ShardJson(shard.folder.name, *counts, *removals, files, dict(shard.indexes))
 
 
-def _decode_shard(entry: dict[str, Any], catalog: Path) -> Shard:
-    works, removed = _count(entry["works"]), tuple(map(_count, entry["removed"]))
-    _require(max(removed, default=-1) < works, "it removes a row that is not there")
-    return Shard(
-        catalog / SHARDS / _name(entry["folder"], UNIQUE_NAME),
-        works,
-        _count(entry["lines"]),
-        _count(entry["notes"]),
-        removed,
-        _count(entry["removed_notes"]),
-        _time(entry["removed_since"]) if removed else None,
-        tuple(_file(file, PLAIN_NAME) for file in entry["files"]),
-    )
+def _decode_shard(shard: ShardJson, catalog: Path) -> Shard:
+    for name, version in shard.indexes.items():
+        if version > current_versions().get(name, 0):
+            raise _newer(catalog, f"version {version} of the index {name!r}")
+    counts = shard.works, shard.lines, shard.notes
+    removals = shard.removed, shard.removed_notes, shard.removed_since
+    return Shard(catalog / SHARDS / shard.folder, *counts, *removals, _decode_files(shard.files), shard.indexes)
 
 
-def _file(entry: dict[str, Any], pattern: re.Pattern[str]) -> StoredFile:
-    checksums = _name(entry["sha256"], PLAIN_NAME), str(entry.get("xxh3", ""))
-    return StoredFile(_name(entry["name"], pattern), _count(entry["size"]), *checksums)
+def _decode_files(files: Sequence[FileJson]) -> tuple[StoredFile, ...]:
+    return tuple(StoredFile(file.name, file.size, file.sha256, file.xxh3) for file in files)
 
 
-def _name(name: str, pattern: re.Pattern[str]) -> str:
-    _require(bool(pattern.fullmatch(name)), f"{name!r} is not the name of a catalog's file")
-    return name
-
-
-def _count(value: Any) -> int:
-    _require(type(value) is int and value >= 0, "a count is not a whole number")
-    return int(value)
-
-
-def _time(text: str) -> datetime:
-    return datetime.fromisoformat(text).astimezone(UTC)
-
-
-def _require(condition: bool, fault: str) -> None:
-    if not condition:
-        raise ValueError(fault)
+def _newer(catalog: Path, what: str) -> CatalogError:
+    return CatalogError(f"{catalog} has {what}, which melscreen {__version__} cannot read: install a newer melscreen")
 
 
 def _checksum(content: dict[str, Any]) -> str:

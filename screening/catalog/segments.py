@@ -1,80 +1,101 @@
-"""A shard's segment table, and the FAISS index over its rows' interval histograms."""
+"""A shard's segment table, and the FAISS index that is built from it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from screening.errors import CatalogError
 from screening.notes import Array
-from screening.similarity.histograms import CODE_BYTES, SEGMENT_NOTES, segments
+from screening.similarity import histograms
+from screening.similarity.histograms import CODE_BITS, SEGMENT_NOTES, Segments
 from screening.similarity.parts import Parts
-from screening.works import column
+from screening.similarity.query import QueryPart
+from screening.works import column, flatten
 
 SEGMENTS = pa.schema(
     [
         column("work_id", pa.string(), "The work that it was cut from."),
         column("line", pa.int8(), "Which of the work's lines, from 0."),
         column("note", pa.int32(), "Its first note's index in the line, from 0."),
+        column("intervals", pa.list_(pa.int8()), f"The semitones between its {SEGMENT_NOTES} notes."),
         column(
-            "intervals",
+            "rhythms",
             pa.list_(pa.int8()),
-            f"The semitones between its {SEGMENT_NOTES} notes. FAISS searches their histogram.",
+            "Each time between its onsets over the time before: 0 if even, 1 for about 3:2, 2 for 2:1 or 3:1, "
+            "3 if wider, and negative if shorter.",
         ),
     ]
 )
-TABLE_FILE, FAISS_FILE = "segments.parquet", "segments.faiss"
 SEGMENTS_PER_GROUP = 1 << 18
-MOST_LISTS = 2048
-"""FAISS sorts the codes into lists, and reads the few that are nearest a query's."""
-LISTS_READ = 2
+MOST_LISTS, LISTS_READ = 1024, 1
+"""FAISS sorts the codes into lists, and reads the one that is nearest a query's code."""
+MOST_EQUAL = 24
+"""A search asks for no more neighbours than this, so further segments with the same code could never be found."""
 
 
-def write_segments(folder: Path, parts: Parts, ids: pa.ChunkedArray) -> Array:
-    """Write the table and its index. Returns each part's first row in the table."""
+def segment_table(parts: Parts, ids: pa.ChunkedArray) -> tuple[Array, Array]:
+    """The bytes of the table's file, and each part's first row in it."""
+    lines, file = parts.contours, pa.BufferOutputStream()
+    segments = histograms.cut(lines.start, lines.notes, histograms.SEGMENT_STRIDE)
+    encodings = {
+        "use_dictionary": ["work_id", "line", "intervals.list.element", "rhythms.list.element"],
+        "column_encoding": {"note": "DELTA_BINARY_PACKED"},
+    }
+    with pq.ParquetWriter(file, SEGMENTS, compression="zstd", write_statistics=False, **encodings) as table:
+        for at in range(0, len(segments.first), SEGMENTS_PER_GROUP):
+            table.write_table(_rows(parts, ids, Segments(*(rows[at : at + SEGMENTS_PER_GROUP] for rows in segments))))
+    return np.frombuffer(file.getvalue(), np.uint8), np.searchsorted(segments.first, lines.start[:-1])
+
+
+def _rows(parts: Parts, ids: pa.ChunkedArray, segments: Segments) -> pa.Table:
+    lines = parts.contours
+    part = np.searchsorted(lines.start, segments.first, side="right") - 1
+    note = (segments.first - lines.start[part] + lines.first_note[part]).astype(np.int32)
+    lists = [
+        pa.ListArray.from_arrays(np.arange(len(rows) + 1, dtype=np.int32) * rows.shape[1], rows.ravel())
+        for rows in (segments.intervals, segments.rhythms)
+    ]
+    return pa.Table.from_arrays([ids.take(parts.work[part]), parts.line[part], note, *lists], schema=SEGMENTS)
+
+
+def faiss_index(table: Array) -> Array:
+    """The bytes of the index, from those of the table alone. Its ids are the table's rows."""
     import faiss
 
-    lines = parts.contours
-    first, codes = segments(lines.start, lines.notes)
-    with pq.ParquetWriter(
-        folder / TABLE_FILE, SEGMENTS, compression="zstd", use_dictionary=["work_id", "intervals.list.element"]
-    ) as table:
-        for at in range(0, len(first), SEGMENTS_PER_GROUP):
-            table.write_table(_rows(parts, ids, first[at : at + SEGMENTS_PER_GROUP]))
+    codes = np.concatenate([np.zeros((0, CODE_BITS // 8), np.uint8), *_codes(pq.ParquetFile(pa.BufferReader(table)))])
+    rows = _findable(codes)
+    index = _empty_index(codes[rows])
     with _one_thread():
-        index = _index(codes)
-    # FAISS itself only prints when the disk is full.
-    (folder / FAISS_FILE).write_bytes(faiss.serialize_index_binary(index).data)
-    return np.asarray(np.searchsorted(first, lines.start[:-1]))
+        index.add_with_ids(codes[rows], rows)
+    return np.asarray(faiss.serialize_index_binary(index))
 
 
-def _rows(parts: Parts, ids: pa.ChunkedArray, first: Array) -> pa.Table:
-    lines = parts.contours
-    part = np.searchsorted(lines.start, first, side="right") - 1
-    intervals = np.diff(lines.notes[0][first[:, None] + np.arange(SEGMENT_NOTES)])
-    columns = (
-        ids.take(parts.work[part]),
-        parts.line[part],
-        (first - lines.start[part] + lines.first_note[part]).astype(np.int32),
-        pa.ListArray.from_arrays(np.arange(len(first) + 1, dtype=np.int32) * intervals.shape[1], intervals.ravel()),
-    )
-    return pa.Table.from_arrays(list(columns), schema=SEGMENTS)
+def _codes(table: pq.ParquetFile) -> Iterator[Array]:
+    for group in range(table.num_row_groups):
+        rows = table.read_row_group(group, ["intervals", "rhythms"], use_threads=False)
+        yield histograms.fold(*(flatten(lists)[1].reshape(len(rows), -1) for lists in rows.columns))
 
 
-def _index(codes: Array) -> Any:
+def _findable(codes: Array) -> Array:
+    """The first `MOST_EQUAL` rows with each code, rising."""
+    keys = np.sort(codes.view("<u4")[:, 0].astype(np.uint64) << 32 | np.arange(len(codes), dtype=np.uint64))
+    kept = np.ones(len(keys), np.bool_)
+    kept[MOST_EQUAL:] = keys[MOST_EQUAL:] >> 32 != keys[:-MOST_EQUAL] >> 32
+    return np.sort(keys[kept].astype(np.uint32)).astype(np.int64)
+
+
+def _empty_index(codes: Array) -> Any:
     """Evenly spaced codes stand in for trained centres: as good here, and the same on every machine."""
     import faiss
 
     lists = min(int(2 * len(codes) ** 0.5), len(codes), MOST_LISTS)
-    centres = faiss.IndexBinaryFlat(8 * CODE_BYTES)
-    centres.add(codes[:: len(codes) // lists][:lists].copy() if lists else np.zeros((1, CODE_BYTES), np.uint8))
-    index = faiss.IndexBinaryIVF(centres, 8 * CODE_BYTES, centres.ntotal)
+    centres = faiss.IndexBinaryFlat(CODE_BITS)
+    centres.add(codes[:: len(codes) // lists][:lists].copy() if lists else np.zeros((1, CODE_BITS // 8), np.uint8))
+    index = faiss.IndexBinaryIVF(centres, CODE_BITS, centres.ntotal)
     index.is_trained, index.nprobe = True, LISTS_READ
-    index.add(codes)
     return index
 
 
@@ -94,19 +115,28 @@ def _one_thread() -> Iterator[None]:
 class SegmentIndex:
     """Finds the parts whose segments have nearly the same histograms as a query's."""
 
-    def __init__(self, path: Path, first_row: Array) -> None:
+    def __init__(self, content: Array, first_row: Array) -> None:
+        """FAISS searches `content`, the bytes of its file, where they lie."""
         import faiss
 
-        self._first_row = first_row
-        try:
-            self._index = faiss.read_index_binary(str(path), faiss.IO_FLAG_MMAP_IFC | faiss.IO_FLAG_READ_ONLY)
-        except RuntimeError as error:
-            raise CatalogError(f"{path} is damaged: `melscreen reindex` rebuilds it") from error
+        self._content, self._first_row = content, first_row
+        self._index = faiss.read_index_binary(faiss.ZeroCopyIOReader(faiss.swig_ptr(content), len(content)))
+
+    def codes(self, query: QueryPart) -> Array:
+        """The codes of a query's segments as this index has them, the rarest first."""
+        return query.codes
 
     def nearest(self, codes: Array, count: int) -> Array:
-        """The parts that hold each code's `count` nearest segments, with repeats."""
+        """The parts that hold each code's `count` nearest segments, those with most votes first.
+
+        A segment votes with the bits by which it is nearer than the last one found, plus one. So a figure that many
+        works have counts for little. Votes are whole numbers, and the order is the same on every machine.
+        """
         if not len(codes):
             return np.zeros(0, np.int64)
         with _one_thread():
-            rows = self._index.search(codes, count)[1]
-        return np.asarray(np.searchsorted(self._first_row, rows[rows >= 0], side="right") - 1)
+            distances, rows = self._index.search(codes, count)
+        found = rows >= 0
+        votes = (np.minimum(distances[:, -1:], self._index.d) + 1 - distances)[found]
+        parts, place = np.unique(np.searchsorted(self._first_row, rows[found], side="right") - 1, return_inverse=True)
+        return np.asarray(parts[np.argsort(-np.bincount(place, votes), kind="stable")])

@@ -1,7 +1,7 @@
 """A shard: a folder of works with their index, never changed once it is written."""
 
 import socket
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from screening.catalog.files import UNIQUE_NAME, StoredFile, sync
 from screening.catalog.guard import Stamp, require_intact
+from screening.catalog.layout import current_versions, write_indexes
 from screening.catalog.tables import OPEN_TABLES, read_table, take_rows, write_table
 from screening.errors import CatalogError
 from screening.notes import Array, offsets, ranges
@@ -40,6 +41,13 @@ class Shard:
     removed_notes: int = 0
     removed_since: datetime | None = None
     files: tuple[StoredFile, ...] = field(default=(), compare=False, repr=False)
+    indexes: Mapping[str, int] = field(default_factory=dict, compare=False, repr=False)
+    """The version of each index that it has. A staged shard has none, and lists no files."""
+
+    @property
+    def outdated(self) -> bool:
+        """Whether it has other indexes than a new shard would."""
+        return self.indexes != current_versions()
 
     @property
     def live_notes(self) -> int:
@@ -120,17 +128,15 @@ class Shard:
 
 def write_shard(folder: Path, batch: Batch) -> Shard:
     """Write works into a new folder, with their index."""
-    from screening.catalog.index import write_index  # Opening a catalog should not have to import FAISS.
-
     shard = write_tables(folder, require_usable(batch))
-    write_index(shard.folder, batch)
+    write_indexes(shard.folder, batch)
     files = tuple(StoredFile.seal(path) for path in sorted(folder.iterdir()))
     sync(folder)
-    return replace(shard, files=files)
+    return replace(shard, files=files, indexes=current_versions())
 
 
 def write_tables(folder: Path, batch: Batch) -> Shard:
-    """Write works into a new folder, as a shard that can be read but not searched."""
+    """Write works into a new folder, as a staged shard: one that can be read but not searched."""
     folder.mkdir(parents=True, exist_ok=True)
     write_table(folder / WORKS_FILE, batch.works, group_rows=WORKS_PER_GROUP)
     write_table(folder / LINES_FILE, batch.lines, group_rows=LINES_PER_GROUP)

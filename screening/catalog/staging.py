@@ -1,6 +1,6 @@
-"""Reading the input of an addition into parts: shards without an index, on the catalog's storage.
+"""Reading the input of an addition into staged shards, which have tables but no index, on the catalog's storage.
 
-The workers write the parts and later read them, so notes never pass through the scheduler.
+The workers write them and later read them, so notes never pass through the scheduler.
 """
 
 from collections.abc import Iterable, Sequence
@@ -15,29 +15,29 @@ from screening.reading.sources import Source, read_sources
 from screening.reading.stream import map_sources
 from screening.works import Batch, Skipped
 
-PART_NOTES = SHARD_NOTES // 5
-"""Parts this small fill a shard to four fifths or more."""
+STAGED_NOTES = SHARD_NOTES // 5
+"""Staged shards this small fill a shard to four fifths or more."""
 
 
 def stage(writer: Writer, inputs: Iterable[Source | Batch]) -> tuple[list[Shard], list[Skipped]]:
-    """The parts that hold the input's works in order, and what could not be read."""
-    parts, sources, skipped = [], [], []
+    """The staged shards that hold the input's works in order, and what could not be read."""
+    staged, sources, skipped = [], [], []
     for item in inputs:
         if isinstance(item, Batch):
-            parts += write_parts(writer.path, item)
+            staged += write_staged(writer.path, item)
         else:
             sources.append(item)
     if sources:
         for results, unread in map_sources(partial(_read, writer.path), sources, writer.runner, writer.progress):
-            parts += [part for result in results for part in result]
+            staged += [shard for result in results for shard in result]
             skipped += unread
-    return parts, skipped
+    return staged, skipped
 
 
-def write_parts(catalog: Path, batch: Batch) -> list[Shard]:
-    """Write a batch as one part, or as several if it is large."""
+def write_staged(catalog: Path, batch: Batch) -> list[Shard]:
+    """Write a batch as one staged shard, or as several if it is large."""
     notes = work_notes(batch)
-    cuts = np.flatnonzero(np.diff((np.cumsum(notes) - 1) // PART_NOTES)) + 1
+    cuts = np.flatnonzero(np.diff((np.cumsum(notes) - 1) // STAGED_NOTES)) + 1
     pieces = (batch.take(rows) if len(cuts) else batch for rows in np.split(np.arange(len(batch)), cuts))
     return [write_tables(new_folder(catalog), piece) for piece in pieces if len(piece)]
 
@@ -45,4 +45,4 @@ def write_parts(catalog: Path, batch: Batch) -> list[Shard]:
 def _read(catalog: Path, sources: Sequence[Source]) -> tuple[list[Shard], list[Skipped]]:
     require_visible(catalog)
     batch, skipped = read_sources(sources)
-    return write_parts(catalog, batch), skipped
+    return write_staged(catalog, batch), skipped

@@ -1,5 +1,6 @@
-"""Keeping a catalog quick and whole: merging shards, rewriting those with removed works, and rebuilding indexes."""
+"""Keeping a catalog quick and whole: merging shards, rewriting outdated ones, and rebuilding indexes."""
 
+import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -7,14 +8,15 @@ from itertools import accumulate
 from pathlib import Path
 
 from screening.catalog.expiry import expire
-from screening.catalog.files import sync
-from screening.catalog.manifest import Manifest
+from screening.catalog.files import sync, unique_name
+from screening.catalog.manifest import SHARDS, Manifest
 from screening.catalog.shard import SHARD_NOTES, TABLES, Shard, write_shard
 from screening.catalog.snapshot import Snapshot
 from screening.catalog.writer import Group, Writer, new_folder, writing
 from screening.cluster import Runner
 from screening.errors import MelscreenError, UsageError
 from screening.progress import Progress, silent
+from screening.reading.validity import stored_faults
 
 __all__ = ["compact", "expire", "reindex", "tidy"]
 
@@ -63,14 +65,13 @@ def compact(
 
 def reindex(path: Path | str, *, runner: Runner | None = None, progress: Progress = silent) -> int:
     """Rebuild the indexes of the current version from its tables. Returns the version."""
-    rebuilt: dict[Path, Shard] = {}
+    rebuilt: dict[Shard, Shard] = {}
 
     def edit(snapshot: Snapshot) -> Manifest:
-        groups = [(shard,) for shard in snapshot.shards if shard.folder not in rebuilt]
+        groups = [(shard,) for shard in snapshot.shards if shard not in rebuilt]
         for (old,), new in zip(groups, writer.each(_rebuild, groups, "Indexing"), strict=True):
-            rebuilt[old.folder] = new
-        shards = [replace(old, folder=(new := rebuilt[old.folder]).folder, files=new.files) for old in snapshot.shards]
-        return replace(snapshot.manifest, shards=tuple(shards))
+            rebuilt[old] = new
+        return replace(snapshot.manifest, shards=tuple(rebuilt[old] for old in snapshot.shards))
 
     with writing(path, runner=runner, progress=progress) as writer:
         return writer.commit("reindex", edit)
@@ -85,12 +86,12 @@ def due_groups(shards: Sequence[Shard]) -> list[Group]:
             break
         if place and shard.live_notes <= max(MERGE_RATIO * (total - shard.live_notes), TINY_NOTES):
             count = place + 1
-    rewrites: list[Group] = [(shard,) for shard in rising[count:] if _rewrite_is_due(shard)]
+    rewrites: list[Group] = [(shard,) for shard in rising[count:] if shard.outdated or _rewrite_is_due(shard)]
     return [tuple(rising[:count]), *rewrites] if count else rewrites
 
 
 def full_groups(shards: Sequence[Shard]) -> list[Group]:
-    """The shards to merge or rewrite so that few are left and none has removed works: first fit, largest first."""
+    """The shards to merge or rewrite so that few are left and none is outdated or has removed works: first fit."""
     groups: list[list[Shard]] = []
     for shard in sorted(shards, key=lambda shard: -shard.live_notes):
         fitting = (group for group in groups if sum(s.live_notes for s in (*group, shard)) <= SHARD_NOTES)
@@ -98,7 +99,7 @@ def full_groups(shards: Sequence[Shard]) -> list[Group]:
             group.append(shard)
         else:
             groups.append([shard])
-    return [tuple(group) for group in groups if len(group) > 1 or group[0].removed]
+    return [tuple(group) for group in groups if len(group) > 1 or group[0].removed or group[0].outdated]
 
 
 def _rewrite_is_due(shard: Shard) -> bool:
@@ -118,15 +119,19 @@ def _merged(writer: Writer, manifest: Manifest, policy: Policy) -> Manifest:
 
 
 def _rebuild(catalog: Path, group: Group) -> Shard:
-    """A shard with a fresh index. If that is the one promised, the old shard is mended, for every version with it."""
+    """A shard with fresh indexes. Files that come out as promised mend the old shard, for every version with it."""
     (old,) = group
-    new = write_shard(new_folder(catalog), old.read())
-    promised = {file.name: file.sha256 for file in old.files if file.name not in TABLES}
-    derived = [file for file in new.files if file.name not in TABLES]
-    if {file.name: file.sha256 for file in derived} != promised:
-        return new
-    for file in derived:
-        if file.fault(old.folder):
-            (new.folder / file.name).replace(old.folder / file.name)
+    batch = old.read()
+    if stored_faults(batch):  # What cannot be indexed may have been removed since.
+        return write_shard(new_folder(catalog), old.read_live())
+    new = write_shard(new_folder(catalog), batch)
+    promised, made = ({f.name: f.sha256 for f in shard.files if f.name not in TABLES} for shard in (old, new))
+    for file in old.files:
+        if made.get(file.name) == file.sha256 and file.fault(old.folder):
+            copy = Path(shutil.copyfile(new.folder / file.name, catalog / SHARDS / unique_name()))
+            sync(copy)
+            copy.replace(old.folder / file.name)
     sync(old.folder)
-    return old
+    if made == promised and not old.outdated:
+        return old
+    return replace(old, folder=new.folder, files=new.files, indexes=new.indexes)

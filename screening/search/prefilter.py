@@ -19,8 +19,12 @@ POSTINGS, LEAST_POSTINGS = 3_000_000, 50_000
 """How many entries of the posting lists one query reads, and the least in a shard, however small its share."""
 CROWD = 20
 """So many flagged works in a shard take enough of these allowances to keep a work that matches other notes out."""
-SEGMENTS, NEIGHBOURS = 32, 24
+SEGMENTS, NEIGHBOURS = 128, 23
 """How many of the query's segments are looked up with FAISS, the rarest, and how many it finds for each."""
+NEAREST = 400
+"""How many of the parts that FAISS finds are candidates whatever the posting lists say."""
+NEAR_VOTE = 1e-6
+"""Less than any pattern's vote. The other parts that FAISS finds take the places that the posting lists leave."""
 SCORED = 250
 """How many candidates of a query of usual length go on to the exact stage, besides those that could be flagged."""
 TRIES_PER_HIT = 4
@@ -39,10 +43,12 @@ def candidates(query: QueryPart, index: Index, share: float, hits: int, crowd: i
     entries = max(int(POSTINGS * share), LEAST_POSTINGS) + 2 * crowd * len(query.votes[0])
     patterns.vote(*query.votes, *index.postings, entries, votes)
     votes *= index.vote_scale
+    codes = index.segments.codes(query)[: _quota(SEGMENTS * share)]
+    near = index.segments.nearest(codes, int(NEIGHBOURS * share**0.5) + 1)
+    votes[near] = np.maximum(votes[near], NEAR_VOTE)
     votes[~index.live] = -1
     chosen = _best(votes, quota) | (votes == np.inf)
-    codes = query.codes[: int(SEGMENTS * share**0.5) + 4]
-    chosen[index.segments.nearest(codes, int(NEIGHBOURS * share**0.5) + 1)] = True
+    chosen[near[: _quota(NEAREST * share)]] = True
     return np.flatnonzero(chosen & index.live)
 
 

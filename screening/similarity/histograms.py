@@ -1,62 +1,83 @@
-"""Segments' interval histograms, folded into codes of 64 bits whose Hamming distance follows the angle between them."""
+"""Segments, and their interval histograms folded into codes of 32 bits. Alike segments differ in few of the bits.
 
-import hashlib
+`python -m tests.benchmarks.segments` tries other lengths, strides and allowances.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from screening.jit import inline, kernel
 from screening.notes import Array
-from screening.similarity.lanes import load, store
+from screening.similarity.hashing import scramble
 from screening.similarity.patterns import RHYTHM_CLASS
 
-SEGMENT_NOTES, SEGMENT_STRIDE = 10, 7
-"""Any passage of 16 notes holds a whole segment."""
-CODE_BYTES = 8
-BINS = 2048
+SEGMENT_NOTES, SEGMENT_STRIDE = 5, 4
+"""Each segment starts on the last note of the one before, so any 8 notes hold a whole one. Segments this short fit
+between the changes in a disguised passage."""
+CODE_BITS = 32
 
 
-def _planes() -> Array:
-    """Each bin's side of 64 planes through the origin. From a hash, since stored codes must outlive any generator."""
-    bits = np.unpackbits(np.frombuffer(hashlib.shake_128(b"melscreen").digest(BINS * CODE_BYTES), np.uint8))
-    return 2 * bits.astype(np.int8) - 1
+class Segments(NamedTuple):
+    """Segments, one to a row."""
+
+    first: Array
+    """int64: where each starts among the notes that it was cut from."""
+    intervals: Array
+    """int8: the semitones between its notes."""
+    rhythms: Array
+    """int8: for each interval after the first, the `RHYTHM_CLASS` of the note that it leads to."""
 
 
-PLANES = _planes()
-
-
-def segments(start: Array, notes: Array, stride: int = SEGMENT_STRIDE) -> tuple[Array, Array]:
-    """Where each segment starts, and its code. Of a part's segments with one code only the first is kept."""
+def cut(start: Array, notes: Array, stride: int) -> Segments:
+    """The segments of some parts. Of a part's equal segments only the first is kept."""
     room = int(start[-1] - start[0]) // stride + len(start)
-    first, codes = np.empty(room, np.int64), np.empty(room, np.int64)
-    count = _segments(start, notes, stride, PLANES, first, codes)
-    return first[:count], codes[:count].view(np.uint8).reshape(count, CODE_BYTES)
+    first, keys = np.empty(room, np.int64), np.empty(room, np.int64)
+    intervals, rhythms = np.empty((room, SEGMENT_NOTES - 1), np.int8), np.empty((room, SEGMENT_NOTES - 2), np.int8)
+    count = _cut(start, notes, stride, first, keys, intervals, rhythms)
+    return Segments(first[:count], intervals[:count], rhythms[:count])
+
+
+def fold(intervals: Array, rhythms: Array) -> Array:
+    """Each segment's code, as a row of bytes. Every bin of its histogram that is not empty sets one bit, by a hash.
+
+    The bins count pairs of intervals, the sums of those pairs, intervals with their rhythms, and pairs of rhythms.
+    """
+    codes = np.zeros(len(intervals), "<u4")
+    _fold(np.array(intervals, np.int8), np.array(rhythms, np.int8), codes)
+    return codes.view(np.uint8).reshape(len(codes), CODE_BITS // 8)
 
 
 @kernel
-def _segments(start: Array, notes: Array, stride: int, planes: Array, first: Array, codes: Array) -> int:
-    count, sides = 0, np.empty(64, np.int8)
+def _cut(start: Array, notes: Array, stride: int, first: Array, keys: Array, intervals: Array, rhythms: Array) -> int:
+    count = 0
     for part in range(len(start) - 1):
         own = count
-        for at in range(start[part], start[part + 1] - SEGMENT_NOTES + 1, stride):
-            first[count], codes[count], new = at, _code(notes, at, planes, sides), True
+        for at in range(start[part], start[part + 1] - intervals.shape[1], stride):
+            key, new = 0, True
+            for step in range(intervals.shape[1]):
+                intervals[count, step] = notes[0, at + step + 1] - notes[0, at + step]
+                key = scramble(key + intervals[count, step] + 256)
+            for step in range(rhythms.shape[1]):
+                rhythms[count, step] = RHYTHM_CLASS[notes[2, at + step + 2] + 128]
+                key = scramble(key + rhythms[count, step] + 256)
             for earlier in range(own, count):
-                new &= codes[earlier] != codes[count]
+                new &= keys[earlier] != key
+            first[count], keys[count] = at, key
             count += new
     return count
 
 
+@kernel
+def _fold(intervals: Array, rhythms: Array, codes: Array) -> None:
+    for row in range(len(codes)):
+        for step in range(rhythms.shape[1]):
+            before, interval, rhythm = intervals[row, step], intervals[row, step + 1], rhythms[row, step]
+            codes[row] |= _bit(0, before, interval) | _bit(1, before + interval, 0) | _bit(2, interval, rhythm)
+            if step:
+                codes[row] |= _bit(3, rhythms[row, step - 1], rhythm)
+
+
 @inline
-def _code(notes: Array, first: int, planes: Array, sides: Array) -> int:
-    """Bins count each interval with the one before it, and with its rhythm. Leaps are rarer, and count double."""
-    sums = load(planes, 0) * 0
-    for at in range(first + 2, first + SEGMENT_NOTES):
-        interval, before = int(notes[0, at]) - notes[0, at - 1], int(notes[0, at - 1]) - notes[0, at - 2]
-        rhythm = RHYTHM_CLASS[notes[2, at] + 128]
-        paired = load(planes, 64 * ((interval * 31 + before) % (BINS // 2)))
-        timed = load(planes, 64 * ((interval * 7 + rhythm) % (BINS // 2) + BINS // 2))
-        sums = sums + paired * (1 + (abs(interval) > 2) + (abs(before) > 2)) + timed * (1 + (rhythm != 0))
-    store(sides, 0, sums)
-    code = 0
-    for plane in range(64):
-        code |= int(sides[plane] > 0) << plane
-    return code
+def _bit(kind: int, a: int, b: int) -> int:
+    return 1 << scramble(scramble((kind * 1024 + a + 512) * 1024 + b + 512)) % CODE_BITS

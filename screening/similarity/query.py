@@ -60,10 +60,10 @@ class QueryPart:
     def codes(self) -> Array:
         """The codes of its segments, the rarest first."""
         bounds = self.lines.start[self.part : self.part + 2]
-        first, codes = histograms.segments(bounds, self.lines.notes, stride=1)
+        first, intervals, rhythms = histograms.cut(bounds, self.lines.notes, stride=1)
         first, bits = first - bounds[0], self.bits.sum(axis=0).cumsum()
         held = bits[first + histograms.SEGMENT_NOTES - 1] - bits[first + 1]
-        return np.asarray(codes[np.argsort(-held, kind="stable")])
+        return np.asarray(histograms.fold(intervals, rhythms)[np.argsort(-held, kind="stable")])
 
     def ceilings(self, works: Contours, parts: Array) -> Array:
         """The most that each of these parts can score, from the cheap alignment."""

@@ -98,7 +98,7 @@ def test_of_two_works_with_one_id_the_second_is_named(tmp_path):
 def test_a_large_addition_is_cut_into_bounded_shards(tmp_path, monkeypatch):
     for module in (changes, upkeep):
         monkeypatch.setattr(module, "SHARD_NOTES", 600)
-    monkeypatch.setattr(staging, "PART_NOTES", 120)
+    monkeypatch.setattr(staging, "STAGED_NOTES", 120)
     add(tmp_path, songs(range(25)))
     assert [one.notes for one in Snapshot.open(tmp_path).shards] == [600, 600, 300]
     assert stored(tmp_path) == listed(songs(range(25)))

@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from screening.catalog import changes, expiry, integrity, upkeep, versions, writer
+from screening.catalog.layout import current_versions
 from screening.catalog.manifest import manifest_path
 from screening.catalog.shard import SHARD_NOTES, TABLES, Shard
 from screening.catalog.snapshot import Snapshot
@@ -48,6 +49,10 @@ def write_on(days, catalog, clock):
     return made
 
 
+def indexed(*fields):
+    return Shard(*fields, indexes=current_versions())
+
+
 def ids_on_disk(catalog):
     return {id for path in catalog.rglob("works.parquet") for id in pq.ParquetFile(path).read()["id"].to_pylist()}
 
@@ -61,9 +66,9 @@ def hits(catalog, version=None):
 def test_a_year_of_nights_leaves_few_shards_and_rewrites_little(notes, most_small, most_writes):
     shards, written = [], 0
     for night in range(365):
-        shards.append(Shard(Path(str(night)), 1, 1, notes))
+        shards.append(indexed(Path(str(night)), 1, 1, notes))
         for group in upkeep.due_groups(shards):
-            merged = Shard(Path(f"merged-{night}"), 1, 1, sum(one.notes for one in group))
+            merged = indexed(Path(f"merged-{night}"), 1, 1, sum(one.notes for one in group))
             shards, written = [*(one for one in shards if one not in group), merged], written + merged.notes
         assert max(one.notes for one in shards) <= SHARD_NOTES
         assert sum(one.notes < 0.6 * SHARD_NOTES for one in shards) <= most_small
@@ -71,7 +76,7 @@ def test_a_year_of_nights_leaves_few_shards_and_rewrites_little(notes, most_smal
 
 
 def test_a_large_shard_gathers_removals_for_a_week_before_it_is_rewritten():
-    fresh = Shard(Path("large"), 60_000, 60_000, SHARD_NOTES, (1,), 150, datetime.now(UTC))
+    fresh = indexed(Path("large"), 60_000, 60_000, SHARD_NOTES, (1,), 150, datetime.now(UTC))
     assert upkeep.due_groups([fresh]) == []
     for due in (replace(fresh, removed_since=fresh.removed_since - timedelta(8)), replace(fresh, removed_notes=2e6)):
         assert upkeep.due_groups([due]) == [(due,)]
@@ -164,7 +169,7 @@ def test_damaged_and_missing_indexes_are_rebuilt_for_all_versions_that_share_the
 
 
 def test_an_index_that_comes_out_otherwise_makes_a_new_version(catalog, monkeypatch):
-    monkeypatch.setattr("screening.catalog.index.write_index", lambda folder, batch: (folder / "new.bin").touch())
+    monkeypatch.setattr("screening.catalog.shard.write_indexes", lambda folder, batch: (folder / "new.bin").touch())
     assert upkeep.reindex(catalog) == 2
     assert (stored(catalog), integrity.check(Snapshot.open(catalog))) == (listed(songs(range(6))), [])
 

@@ -237,11 +237,21 @@ def patterns(notes, kinds, *, listed):
     return found
 
 
-def code(notes, planes):
-    """A segment's histogram, and its side of each plane."""
-    histogram, steps = np.zeros(2048), intervals(notes)
-    for at in range(2, len(notes)):
-        rhythm = rhythm_class(notes[at][2])
-        histogram[(steps[at] * 31 + steps[at - 1]) % 1024] += 1 + (abs(steps[at]) > 2) + (abs(steps[at - 1]) > 2)
-        histogram[1024 + (steps[at] * 7 + rhythm) % 1024] += 1 + (rhythm != 0)
-    return bytes(np.packbits(histogram @ planes.reshape(2048, 64) > 0, bitorder="little"))
+def segment(notes):
+    """A segment's intervals and rhythms."""
+    return tuple(intervals(notes)[1:]), tuple(rhythm_class(note[2]) for note in notes[2:])
+
+
+def code(steps, rhythms):
+    """A segment's histogram, folded into the bits that its bins hash to."""
+
+    def scramble(number):
+        mixed = number * 0x9E3779B97F4A7C15 % 2**64
+        return (mixed ^ mixed >> 32) >> 2
+
+    histogram = Counter((0, a, b) for a, b in pairwise(steps))
+    histogram.update((1, a + b, 0) for a, b in pairwise(steps))
+    histogram.update((2, step, rhythm) for step, rhythm in zip(steps[1:], rhythms, strict=True))
+    histogram.update((3, a, b) for a, b in pairwise(rhythms))
+    bits = {scramble(scramble((kind << 20) + (a + 512 << 10) + b + 512)) % 32 for kind, a, b in histogram}
+    return sum(1 << bit for bit in bits).to_bytes(4, "little")

@@ -142,7 +142,9 @@ def test_each_part_gets_one_vote_for_each_pattern_that_it_shares_beyond_the_firs
 def test_segment_codes_are_the_twin_s(seed):
     line = melody(seed)
     notes, lines, twins = naive.encode(line), encoded(line), {}
-    for first in range(0, len(notes) - 9, 7):
-        twins.setdefault(naive.code(notes[first : first + 10], histograms.PLANES), first)
-    first, codes = histograms.segments(lines.start, lines.notes)
-    assert dict(zip(map(bytes, codes), first.tolist(), strict=True)) == twins
+    for first in range(0, len(notes) - 4, 4):
+        twins.setdefault(naive.segment(notes[first : first + 5]), first)
+    first, intervals, rhythms = histograms.cut(lines.start, lines.notes, histograms.SEGMENT_STRIDE)
+    assert first.tolist() == list(twins.values())
+    assert list(zip(map(tuple, intervals), map(tuple, rhythms), strict=True)) == list(twins)
+    assert list(map(bytes, histograms.fold(intervals, rhythms))) == [naive.code(*segment) for segment in twins]

@@ -1,0 +1,40 @@
+"""Searches version 1 of the segment index, which the first release wrote, until a write to its catalog replaces it."""
+
+import hashlib
+from functools import lru_cache
+
+import numpy as np
+
+from screening.catalog.segments import SegmentIndex
+from screening.notes import Array
+from screening.similarity.patterns import RHYTHM_CLASS
+from screening.similarity.query import QueryPart
+
+NOTES, BINS, BITS = 10, 2048, 64
+PLANES = 2 * np.unpackbits(np.frombuffer(hashlib.shake_128(b"melscreen").digest(BINS * 8), np.uint8)).view(np.int8) - 1
+"""Each bin's side of 64 planes through the origin. A code has the sides on which a segment's histogram lies."""
+
+
+class FirstSegmentIndex(SegmentIndex):
+    """An index of segments of 10 notes, with codes of 64 bits."""
+
+    def codes(self, query: QueryPart) -> Array:
+        return _codes(query)
+
+
+@lru_cache(256)
+def _codes(query: QueryPart) -> Array:
+    """Kept, as a batch of queries comes back for each shard."""
+    pitch, _, rhythm = query.lines.part(query.part).astype(np.int64)
+    interval, before, rhythm = np.diff(pitch)[1:], np.diff(pitch)[:-1], RHYTHM_CLASS[rhythm[2:] + 128]
+    planes, half = PLANES.reshape(BINS, BITS), BINS // 2
+    paired = planes[(interval * 31 + before) % half] * (1 + (abs(interval) > 2) + (abs(before) > 2))[:, None]
+    timed = planes[(interval * 7 + rhythm) % half + half] * (1 + (rhythm != 0))[:, None]
+    rarest = np.argsort(-_sums(query.bits.sum(axis=0)[2:]), kind="stable")
+    return np.asarray(np.packbits(_sums(paired + timed) > 0, axis=1, bitorder="little")[rarest])
+
+
+def _sums(values: Array) -> Array:
+    """Each segment's sum, of values for the notes from the third on."""
+    running = np.cumsum(np.insert(values, 0, 0, axis=0), axis=0)
+    return np.asarray(running[NOTES - 2 :] - running[: 2 - NOTES])
