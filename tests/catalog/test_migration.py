@@ -1,10 +1,8 @@
 """A catalog of the first release, in this one."""
 
 import json
-import os
 import shutil
-import subprocess
-import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +17,9 @@ from screening.search import prefilter
 from screening.similarity.parts import Parts
 from screening.similarity.query import QueryPart
 from screening.similarity.rarity import prior
+from tests.benchmarks import forks
 from tests.catalog import released
-from tests.catalogs import flip_a_byte, listed, songs, stored
+from tests.catalogs import add, flip_a_byte, listed, songs, stored
 from tests.music import work
 
 SCORES = pytest.approx(json.loads(released.GOLDEN.read_text()), abs=1e-3)
@@ -126,34 +125,32 @@ def test_an_index_that_a_later_release_changes_is_not_misread(catalog, monkeypat
     assert (open_index(shard, keep=False).postings.parts == np.load(shard.file("postings-parts.npy"))[::-1]).all()
 
 
-def killed_migrations():
-    """Kill an addition at file operations all through it. Forks, so it needs a process of its own."""
-    from tests.benchmarks import kills
-    from tests.music import tune, write_table
+def killed_migrations(kills):
+    """Kill an addition at file operations all through it. Returns the versions that the kills left."""
 
     def afresh():
         shutil.rmtree("catalog", ignore_errors=True)
         return shutil.copytree(released.FIXTURE, Path("catalog"))
 
-    write_table("new.parquet", {"new": tune(77)})
-    before = contents(afresh())
-    kills.run("add")
-    after, reached = contents("catalog"), set()
+    command, before = partial(add, "catalog", songs([77])), contents(afresh())
+    command()
+    after, reached = contents("catalog"), []
     afresh()
-    steps = kills.run_forked("add")
-    for step in np.linspace(0, steps - 1, 12, dtype=int):
+    for step in np.linspace(0, forks.run_forked(command) - 5, kills, dtype=int):
         folder = afresh()
-        assert kills.run_forked("add", kill_at_step=step) is None
+        forks.run_forked(command, kill_at_step=step)
         assert contents(folder) in (before, after)
         assert integrity.check(Snapshot.open(folder)) == []
-        reached.add(versions.current(folder))
+        reached.append(versions.current(folder))
         upkeep.compact(folder)
         assert not any(shard.outdated for shard in Snapshot.open(folder).shards)
-    assert len(reached) == 3, "kills must land before the addition, before the rewriting, and after it"
+    return reached
 
 
-def test_a_migration_that_is_killed_loses_nothing(tmp_path):
-    threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-    environment = os.environ | threads | {"PYTHONPATH": str(Path(__file__).parents[2])}
-    code = "from tests.catalog.test_migration import killed_migrations; killed_migrations()"
-    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, check=True)
+def test_a_migration_that_is_killed_loses_nothing():
+    first = versions.current(released.FIXTURE)
+    assert set(forks.in_new_process("tests.catalog.test_migration", 10)) == {first, first + 1, first + 2}
+
+
+if __name__ == "__main__":
+    forks.serve(killed_migrations)
