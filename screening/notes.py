@@ -56,6 +56,21 @@ class Timeline:
         passed = np.floor((time - starts[run]) / length)
         return np.array(self.bar_number or (1,))[run] + passed.astype(np.int64), starts[run] + passed * length, length
 
+    def bar_runs(self, first_onset: float, last_onset: float) -> tuple[tuple[int, int], ...]:
+        """The bars from one onset to another in the order played: the first and last of each run between two jumps."""
+        starts = np.unique(self.bar_onset[1:])
+        starts = starts[(starts > first_onset + BAR_TOLERANCE) & (starts <= last_onset + BAR_TOLERANCE)]
+        firsts = self.bars(np.append(first_onset, starts))[0].tolist()
+        lasts, last_start, length = self.bars(np.append(starts - 2 * BAR_TOLERANCE, last_onset))
+        unfinished = starts < (last_start + length)[:-1] - BAR_TOLERANCE
+        runs = [(firsts[0], int(lasts[0]))]
+        for first, last, split in zip(firsts[1:], lasts[1:].tolist(), unfinished, strict=True):
+            # A change of metre is no jump, and nor is the second half of a bar that is printed in two.
+            if first == runs[-1][1] + 1 or (split and first == runs[-1][1]):
+                first = runs.pop()[0]
+            runs.append((first, last))
+        return tuple(runs)
+
     def seconds(self, onset: Array) -> Array:
         """The time from the start of the work to each onset."""
         starts = np.array((0.0, *self.tempo_onset[1:]))

@@ -13,7 +13,7 @@ def span(piece, first, stop):
     line = piece.lines[0]
     bars = piece.timeline.bars(line.onset[[first, stop - 1]])[0]
     seconds = piece.timeline.seconds(np.array([line.onset[first], line.onset[stop - 1] + line.duration[stop - 1]]))
-    return Span((first, stop), tuple(bars.tolist()), tuple(seconds.tolist()))
+    return Span((first, stop), tuple(bars.tolist()), tuple(seconds.tolist()), (tuple(bars.tolist()),))
 
 
 def passage(query, source, *, at=20, start=10, notes=20, semitones=3, **changes):

@@ -37,7 +37,7 @@ HITS = pa.schema(
         column("comment", _TEXT, "For the reviewer: any text."),
         column("relation", _TEXT, "What the metadata and the notes say of the pair."),
         column("earlier", _TEXT, "Which was registered first: query, work or same day. Empty if unknown."),
-        column("query_bars", _TEXT, "Each passage's bars in the query, the strongest first: 5 to 8; 21 to 23."),
+        column("query_bars", _TEXT, "Each passage's bars as played, the strongest first: 5 to 8, 1 to 2; 21 to 23."),
         column("work_bars", _TEXT, "The same passages' bars in the work."),
         column("query_times", _TEXT, "Each passage's minutes and seconds in the query: 0:08.0 to 0:15.5."),
         column("work_times", _TEXT, "The same in the work."),
@@ -54,8 +54,10 @@ HITS = pa.schema(
         ),
         column("transposition", _WHOLE, "Semitones from work up to query in the strongest passage.", nullable=True),
         column("tempo_ratio", _NUMBER, "The query's note values over the work's in that passage.", nullable=True),
-        column("prior_art", _TEXT, "For each passage, how many other works contain it. 50+ means at least 50."),
-        column("prior_art_earliest", _TEXT, "For each passage, the earliest of them, marked older or public domain."),
+        column(
+            "prior_art", _TEXT, "For each passage, how many other works contain it. 50+ is at least 50; ? is unknown."
+        ),
+        column("prior_art_earliest", _TEXT, "For each passage, the earliest of them, or why no work is named."),
         column("query_line", _TEXT, "The name of the query's line that the passages lie in."),
         column("work_line", _TEXT, "The name of the work's line."),
         column("query_line_number", _WHOLE, "That line's place among the query's, from 1 for the likeliest melody."),
@@ -135,7 +137,7 @@ def _tables(screening: Screening) -> Iterator[pa.Table]:
 def _row(hit: Hit) -> dict[str, Any]:
     passages = hit.passages[:MAX_PASSAGES]
     strongest = passages[0] if passages else None
-    priors = [passage.prior_art for passage in passages if passage.prior_art]
+    priors = [passage.prior_art for passage in passages]
     row = {
         "status": wording.status(hit),
         "rank": hit.rank,
@@ -148,8 +150,8 @@ def _row(hit: Hit) -> dict[str, Any]:
         "earlier": hit.earlier,
         "transposition": strongest and strongest.transposition,
         "tempo_ratio": strongest and strongest.tempo_ratio,
-        "prior_art": "; ".join(map(wording.prior_count, priors)),
-        "prior_art_earliest": "; ".join(map(_earliest, priors)) if any(p.earliest for p in priors) else "",
+        "prior_art": "; ".join(map(wording.prior_count, priors)) if any(priors) else "",
+        "prior_art_earliest": "; ".join(map(_earliest, priors)),
         "query_file": hit.query.source,
         "review_key": review_key(hit),
         "not_listed": hit.left_out,
@@ -175,10 +177,11 @@ def _side(side: str, work: Work, line: int, share: float, spans: list[Span]) -> 
     }
 
 
-def _earliest(prior: PriorArt) -> str:
-    return " | ".join(map(_prior_work, prior.earliest)) or "none"
+def _earliest(prior: PriorArt | None) -> str:
+    return " | ".join(map(_prior_work, prior.earliest)) if prior and prior.earliest else wording.no_prior_work(prior)
 
 
 def _prior_work(work: PriorWork) -> str:
+    """The marks that part passages and works are kept out of its name, so that the lists stay aligned."""
     facts = ", ".join(filter(None, [work.title, str(work.registered or ""), *wording.prior_marks(work)]))
-    return f"{work.id} ({facts})" if facts else work.id
+    return (f"{work.id} ({facts})" if facts else work.id).replace("; ", ", ").replace(" | ", " / ")

@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:  # The command line imports this module before it needs NumPy.
     from screening.search.hits import Hit, PriorArt, PriorWork, Screening, Span
 
+MOST_BAR_RUNS = 12
+"""Enough for a song with several repeats and a coda. A hundred such lists still fit a spreadsheet's cell."""
+
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
@@ -25,8 +28,11 @@ def between(first: object, last: object, joint: str = " to ") -> str:
 
 
 def bars(span: Span, joint: str = " to ") -> str:
-    """The bars that a passage lies in."""
-    return between(*span.bars, joint)
+    """A passage's bars in the order played: "6 to 32, 1 to 8". The middle of a very long list is only counted."""
+    runs = [between(*run, joint) for run in span.bar_runs]
+    if len(runs) > MOST_BAR_RUNS:
+        runs[MOST_BAR_RUNS - 2 : -1] = [f"then {len(runs) - MOST_BAR_RUNS + 1:,} more runs"]
+    return ", ".join(runs)
 
 
 def short_evalue(evalue: float | None) -> str:
@@ -41,8 +47,18 @@ def status(hit: Hit) -> str:
     return "open" if hit.open else "decided" if hit.decision else "explained"
 
 
-def prior_count(prior: PriorArt) -> str:
-    return f"{prior.count}{'+' if prior.capped else ''}"
+def prior_count(prior: PriorArt | None) -> str:
+    """How many other works contain a passage: "50+" where the search was cut, and "?" where none was made."""
+    return f"{prior.count}{'+' if prior.capped else ''}" if prior else "?"
+
+
+def no_prior_work(prior: PriorArt | None) -> str:
+    """Why no work is named as a passage's prior art."""
+    if prior is None:
+        return "not searched"
+    if prior.capped:
+        return "search cut short"
+    return "only versions of these two works" if prior.versions else "none"
 
 
 def prior_marks(work: PriorWork) -> list[str]:

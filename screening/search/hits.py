@@ -14,8 +14,10 @@ class Span:
     notes: tuple[int, int]
     """Indexes in the line, from 0, the stop left out."""
     bars: tuple[int, int]
-    """The first and the last bar, as printed."""
+    """The bars of its first and last note, as printed. Across a repeat the last may be the lower: see `bar_runs`."""
     seconds: tuple[float, float]
+    bar_runs: tuple[tuple[int, int], ...]
+    """Its bars in the order played: the first and the last of each run. A repeat or a jump starts a new run."""
 
 
 @dataclass(frozen=True)
@@ -32,13 +34,18 @@ class PriorWork:
 
 @dataclass(frozen=True)
 class PriorArt:
-    """The other works that contain a passage. Copies of one song count once; those of the two works, not at all."""
+    """The other works that contain a passage. Copies of one song count once.
+
+    Versions of the two works count only if they are older than the matched one, or in the public domain.
+    """
 
     count: int
     earliest: tuple[PriorWork, ...]
     """The first few by date, undated ones last."""
     capped: bool = False
-    """The passage is so common that counting stopped: there are at least `count`."""
+    """Too many works might hold the passage for all to be read: there are at least `count`."""
+    versions: int = 0
+    """How many versions of the two works hold it too, and were not counted."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +68,7 @@ class Passage:
     dropped: tuple[int, ...]
     """The work's notes that have no partner."""
     prior_art: PriorArt | None = None
+    """None where it was not searched for."""
 
 
 @dataclass(frozen=True, eq=False)

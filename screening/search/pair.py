@@ -1,7 +1,7 @@
 """One query against one work: its score, and its passages placed in bars and seconds."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import TYPE_CHECKING, Self
@@ -13,6 +13,8 @@ from screening.search.hits import Hit, Passage, Span
 from screening.search.settings import Settings
 from screening.similarity import significance
 from screening.similarity.contours import PART_NOTES
+from screening.similarity.copies import RUN_NOTES, Steps
+from screening.similarity.corrections import corrected
 from screening.similarity.method import Match, Method
 from screening.similarity.methods import DEFAULT, parse
 from screening.similarity.parts import Parts
@@ -27,6 +29,13 @@ FURTHER_PARTS_BITS = 30.0
 """In long lines, the score from which a further pair of parts adds its passages to those of the best pair."""
 MOST_PASSAGES = 40
 """For each part's worth of the query's notes."""
+ASSUMED_SAMENESS = 8.0
+"""`compare` has no catalog to tell it how alike the style's tunes are, and two works that someone compares are usually
+of one style. With this, about 1% of unrelated pop songs of a style are flagged (tests.benchmarks.false_flags)."""
+SLIGHT_BITS = 5.0
+"""The most that `compare` gives a pair that shares only a few notes: an evalue of 0.03, which is not flagged."""
+LEAST_SAME = 0.25
+"""The share of a passage's notes that must agree for them to count there. Variants of one folk tune go this low."""
 EARLY = 0.1
 """Quarter notes by which a played note may come before the bar that it belongs to."""
 
@@ -49,6 +58,14 @@ class Side:
     @cached_property
     def notes(self) -> Notes:
         return Batch.of([self.work]).notes()
+
+    def steps(self, line: int) -> Steps:
+        """One of its lines, whole, with the bits that its parts give each note."""
+        bits = np.zeros(len(self.work.lines[line]))
+        for part in np.flatnonzero(self.parts.line == line)[::-1]:
+            first, own = self.parts.contours.first_note[part], self.asked[part].bits.sum(axis=0)
+            bits[first : first + len(own)] = own
+        return Steps.of(self.work.lines[line], bits)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +119,11 @@ class LinePair:
         return sorted(partners, key=lambda partner: -partner[0])
 
     def _matches(self) -> list[Match]:
+        """The parts' alignments, corrected by what the whole lines have note for note."""
+        query, work = self.query.steps(self.query_line), self.work.steps(self.work_line)
+        return sorted(corrected(self._aligned(), query, work), key=lambda match: -match.score)
+
+    def _aligned(self) -> list[Match]:
         """Parts overlap, so a later one's passages give up the notes that are taken."""
         free, found = np.ones(len(self.query.work.lines[self.query_line]), np.bool_), []
         for place, (score, query, part) in enumerate(self._partners):
@@ -111,14 +133,14 @@ class LinePair:
                 if len(pairs := match.pairs[free[match.pairs[:, 0]]]) > 1:
                     free[pairs[0, 0] : pairs[-1, 0] + 1] = False
                     found.append(Match(pairs, match.score))
-        return sorted(found, key=lambda match: -match.score)
+        return found
 
     def _passage(self, match: Match) -> Passage:
         query, work = self.query.work.lines[self.query_line], self.work.work.lines[self.work_line]
         ours, theirs = match.pairs.T
         apart = query.pitch[ours] - work.pitch[theirs]
-        transposition = Counter(apart.tolist()).most_common(1)[0][0]
-        same = (apart - transposition) % 12 == 0
+        same = apart % 12 == np.bincount(apart % 12).argmax()
+        transposition = Counter(apart[same].tolist()).most_common(1)[0][0]
         return Passage(
             query=_span(query, self.query.work.timeline, ours),
             work=_span(work, self.work.work.timeline, theirs),
@@ -134,10 +156,20 @@ class LinePair:
 
 def compare(query: Work, work: Work, method: str = DEFAULT) -> Hit:
     """How alike two works are. The evalue is that of a catalog of this one work: the chance of such a score."""
-    rarity, published = prior(), parse(method)
+    rarity, published = replace(prior(), sameness=ASSUMED_SAMENESS), parse(method)
     pair = LinePair.best(Side(query, rarity), Side(work, rarity), published)
-    evalue = significance.evalue(pair.score, 1) if published is None else None
-    return Hit(query, work, 1, pair.score, evalue, pair.query_line, pair.work_line, pair.passages())
+    hit = Hit(query, work, 1, pair.score, None, pair.query_line, pair.work_line, pair.passages())
+    if published is not None:
+        return hit
+    score = hit.score if _substantial(hit) else min(hit.score, SLIGHT_BITS)
+    return replace(hit, score=score, evalue=significance.evalue(score, 1))
+
+
+def _substantial(hit: Hit) -> bool:
+    """Whether the passages would pass for evidence: enough shared notes, and not lost among others that differ."""
+    longer = max(len(hit.query.lines[hit.query_line]), len(hit.work.lines[hit.work_line]))
+    shared = sum(len(p.same) for p in hit.passages if len(p.same) >= LEAST_SAME * len(range(*p.query.notes)))
+    return shared >= min(RUN_NOTES, longer)
 
 
 def matching(
@@ -155,8 +187,8 @@ def matching(
 def _span(line: Line, timeline: Timeline, notes: Array) -> Span:
     first, last = int(notes[0]), int(notes[-1])
     onsets = line.onset[[first, last]]
-    bars, seconds = timeline.bars(onsets + EARLY)[0], timeline.seconds(onsets + np.array([0, line.duration[last]]))
-    return Span((first, last + 1), (int(bars[0]), int(bars[1])), (float(seconds[0]), float(seconds[1])))
+    runs, seconds = timeline.bar_runs(*onsets + EARLY), timeline.seconds(onsets + np.array([0, line.duration[last]]))
+    return Span((first, last + 1), (runs[0][0], runs[-1][1]), (float(seconds[0]), float(seconds[1])), runs)
 
 
 def _tempo_ratio(query_times: Array, work_times: Array) -> float:

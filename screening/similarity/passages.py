@@ -45,7 +45,7 @@ def _around(match: Match, first: int, stop: int) -> list[tuple[int, int]]:
 def _strict(query: Array, work: Array, table: Array, first: int, stop: int) -> Match:
     """The best strict alignment of a stretch of the query."""
     bits, i, j = align(np.ascontiguousarray(query[:, first : stop + LANES]), work, table, STRICT, 0.0, WEIGHTS)
-    return Match(_with_changed_notes(trace(table, width(work), i, j)[::-1] + np.array([first, 0])), bits)
+    return Match(with_changed_notes(trace(table, width(work), i, j)[::-1] + np.array([first, 0])), bits)
 
 
 def _loose(query: Array, work: Array, table: Array, strict: Match, usual_shift: int) -> Match:
@@ -58,10 +58,10 @@ def _loose(query: Array, work: Array, table: Array, strict: Match, usual_shift: 
     last = int(np.argmax(np.where(in_key, gained - np.minimum.accumulate(as_start), -np.inf)))
     first = int(np.argmin(as_start[: last + 1]))
     bits = max(float(gained[last] - gained[first]) / 2, strict.score)
-    return Match(_with_changed_notes(path[first : last + 1]), bits) if last - first >= LEAST_NOTES else strict
+    return Match(with_changed_notes(path[first : last + 1]), bits) if last - first >= LEAST_NOTES else strict
 
 
-def _with_changed_notes(path: Array) -> Array:
+def with_changed_notes(path: Array) -> Array:
     """A step over two notes on both sides pairs the notes that it passes, too."""
     steps = np.flatnonzero((np.diff(path, axis=0) == 2).all(axis=1))
     return np.insert(path, steps + 1, path[steps] + 1, axis=0) if len(steps) else path

@@ -14,8 +14,9 @@ from screening.similarity.scan import Profile
 from screening.similarity.weights import FITTED, Weights
 
 SAMPLED_PAIRS = 48
-LOOSE_BITS = 12.0
-"""Below this the loose alignment is not shown as a passage: it is long even between unrelated tunes."""
+LOOSE_BITS = 5.5
+"""Below this the loose alignment is not shown as a passage: it is long even between unrelated tunes. From here on it
+may be the greater part of a flag, which needs 6.6 bits of a single pair, and a flag must show what it rests on."""
 COMMON_BITS = 3.0
 """A seed with no more bits than this says nothing."""
 
@@ -86,7 +87,8 @@ class QueryPart:
 
     def matches(self, works: Contours, part: Array) -> list[Match]:
         """The passages shared with one part, given in an array of one. Notes are counted within the two lines."""
-        strict, loose = significance.strict_and_loose(self.measure(works, part), self.size, works.size[part])
+        measures = self.measure(works, part)
+        strict, loose = significance.strict_and_loose(measures, self.size, works.size[part], self.rarity.sameness)
         shift = features.best_shift(self.profile.key, works.keys, part[0])
         found = passages.matches(
             self.features, self._describe(works, part[0]), shift, loose=loose[0] > max(strict[0], LOOSE_BITS)

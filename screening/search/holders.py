@@ -1,0 +1,159 @@
+"""Which works of a shard contain a passage."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from screening.catalog.index import Index
+from screening.notes import Array, Line, ranges
+from screening.search.hits import Passage
+from screening.similarity import patterns
+from screening.similarity.alignment import SAME_TIME
+from screening.similarity.contours import DOUBLING, PART_OVERLAP, Contours
+from screening.similarity.parts import Parts
+from screening.similarity.query import QueryPart
+from screening.similarity.rarity import Rarity
+from screening.similarity.scan import FULL, Profile
+
+LEAST_NOTES = 4
+"""A shorter passage has no pattern to look up."""
+CONTAINED = 0.75
+"""The share of the shared notes' bits that a work must match to contain them: a changed note or two in sixteen."""
+SEEDS, CORE_SEEDS = 24, 8
+"""A part is a candidate if it has over a third of the passage's rarest patterns, or all of a sample of its core's."""
+ALIGNED_NOTES, MOST_HOLDERS = 100_000, 200
+"""In one shard, the most candidates to align, times the passage's notes; and the most parts to hand back."""
+ANY_RHYTHM_NOTES = 10
+"""A core of so many notes is known by its intervals alone. A shorter one must have its rhythm too."""
+CORE_NOTES, TELLING_NOTES = 7, 16
+"""A run of so many shared notes gives a core if it is half, or a third, of them all. A shorter one must be all."""
+
+
+@dataclass(frozen=True, eq=False)
+class Wanted:
+    """What is looked for: a passage's shared notes as the matched work has them, nearly, or its core exactly.
+
+    The core is the middle of the longest unbroken run of shared notes. It finds the works that bits miss: a passage
+    often runs on by chance for a few notes, which may be its rarest, and a plain one has few bits to match.
+    """
+
+    profile: Profile
+    core: Array
+    """Its notes, in the rows of `Contours.notes`. There are none if no run is much of the passage."""
+    hashes: Array
+    weights: Array
+    """Of the patterns to look up. One of the core's outweighs all of the passage's, so one tally counts both."""
+
+    @classmethod
+    def of(cls, line: Line, passage: Passage, rarity: Rarity) -> Self:
+        """A passage of the matched work's line."""
+        notes = slice(*passage.work.notes)
+        excerpt = Line(line.name, line.pitch[notes], line.onset[notes], line.duration[notes])
+        asked = QueryPart(Parts.of_lines([excerpt]).contours, 0, rarity)
+        own = asked.lines.part(0)
+        same = np.array(passage.same, np.int64).reshape(-1, 2) - (0, notes.start)
+        same = same[same[:, 1] < own.shape[1]]
+        core = np.ascontiguousarray(own[:, _core(same, asked.bits[0])])
+        hashes, bits = asked.seeds
+        rarest, sure = hashes[np.isfinite(bits)][:SEEDS], _core_seeds(core)
+        weights = np.repeat(np.array([1, SEEDS + 1], np.float32), (len(rarest), len(sure)))
+        return cls(_shared_only(asked.profile, same[:, 1]), core, np.concatenate((rarest, sure)), weights)
+
+    def candidates(self, index: Index) -> tuple[Array, Array, Array]:
+        """The parts worth reading, their votes, and whether each has all of the core's patterns."""
+        votes = np.zeros(len(index.live), np.float32)
+        patterns.vote(self.hashes, self.weights, *index.postings, len(self.hashes) * len(votes), votes)
+        parts = np.flatnonzero(votes > self._needed[0])
+        for_core, for_passage = np.divmod(votes[parts], SEEDS + 1)
+        cored = for_core >= self._needed[1]
+        kept = index.live[parts] & (cored | (for_passage > self._needed[0]))
+        return parts[kept], votes[parts[kept]], cored[kept]
+
+    def held_by(self, works: Contours, parts: Array, cored: Array) -> Array:
+        """Whether each of these parts contains it."""
+        held = self.profile.scan(works, parts)[0] >= max(min(CONTAINED * self.profile.perfect, FULL), 1)
+        if (unsure := cored & ~held).any():
+            held[unsure] = self._have_core(works, parts[unsure])
+        return np.asarray(held)
+
+    @cached_property
+    def _needed(self) -> tuple[int, int]:
+        own = int(np.count_nonzero(self.weights == 1))
+        return own // 3, max(len(self.weights) - own, 1)
+
+    def _have_core(self, works: Contours, parts: Array) -> Array:
+        places = np.maximum(works.start[parts + 1] - works.start[parts] - self.core.shape[1] + 1, 0)
+        starts, pitch = ranges(works.start[parts], places), works.notes[0]
+        for note in range(1, self.core.shape[1]):
+            agree = pitch[starts + note] - pitch[starts] == self.core[0, note] - self.core[0, 0]
+            if note > 1 and self.core.shape[1] < ANY_RHYTHM_NOTES:
+                agree &= np.abs(works.notes[2, starts + note] - self.core[2, note]) < SAME_TIME * DOUBLING
+            starts = starts[agree]
+        return np.isin(parts, np.searchsorted(works.start, starts, "right") - 1)
+
+
+@dataclass(frozen=True)
+class Holders:
+    """Searches one shard for many passages."""
+
+    index: Index
+
+    def of(self, wanted: Wanted) -> tuple[Array, bool]:
+        """A part of each work that contains a passage, and whether there may be more."""
+        parts, votes, cored = wanted.candidates(self.index)
+        if not len(parts):
+            return parts, False
+        read = self._most_telling(parts, votes, max(ALIGNED_NOTES // len(wanted.profile.rows), MOST_HOLDERS))
+        held = parts[read][wanted.held_by(self.index.parts.contours, parts[read], cored[read])]
+        held = held[np.unique(self.index.parts.work[held], return_index=True)[1]]
+        kept = held[self._most_telling(held, np.zeros(len(held)), MOST_HOLDERS)]
+        return kept, len(read) < len(parts) or len(kept) < len(held)
+
+    def _most_telling(self, parts: Array, votes: Array, most: int) -> Array:
+        """The places of so many parts, by votes and then age. Of copies, which have one size, the oldest is enough."""
+        if len(parts) <= most:
+            return np.arange(len(parts))
+        by_age = np.argsort(self._seniority[self.index.parts.work[parts]], kind="stable")
+        copy = np.ones(len(parts), np.bool_)
+        copy[np.unique(self.index.parts.contours.size[parts[by_age]], return_index=True)[1]] = False
+        return np.asarray(by_age[np.lexsort((-votes[by_age], copy))[:most]])
+
+    @cached_property
+    def _seniority(self) -> Array:
+        """Each work's place when those in the public domain come first, then the oldest, and undated ones last."""
+        works = self.index.shard.columns("registered", "public_domain")
+        return np.argsort(np.lexsort((works["registered"].to_numpy(), ~works["public_domain"].to_numpy())))
+
+
+def _shared_only(profile: Profile, shared: Array) -> Profile:
+    """The profile with nothing to earn on the notes that the query lacks."""
+    rows, others = profile.rows.copy(), np.ones(len(profile.rows), np.bool_)
+    others[shared] = False
+    rows[others, 4:8] = np.minimum(rows[others, 4:8], 0)
+    return replace(profile, rows=rows)
+
+
+def _core(same: Array, bits: Array) -> slice:
+    """The middle three quarters of the longest run of shared notes, if that run is much of the passage."""
+    edges = np.r_[0, np.flatnonzero((np.diff(same, axis=0) != 1).any(axis=1)) + 1, len(same)]
+    longest = int(np.diff(edges).argmax())
+    notes = int(edges[longest + 1] - edges[longest])
+    if notes < LEAST_NOTES or notes * (3 if notes >= TELLING_NOTES else 2 if notes >= CORE_NOTES else 1) < len(same):
+        return slice(0)
+    first, trim = int(same[edges[longest], 1]), max(min((notes + 2) // 8, (notes - CORE_NOTES) // 2), 0)
+    first, stop = first + trim, first + notes - trim
+    if stop - first > PART_OVERLAP:  # Only so many notes are sure to lie in one part of a long work: take the rarest.
+        first += int(np.convolve(bits[first:stop], np.ones(PART_OVERLAP), "valid").argmax())
+    return slice(first, min(stop, first + PART_OVERLAP))
+
+
+def _core_seeds(core: Array) -> Array:
+    """Some patterns that every part with this core is listed under."""
+    # With these weights a pattern's bits count its intervals, and are not whole if it has rhythms too.
+    counting = np.repeat(np.array([[1], [1 / 8]], np.float32), core.shape[1], axis=1)
+    hashes, bits = patterns.seeds(core, 0, core.shape[1], counting)
+    if core.shape[1] >= ANY_RHYTHM_NOTES:
+        hashes = hashes[(bits == np.floor(bits)) & (bits < patterns.KINDS[patterns.SURE][0])]
+    return hashes[:: len(hashes) // (CORE_SEEDS + 1) + 1]
