@@ -7,8 +7,8 @@ import numpy as np
 
 from screening.catalog.segments import SegmentIndex
 from screening.notes import Array
-from screening.similarity.patterns import RHYTHM_CLASS
-from screening.similarity.query import QueryPart
+from screening.similarity.encoding.patterns import RHYTHM_CLASS
+from screening.similarity.encoding.probe import Probe
 
 NOTES, BINS, BITS = 10, 2048, 64
 PLANES = 2 * np.unpackbits(np.frombuffer(hashlib.shake_128(b"melscreen").digest(BINS * 8), np.uint8)).view(np.int8) - 1
@@ -18,14 +18,14 @@ PLANES = 2 * np.unpackbits(np.frombuffer(hashlib.shake_128(b"melscreen").digest(
 class FirstSegmentIndex(SegmentIndex):
     """An index of segments of 10 notes, with codes of 64 bits."""
 
-    def codes(self, query: QueryPart) -> Array:
+    def codes(self, query: Probe) -> Array:
         return _codes(query)
 
 
 @lru_cache(256)
-def _codes(query: QueryPart) -> Array:
+def _codes(query: Probe) -> Array:
     """Kept, as a batch of queries comes back for each shard."""
-    pitch, _, rhythm = query.lines.part(query.part).astype(np.int64)
+    pitch, _, rhythm = query.notes.astype(np.int64)
     interval, before, rhythm = np.diff(pitch)[1:], np.diff(pitch)[:-1], RHYTHM_CLASS[rhythm[2:] + 128]
     planes, half = PLANES.reshape(BINS, BITS), BINS // 2
     paired = planes[(interval * 31 + before) % half] * (1 + (abs(interval) > 2) + (abs(before) > 2))[:, None]

@@ -10,11 +10,10 @@ from screening.catalog.layout import INDEXES, Files, build_index
 from screening.catalog.segments import SegmentIndex
 from screening.catalog.shard import REINDEX, Shard, require_usable
 from screening.errors import CatalogError
-from screening.notes import Array
-from screening.similarity import patterns, rarity
-from screening.similarity.contours import Contours
-from screening.similarity.parts import Parts
-from screening.similarity.query import with_sameness
+from screening.notes import Array, Notes
+from screening.similarity.encoding import patterns, rarity
+from screening.similarity.encoding.contours import Contours
+from screening.similarity.encoding.windows import Windows
 
 KEPT_INDEXES = 32
 """How many shards' indexes a process keeps mapped between single queries: about two million works."""
@@ -27,8 +26,19 @@ class Index:
         self.shard = shard
         self.stamps = shard.check_index()
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Index) and self.shard == other.shard
+
+    def __hash__(self) -> int:
+        return hash(self.shard)
+
+    @property
+    def notes(self) -> Notes:
+        """All the shard's lines, from its tables."""
+        return self.shard.read().notes()
+
     @cached_property
-    def parts(self) -> Parts:
+    def windows(self) -> Windows:
         read = partial(self.read, "contours")
         lines = Contours(
             start=read("contours-start.npy"),
@@ -41,17 +51,17 @@ class Index:
         if not lines.sound():
             require_usable(self.shard.read_live())
             raise self._damaged("contours-start.npy")
-        return Parts(lines, read("parts-work.npy"), read("parts-line.npy"), read("parts-handicap.npy"))
+        return Windows(lines, read("parts-work.npy"), read("parts-line.npy"), read("parts-handicap.npy"))
 
     @cached_property
     def live(self) -> Array:
-        """For each part, whether its work is still in the catalog."""
-        return self.shard.live()[self.parts.work] if self.shard.removed else np.ones(len(self.parts.work), np.bool_)
+        """For each window, whether its work is still in the catalog."""
+        return self.shard.live()[self.windows.work] if self.shard.removed else np.ones(len(self.windows.work), np.bool_)
 
     @cached_property
     def vote_scale(self) -> Array:
-        """What a vote is worth to each part. Long parts gather more by chance."""
-        return np.asarray(np.exp2(-0.4 * self.parts.contours.size))
+        """What a vote is worth to each window. Long windows gather more by chance."""
+        return np.asarray(np.exp2(-0.4 * self.windows.contours.size))
 
     @cached_property
     def postings(self) -> patterns.Postings:
@@ -109,10 +119,6 @@ def open_index(shard: Shard, *, keep: bool) -> Index:
 
 @lru_cache(4)
 def fit_rarity(shards: tuple[Shard, ...]) -> rarity.Rarity:
-    """The model of a catalog's intervals, rhythms and style. The largest shard speaks for the style."""
-    if not shards:
-        return rarity.prior()
-    counts = np.zeros(rarity.COUNTS_SHAPE, np.int64)
-    for shard in shards:
-        counts += Index(shard).read("counts", "counts.npy")
-    return with_sameness(rarity.Rarity.fit(counts), Index(max(shards, key=lambda shard: shard.notes)).parts.contours)
+    """How rare each interval and rhythm is in a catalog."""
+    counts = (Index(shard).read("counts", "counts.npy") for shard in shards)
+    return rarity.learned(sum(counts, np.zeros(rarity.COUNTS_SHAPE, np.int64)) if shards else None)

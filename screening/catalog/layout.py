@@ -17,7 +17,7 @@ from screening.notes import Array
 from screening.works import Batch
 
 if TYPE_CHECKING:
-    from screening.similarity.parts import Parts
+    from screening.similarity.encoding.windows import Windows
 
 Files = Mapping[str, Array]
 """Files by name. A `.npy` file is its array, and any other an array of its bytes."""
@@ -28,42 +28,42 @@ class IndexKind:
     """One of a shard's indexes."""
 
     version: int
-    build: Callable[[Batch, "Parts"], Files]
+    build: Callable[[Batch, "Windows"], Files]
     also_reads: tuple[int, ...] = ()
     """Earlier versions that its reader can use as they are stored."""
 
 
-def _contours(batch: Batch, parts: "Parts") -> Files:
+def _contours(batch: Batch, windows: "Windows") -> Files:
     return {
-        "contours-start.npy": parts.contours.start,
-        "contours-line.npy": parts.contours.line,
-        "contours-first_note.npy": parts.contours.first_note,
-        "contours-notes.npy": parts.contours.notes,
-        "contours-keys.npy": parts.contours.keys,
-        "contours-size.npy": parts.contours.size,
-        "parts-work.npy": parts.work,
-        "parts-line.npy": parts.line,
-        "parts-handicap.npy": parts.handicap,
+        "contours-start.npy": windows.contours.start,
+        "contours-line.npy": windows.contours.line,
+        "contours-first_note.npy": windows.contours.first_note,
+        "contours-notes.npy": windows.contours.notes,
+        "contours-keys.npy": windows.contours.keys,
+        "contours-size.npy": windows.contours.size,
+        "parts-work.npy": windows.work,
+        "parts-line.npy": windows.line,
+        "parts-handicap.npy": windows.handicap,
     }
 
 
-def _postings(batch: Batch, parts: "Parts") -> Files:
-    from screening.similarity.patterns import postings
+def _postings(batch: Batch, windows: "Windows") -> Files:
+    from screening.similarity.encoding.patterns import postings
 
-    keys, start, entries = postings(parts.contours.start, parts.contours.notes)
+    keys, start, entries = postings(windows.contours.start, windows.contours.notes)
     return {"postings-keys.npy": keys, "postings-start.npy": start, "postings-parts.npy": entries}
 
 
-def _counts(batch: Batch, parts: "Parts") -> Files:
-    from screening.similarity.rarity import count
+def _counts(batch: Batch, windows: "Windows") -> Files:
+    from screening.similarity.encoding.rarity import count
 
-    return {"counts.npy": count(parts.contours.start, parts.contours.notes)}
+    return {"counts.npy": count(windows.contours.start, windows.contours.notes)}
 
 
-def _segments(batch: Batch, parts: "Parts") -> Files:
+def _segments(batch: Batch, windows: "Windows") -> Files:
     from screening.catalog.segments import faiss_index, segment_table
 
-    table, first_rows = segment_table(parts, batch.works["id"])
+    table, first_rows = segment_table(windows, batch.works["id"])
     return {"segments.parquet": table, "segments.faiss": faiss_index(table), "segment-parts.npy": first_rows}
 
 
@@ -82,21 +82,21 @@ def current_versions() -> dict[str, int]:
 
 def build_index(name: str, batch: Batch) -> Files:
     """The files of one index."""
-    return INDEXES[name].build(batch, _parts(batch))
+    return INDEXES[name].build(batch, _windows(batch))
 
 
 def write_indexes(folder: Path, batch: Batch) -> None:
     """Write all the indexes of a shard's works into its folder."""
-    parts = _parts(batch)
+    windows = _windows(batch)
     for kind in INDEXES.values():
-        for name, values in kind.build(batch, parts).items():
+        for name, values in kind.build(batch, windows).items():
             with (folder / name).open("wb") as file:  # The writers of numpy and FAISS hide why a write failed.
                 if name.endswith(".npy"):
                     np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(values))
                 file.write(values.data)
 
 
-def _parts(batch: Batch) -> "Parts":
-    from screening.similarity.parts import Parts
+def _windows(batch: Batch) -> "Windows":
+    from screening.similarity.encoding.windows import Windows
 
-    return Parts.of(batch)
+    return Windows.of(batch)

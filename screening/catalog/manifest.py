@@ -16,6 +16,7 @@ from screening.catalog.layout import current_versions
 from screening.catalog.manifest_json import FileJson, ManifestJson, RecordJson, ShardJson
 from screening.catalog.shard import Shard
 from screening.errors import CatalogError
+from screening.similarity import model
 
 FORMAT = 2
 RETAIN_DAYS = 90.0
@@ -36,6 +37,8 @@ class Manifest:
     """The files of each kind of side table, oldest first."""
     format: int = FORMAT
     """The format that it was read in. It is always written in the newest."""
+    model: str = ""
+    """The name of the model of the release that wrote it. Empty in format 1."""
 
     def files(self, catalog: Path) -> list[tuple[Path, StoredFile]]:
         """Every file that the version needs, with its folder."""
@@ -53,6 +56,7 @@ class Manifest:
             self.retain_days,
             [_encode_shard(shard) for shard in self.shards],
             {kind: [RecordJson(*astuple(file)) for file in files] for kind, files in self.records.items()},
+            model.shipped().name,
         )
         content = msgspec.to_builtins(stored)
         return json.dumps(content | {"checksum": _checksum(content)}).encode()
@@ -79,7 +83,9 @@ def decode(data: bytes, catalog: Path, version: int) -> Manifest:
         raise CatalogError(f"{path} is damaged ({error}): restore it from a backup") from error
     shards = tuple(_decode_shard(shard, catalog) for shard in stored.shards)
     records = {kind: _decode_files(files) for kind, files in stored.records.items()}
-    return Manifest(version, stored.operation, stored.created, stored.retain_days, shards, records, stored.format)
+    return Manifest(
+        version, stored.operation, stored.created, stored.retain_days, shards, records, stored.format, stored.model
+    )
 
 
 def _encode_shard(shard: Shard) -> ShardJson:

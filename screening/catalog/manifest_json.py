@@ -51,3 +51,4 @@ class ManifestJson(Struct):
     retain_days: Annotated[float, Meta(ge=0)]
     shards: list[ShardJson]
     records: dict[str, list[RecordJson]]
+    model: str = ""

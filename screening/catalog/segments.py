@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from screening.notes import Array
-from screening.similarity import histograms
-from screening.similarity.histograms import CODE_BITS, SEGMENT_NOTES, Segments
-from screening.similarity.parts import Parts
-from screening.similarity.query import QueryPart
+from screening.similarity.encoding import histograms
+from screening.similarity.encoding.histograms import CODE_BITS, SEGMENT_NOTES, Segments
+from screening.similarity.encoding.probe import Probe
+from screening.similarity.encoding.windows import Windows
 from screening.works import column, flatten
 
 SEGMENTS = pa.schema(
@@ -36,9 +36,9 @@ MOST_EQUAL = 24
 """A search asks for no more neighbours than this, so further segments with the same code could never be found."""
 
 
-def segment_table(parts: Parts, ids: pa.ChunkedArray) -> tuple[Array, Array]:
-    """The bytes of the table's file, and each part's first row in it."""
-    lines, file = parts.contours, pa.BufferOutputStream()
+def segment_table(windows: Windows, ids: pa.ChunkedArray) -> tuple[Array, Array]:
+    """The bytes of the table's file, and each window's first row in it."""
+    lines, file = windows.contours, pa.BufferOutputStream()
     segments = histograms.cut(lines.start, lines.notes, histograms.SEGMENT_STRIDE)
     encodings = {
         "use_dictionary": ["work_id", "line", "intervals.list.element", "rhythms.list.element"],
@@ -46,19 +46,19 @@ def segment_table(parts: Parts, ids: pa.ChunkedArray) -> tuple[Array, Array]:
     }
     with pq.ParquetWriter(file, SEGMENTS, compression="zstd", write_statistics=False, **encodings) as table:
         for at in range(0, len(segments.first), SEGMENTS_PER_GROUP):
-            table.write_table(_rows(parts, ids, Segments(*(rows[at : at + SEGMENTS_PER_GROUP] for rows in segments))))
+            table.write_table(_rows(windows, ids, Segments(*(rows[at : at + SEGMENTS_PER_GROUP] for rows in segments))))
     return np.frombuffer(file.getvalue(), np.uint8), np.searchsorted(segments.first, lines.start[:-1])
 
 
-def _rows(parts: Parts, ids: pa.ChunkedArray, segments: Segments) -> pa.Table:
-    lines = parts.contours
-    part = np.searchsorted(lines.start, segments.first, side="right") - 1
-    note = (segments.first - lines.start[part] + lines.first_note[part]).astype(np.int32)
+def _rows(windows: Windows, ids: pa.ChunkedArray, segments: Segments) -> pa.Table:
+    lines = windows.contours
+    window = np.searchsorted(lines.start, segments.first, side="right") - 1
+    note = (segments.first - lines.start[window] + lines.first_note[window]).astype(np.int32)
     lists = [
         pa.ListArray.from_arrays(np.arange(len(rows) + 1, dtype=np.int32) * rows.shape[1], rows.ravel())
         for rows in (segments.intervals, segments.rhythms)
     ]
-    return pa.Table.from_arrays([ids.take(parts.work[part]), parts.line[part], note, *lists], schema=SEGMENTS)
+    return pa.Table.from_arrays([ids.take(windows.work[window]), windows.line[window], note, *lists], schema=SEGMENTS)
 
 
 def faiss_index(table: Array) -> Array:
@@ -113,7 +113,7 @@ def _one_thread() -> Iterator[None]:
 
 
 class SegmentIndex:
-    """Finds the parts whose segments have nearly the same histograms as a query's."""
+    """Finds the windows whose segments have nearly the same histograms as a query's."""
 
     def __init__(self, content: Array, first_row: Array) -> None:
         """FAISS searches `content`, the bytes of its file, where they lie."""
@@ -122,12 +122,12 @@ class SegmentIndex:
         self._content, self._first_row = content, first_row
         self._index = faiss.read_index_binary(faiss.ZeroCopyIOReader(faiss.swig_ptr(content), len(content)))
 
-    def codes(self, query: QueryPart) -> Array:
+    def codes(self, query: Probe) -> Array:
         """The codes of a query's segments as this index has them, the rarest first."""
         return query.codes
 
     def nearest(self, codes: Array, count: int) -> Array:
-        """The parts that hold each code's `count` nearest segments, those with most votes first.
+        """The windows that hold each code's `count` nearest segments, those with most votes first.
 
         A segment votes with the bits by which it is nearer than the last one found, plus one. So a figure that many
         works have counts for little. Votes are whole numbers, and the order is the same on every machine.
@@ -138,5 +138,5 @@ class SegmentIndex:
             distances, rows = self._index.search(codes, count)
         found = rows >= 0
         votes = (np.minimum(distances[:, -1:], self._index.d) + 1 - distances)[found]
-        parts, place = np.unique(np.searchsorted(self._first_row, rows[found], side="right") - 1, return_inverse=True)
-        return np.asarray(parts[np.argsort(-np.bincount(place, votes), kind="stable")])
+        windows, place = np.unique(np.searchsorted(self._first_row, rows[found], side="right") - 1, return_inverse=True)
+        return np.asarray(windows[np.argsort(-np.bincount(place, votes), kind="stable")])

@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from screening.jit import checked_kernel, inline
+from screening.kernels.jit import checked_kernel, inline
 from screening.notes import Array
 
 TRACK, CHANNEL, ON, OFF, PITCH, VELOCITY, PAN, DRUM = range(8)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from screening.jit import kernel
+from screening.kernels.jit import kernel
 from screening.notes import Array
 from screening.reading.pieces import Part
 

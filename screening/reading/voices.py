@@ -9,7 +9,7 @@ The weights come from ``python -m tests.benchmarks.melody_weights``.
 
 import numpy as np
 
-from screening.jit import kernel
+from screening.kernels.jit import kernel
 from screening.notes import Array
 from screening.reading.pieces import Part
 from screening.reading.top_line import CHORD_QUARTERS, LEGATO_QUARTERS

@@ -69,6 +69,7 @@ HITS = pa.schema(
         column("work_digest", _TEXT, "A hash of the work's notes."),
         column("review_key", _TEXT, "Takes a decision to its pair, whatever a spreadsheet does to the ids. Keep it."),
         column("not_listed", _WHOLE, "How many further flagged works match the same stretch of the query."),
+        column("model", _TEXT, "The fitted numbers that the scores rest on."),
     ]
 )
 SKIPPED = pa.schema(
@@ -129,7 +130,7 @@ def _holds_other_verdicts(path: Path, screening: Screening) -> bool:
 
 def _tables(screening: Screening) -> Iterator[pa.Table]:
     hits = screening.hits
-    run = {"method": screening.method, "catalog_version": screening.catalog_version}
+    run = {"method": screening.method, "model": screening.model, "catalog_version": screening.catalog_version}
     for first in range(0, max(len(hits), 1), _HITS_AT_ONCE):
         yield pa.Table.from_pylist([_row(hit) | run for hit in hits[first : first + _HITS_AT_ONCE]], HITS)
 

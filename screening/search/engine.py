@@ -16,13 +16,12 @@ from screening.progress import Progress, silent
 from screening.search.decisions import Decisions, load_decisions
 from screening.search.evidence import Evidence
 from screening.search.hits import Hit, Screened
-from screening.search.pair import LinePair, Side
+from screening.search.pair import ScoredPair
 from screening.search.prior_art import with_prior_art
 from screening.search.ranking import Leaders, Ranking
 from screening.search.relations import relate
 from screening.search.scope import Scope
 from screening.search.settings import Settings
-from screening.similarity import significance
 from screening.works import Batch, Work
 
 QUERY_SECONDS, SHARD_SECONDS, NOTE_SECONDS = 0.012, 0.002, 2e-8
@@ -68,9 +67,8 @@ def screen_pairs(snapshot: Snapshot, pairs: Sequence[tuple[Work, Work]], setting
     scope, decisions = Scope.of(snapshot, settings), load_decisions(snapshot)
     by_query: dict[str, list[Hit]] = {}
     for query, work in pairs:
-        pair = LinePair.best(Side(query, scope.rarity), Side(work, scope.rarity), scope.method)
-        evalue = None if scope.method else significance.evalue(pair.score, snapshot.works)
-        hit = Hit(query, work, 0, pair.score, evalue, pair.query_line, pair.work_line, pair.passages())
+        pair = ScoredPair.best(scope.side(query), scope.side(work), scope.method)
+        hit = replace(pair.hit(snapshot.works), passages=pair.passages())
         by_query.setdefault(query.id, []).append(decisions.apply(relate(hit, query)))
     screened = []
     for hits in by_query.values():
@@ -101,8 +99,8 @@ def _run(
 
     def evidence() -> Iterator[Evidence]:
         ranked = runner.map(call, rankings(), seconds=seconds)
-        while parts := list(islice(ranked, len(groups))):
-            batch, leaders = waiting.popleft(), [_merged(scope, found) for found in zip(*parts, strict=True)]
+        while by_group := list(islice(ranked, len(groups))):
+            batch, leaders = waiting.popleft(), [_merged(scope, found) for found in zip(*by_group, strict=True)]
             yield Evidence(scope, batch, leaders, _about(batch, decisions))
 
     return runner.map(call, evidence(), seconds=seconds)

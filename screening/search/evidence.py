@@ -9,12 +9,13 @@ from screening.notes import Array
 from screening.search import listing
 from screening.search.decisions import Decisions
 from screening.search.hits import Hit, Passage, Screened
-from screening.search.pair import LinePair, Side
+from screening.search.pair import ScoredPair
 from screening.search.prior_art import with_prior_art
 from screening.search.ranking import Leaders
 from screening.search.relations import is_same_work, relate
 from screening.search.scope import Scope
-from screening.similarity import significance
+from screening.similarity.method import Pairing
+from screening.similarity.side import Side
 from screening.works import Work
 
 Place = tuple[int, int]
@@ -57,23 +58,23 @@ class Evidence:
         for shard in np.unique(found["shard"]).tolist():
             rows = np.unique(found["work"][found["shard"] == shard]).tolist()
             for row, work in zip(rows, self.scope.shards[shard].take(rows), strict=True):
-                works[shard, row] = Side(work, self.scope.rarity)
+                works[shard, row] = self.scope.side(work)
         return works
 
     def _screened(self, query: Work, found: Array, works: dict[Place, Side]) -> Screened:
-        settings, method, ours = self.scope.settings, self.scope.method, Side(query, self.scope.rarity)
-        ranked, itself, sides = [], None, {}
-        for score, shard, row, query_line, work_line in found.tolist():
-            work, sides[works[shard, row].work] = works[shard, row].work, works[shard, row]
-            evalue = significance.evalue(score, self.scope.works[shard]) if method is None else None
-            hit = Hit(query, work, 0, score, evalue, query_line, work_line, (), flag_evalue=settings.flag_evalue)
+        settings, ours = self.scope.settings, self.scope.side(query)
+        ranked, itself, pairs = [], None, {}
+        for shard, row, *pairing in found.tolist():
+            work = works[shard, row].work
+            pairs[work] = ScoredPair(ours, works[shard, row], self.scope.method, Pairing(*pairing))
+            hit = replace(pairs[work].hit(self.scope.works[shard]), flag_evalue=settings.flag_evalue)
             if not is_same_work(query, work):
                 ranked.append(hit)
             elif shard < self.scope.registered:
                 itself = hit
 
         def passages(hit: Hit) -> tuple[Passage, ...]:
-            return LinePair(ours, sides[hit.work], hit.query_line, hit.work_line, method).passages()
+            return pairs[hit.work].passages()
 
         ranked.sort(key=lambda hit: (hit.evalue or 0, -hit.score, hit.work_id))
         ranked = [self.decisions.apply(relate(hit, itself.work if itself else None)) for hit in ranked]

@@ -1,9 +1,10 @@
 """The results of a screening. The terminal table, the CSV and the report are views of these."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 
 from screening.search.settings import FLAG_EVALUE
+from screening.similarity.model import shipped
 from screening.works import Skipped, Work
 
 
@@ -150,6 +151,8 @@ class Screening:
     catalog_version: int | None
     """None where two works were compared without a catalog."""
     catalog_works: int
+    model: str = field(default_factory=lambda: shipped().name)
+    """The name of the fitted numbers that scored it, or chose its candidates."""
     each_pair_once: bool = False
     """Where two queries are hits of each other, `hits` has only one of the two."""
 

@@ -9,22 +9,24 @@ import numpy as np
 from screening.catalog.index import Index
 from screening.notes import Array, Line, ranges
 from screening.search.hits import Passage
-from screening.similarity import patterns
-from screening.similarity.alignment import SAME_TIME
-from screening.similarity.contours import DOUBLING, PART_OVERLAP, Contours
-from screening.similarity.parts import Parts
-from screening.similarity.query import QueryPart
-from screening.similarity.rarity import Rarity
-from screening.similarity.scan import FULL, Profile
+from screening.similarity import model
+from screening.similarity.default.alignment import SAME_TIME
+from screening.similarity.default.query import QueryWindow
+from screening.similarity.default.scan import FULL, Profile
+from screening.similarity.encoding import patterns
+from screening.similarity.encoding.contours import DOUBLING, WINDOW_OVERLAP, Contours
+from screening.similarity.encoding.probe import Probe
+from screening.similarity.encoding.rarity import Rarity
+from screening.similarity.encoding.windows import Windows
 
 LEAST_NOTES = 4
 """A shorter passage has no pattern to look up."""
 CONTAINED = 0.75
 """The share of the shared notes' bits that a work must match to contain them: a changed note or two in sixteen."""
 SEEDS, CORE_SEEDS = 24, 8
-"""A part is a candidate if it has over a third of the passage's rarest patterns, or all of a sample of its core's."""
+"""A window is a candidate if it has over a third of the passage's rarest patterns, or all of a sample of its core's."""
 ALIGNED_NOTES, MOST_HOLDERS = 100_000, 200
-"""In one shard, the most candidates to align, times the passage's notes; and the most parts to hand back."""
+"""In one shard, the most candidates to align, times the passage's notes; and the most windows to hand back."""
 ANY_RHYTHM_NOTES = 10
 """A core of so many notes is known by its intervals alone. A shorter one must have its rhythm too."""
 CORE_NOTES, TELLING_NOTES = 7, 16
@@ -51,31 +53,31 @@ class Wanted:
         """A passage of the matched work's line."""
         notes = slice(*passage.work.notes)
         excerpt = Line(line.name, line.pitch[notes], line.onset[notes], line.duration[notes])
-        asked = QueryPart(Parts.of_lines([excerpt]).contours, 0, rarity)
-        own = asked.lines.part(0)
+        asked = Probe(Windows.of_lines([excerpt]).contours, 0, rarity)
+        own, profile = asked.notes, QueryWindow(asked, model.shipped()).profile
         same = np.array(passage.same, np.int64).reshape(-1, 2) - (0, notes.start)
         same = same[same[:, 1] < own.shape[1]]
         core = np.ascontiguousarray(own[:, _core(same, asked.bits[0])])
         hashes, bits = asked.seeds
         rarest, sure = hashes[np.isfinite(bits)][:SEEDS], _core_seeds(core)
         weights = np.repeat(np.array([1, SEEDS + 1], np.float32), (len(rarest), len(sure)))
-        return cls(_shared_only(asked.profile, same[:, 1]), core, np.concatenate((rarest, sure)), weights)
+        return cls(_shared_only(profile, same[:, 1]), core, np.concatenate((rarest, sure)), weights)
 
     def candidates(self, index: Index) -> tuple[Array, Array, Array]:
-        """The parts worth reading, their votes, and whether each has all of the core's patterns."""
+        """The windows worth reading, their votes, and whether each has all of the core's patterns."""
         votes = np.zeros(len(index.live), np.float32)
         patterns.vote(self.hashes, self.weights, *index.postings, len(self.hashes) * len(votes), votes)
-        parts = np.flatnonzero(votes > self._needed[0])
-        for_core, for_passage = np.divmod(votes[parts], SEEDS + 1)
+        windows = np.flatnonzero(votes > self._needed[0])
+        for_core, for_passage = np.divmod(votes[windows], SEEDS + 1)
         cored = for_core >= self._needed[1]
-        kept = index.live[parts] & (cored | (for_passage > self._needed[0]))
-        return parts[kept], votes[parts[kept]], cored[kept]
+        kept = index.live[windows] & (cored | (for_passage > self._needed[0]))
+        return windows[kept], votes[windows[kept]], cored[kept]
 
-    def held_by(self, works: Contours, parts: Array, cored: Array) -> Array:
-        """Whether each of these parts contains it."""
-        held = self.profile.scan(works, parts)[0] >= max(min(CONTAINED * self.profile.perfect, FULL), 1)
+    def held_by(self, works: Contours, windows: Array, cored: Array) -> Array:
+        """Whether each of these windows contains it."""
+        held = self.profile.scan(works, windows)[0] >= max(min(CONTAINED * self.profile.perfect, FULL), 1)
         if (unsure := cored & ~held).any():
-            held[unsure] = self._have_core(works, parts[unsure])
+            held[unsure] = self._have_core(works, windows[unsure])
         return np.asarray(held)
 
     @cached_property
@@ -83,15 +85,15 @@ class Wanted:
         own = int(np.count_nonzero(self.weights == 1))
         return own // 3, max(len(self.weights) - own, 1)
 
-    def _have_core(self, works: Contours, parts: Array) -> Array:
-        places = np.maximum(works.start[parts + 1] - works.start[parts] - self.core.shape[1] + 1, 0)
-        starts, pitch = ranges(works.start[parts], places), works.notes[0]
+    def _have_core(self, works: Contours, windows: Array) -> Array:
+        places = np.maximum(works.start[windows + 1] - works.start[windows] - self.core.shape[1] + 1, 0)
+        starts, pitch = ranges(works.start[windows], places), works.notes[0]
         for note in range(1, self.core.shape[1]):
             agree = pitch[starts + note] - pitch[starts] == self.core[0, note] - self.core[0, 0]
             if note > 1 and self.core.shape[1] < ANY_RHYTHM_NOTES:
                 agree &= np.abs(works.notes[2, starts + note] - self.core[2, note]) < SAME_TIME * DOUBLING
             starts = starts[agree]
-        return np.isin(parts, np.searchsorted(works.start, starts, "right") - 1)
+        return np.isin(windows, np.searchsorted(works.start, starts, "right") - 1)
 
 
 @dataclass(frozen=True)
@@ -101,23 +103,23 @@ class Holders:
     index: Index
 
     def of(self, wanted: Wanted) -> tuple[Array, bool]:
-        """A part of each work that contains a passage, and whether there may be more."""
-        parts, votes, cored = wanted.candidates(self.index)
-        if not len(parts):
-            return parts, False
-        read = self._most_telling(parts, votes, max(ALIGNED_NOTES // len(wanted.profile.rows), MOST_HOLDERS))
-        held = parts[read][wanted.held_by(self.index.parts.contours, parts[read], cored[read])]
-        held = held[np.unique(self.index.parts.work[held], return_index=True)[1]]
+        """A window of each work that contains a passage, and whether there may be more."""
+        windows, votes, cored = wanted.candidates(self.index)
+        if not len(windows):
+            return windows, False
+        read = self._most_telling(windows, votes, max(ALIGNED_NOTES // len(wanted.profile.rows), MOST_HOLDERS))
+        held = windows[read][wanted.held_by(self.index.windows.contours, windows[read], cored[read])]
+        held = held[np.unique(self.index.windows.work[held], return_index=True)[1]]
         kept = held[self._most_telling(held, np.zeros(len(held)), MOST_HOLDERS)]
-        return kept, len(read) < len(parts) or len(kept) < len(held)
+        return kept, len(read) < len(windows) or len(kept) < len(held)
 
-    def _most_telling(self, parts: Array, votes: Array, most: int) -> Array:
-        """The places of so many parts, by votes and then age. Of copies, which have one size, the oldest is enough."""
-        if len(parts) <= most:
-            return np.arange(len(parts))
-        by_age = np.argsort(self._seniority[self.index.parts.work[parts]], kind="stable")
-        copy = np.ones(len(parts), np.bool_)
-        copy[np.unique(self.index.parts.contours.size[parts[by_age]], return_index=True)[1]] = False
+    def _most_telling(self, windows: Array, votes: Array, most: int) -> Array:
+        """The places of so many windows, by votes and then age. Of copies, which have one size, one is enough."""
+        if len(windows) <= most:
+            return np.arange(len(windows))
+        by_age = np.argsort(self._seniority[self.index.windows.work[windows]], kind="stable")
+        copy = np.ones(len(windows), np.bool_)
+        copy[np.unique(self.index.windows.contours.size[windows[by_age]], return_index=True)[1]] = False
         return np.asarray(by_age[np.lexsort((-votes[by_age], copy))[:most]])
 
     @cached_property
@@ -144,13 +146,15 @@ def _core(same: Array, bits: Array) -> slice:
         return slice(0)
     first, trim = int(same[edges[longest], 1]), max(min((notes + 2) // 8, (notes - CORE_NOTES) // 2), 0)
     first, stop = first + trim, first + notes - trim
-    if stop - first > PART_OVERLAP:  # Only so many notes are sure to lie in one part of a long work: take the rarest.
-        first += int(np.convolve(bits[first:stop], np.ones(PART_OVERLAP), "valid").argmax())
-    return slice(first, min(stop, first + PART_OVERLAP))
+    if (
+        stop - first > WINDOW_OVERLAP
+    ):  # Only so many notes are sure to lie in one window of a long work: take the rarest.
+        first += int(np.convolve(bits[first:stop], np.ones(WINDOW_OVERLAP), "valid").argmax())
+    return slice(first, min(stop, first + WINDOW_OVERLAP))
 
 
 def _core_seeds(core: Array) -> Array:
-    """Some patterns that every part with this core is listed under."""
+    """Some patterns that every window with this core is listed under."""
     # With these weights a pattern's bits count its intervals, and are not whole if it has rhythms too.
     counting = np.repeat(np.array([[1], [1 / 8]], np.float32), core.shape[1], axis=1)
     hashes, bits = patterns.seeds(core, 0, core.shape[1], counting)

@@ -1,4 +1,4 @@
-"""The few hundred parts of a catalog that are worth scoring: posting lists and FAISS, then the cheap alignment.
+"""The few hundred windows of a catalog that are worth scoring: posting lists and FAISS, then the cheap alignment.
 
 The catalog as a whole gets a fixed allowance, and each shard its share of it, so a query costs about the same however
 large the catalog grows.
@@ -8,8 +8,8 @@ import numpy as np
 
 from screening.catalog.index import Index
 from screening.notes import Array
-from screening.similarity import patterns
-from screening.similarity.query import QueryPart
+from screening.similarity.encoding import patterns
+from screening.similarity.encoding.probe import Probe
 
 USUAL_NOTES = 150
 CANDIDATES, MOST_CANDIDATES = 6000, 40_000
@@ -22,16 +22,16 @@ CROWD = 20
 SEGMENTS, NEIGHBOURS = 128, 23
 """How many of the query's segments are looked up with FAISS, the rarest, and how many it finds for each."""
 NEAREST = 400
-"""How many of the parts that FAISS finds are candidates whatever the posting lists say."""
+"""How many of the windows that FAISS finds are candidates whatever the posting lists say."""
 NEAR_VOTE = 1e-6
-"""Less than any pattern's vote. The other parts that FAISS finds take the places that the posting lists leave."""
+"""Less than any pattern's vote. The other windows that FAISS finds take the places that the posting lists leave."""
 SCORED = 250
 """How many candidates of a query of usual length go on to the exact stage, besides those that could be flagged."""
 TRIES_PER_HIT = 4
 
 
-def candidates(query: QueryPart, index: Index, share: float, hits: int, crowd: int = 0) -> Array:
-    """The candidates among a shard's parts, in order, for so many hits. The shard holds `share` of the notes.
+def candidates(query: Probe, index: Index, share: float, hits: int, crowd: int = 0) -> Array:
+    """The candidates among a shard's windows, in order, for so many hits. The shard holds `share` of the notes.
 
     A `crowd` of works that are known to be flagged is allowed for, and as many again.
     """
@@ -52,13 +52,13 @@ def candidates(query: QueryPart, index: Index, share: float, hits: int, crowd: i
     return np.flatnonzero(chosen & index.live)
 
 
-def promising(query: QueryPart, ceilings: Array, share: float, hits: int, flagged_bits: float) -> Array:
+def promising(query: Probe, ceilings: Array, share: float, hits: int, flagged_bits: float) -> Array:
     """Which candidates to score, given the most that each can score."""
     quota = _quota(share * (SCORED * _brevity(query) ** 2.3 + TRIES_PER_HIT * hits))
     return np.asarray(_best(ceilings, quota) | (ceilings >= flagged_bits))
 
 
-def _brevity(query: QueryPart) -> float:
+def _brevity(query: Probe) -> float:
     return float(min(max(USUAL_NOTES / query.bits.shape[1], 0.8), 3))
 
 

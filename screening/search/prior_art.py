@@ -44,16 +44,16 @@ def with_prior_art(hits: Sequence[Hit], scope: Scope) -> list[Hit]:
 def _search(index: Index, inquiries: list["_Inquiry"]) -> None:
     holders, found = Holders(index), list[tuple[_Inquiry, int]]()
     for inquiry in inquiries:
-        parts, cut = ((), True) if len(inquiry.by_song) >= MOST_WORKS else holders.of(inquiry.wanted)
+        windows, cut = ((), True) if len(inquiry.by_song) >= MOST_WORKS else holders.of(inquiry.wanted)
         inquiry.cut |= cut
-        found += [(inquiry, int(part)) for part in parts]
+        found += [(inquiry, int(window)) for window in windows]
     if found:
-        parts = np.unique([part for _, part in found])
-        rows = index.shard.take_works(index.parts.work[parts])
+        windows = np.unique([window for _, window in found])
+        rows = index.shard.take_works(index.windows.work[windows])
         columns = rows.select(["id", "digest", "title", "registered", "public_domain"])
-        works = dict(zip(parts.tolist(), columns.to_pylist(), strict=True))
-        for inquiry, part in found:
-            inquiry.admit(works[part], index.parts.contours.part(part)[0])
+        works = dict(zip(windows.tolist(), columns.to_pylist(), strict=True))
+        for inquiry, window in found:
+            inquiry.admit(works[window], index.windows.contours.window(window)[0])
 
 
 @dataclass

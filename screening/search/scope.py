@@ -1,4 +1,4 @@
-"""What a screening searches, and with which models."""
+"""What a screening searches, and with which method."""
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -6,15 +6,16 @@ from typing import Self
 
 import numpy as np
 
-from screening.catalog.index import fit_rarity
+from screening.catalog.index import Index, fit_rarity
 from screening.catalog.shard import Shard
 from screening.catalog.snapshot import Snapshot
 from screening.notes import Array
 from screening.search.settings import Settings
-from screening.similarity import significance
-from screening.similarity.method import Method
+from screening.similarity.encoding.rarity import Rarity
+from screening.similarity.method import Census, Method
 from screening.similarity.methods import parse
-from screening.similarity.rarity import Rarity
+from screening.similarity.side import Side
+from screening.works import Work
 
 
 @dataclass(frozen=True)
@@ -25,31 +26,32 @@ class Scope:
     works: tuple[int, ...]
     """For each shard, the size of the catalog that its hits' evalues allow for."""
     settings: Settings
-    method: Method | None
-    """None for the default one."""
+    method: Method
     rarity: Rarity
     registered: int
     """How many of the shards are the catalog's. One more may hold new works."""
 
     @classmethod
     def of(cls, snapshot: Snapshot, settings: Settings, among: Shard | None = None) -> Self:
-        """Rarity comes from the catalog alone, so that no score depends on the other queries."""
+        """The method learns from the catalog alone, so that no score depends on the other queries."""
         shards, works = snapshot.shards, (snapshot.works,) * len(snapshot.shards)
         method, rarity = _fitted(settings.method, shards), fit_rarity(shards)
         if among:
             shards, works = (*shards, among), (*works, snapshot.works + among.works)
         return cls(shards, works, settings, method, rarity, len(snapshot.shards))
 
+    def side(self, work: Work) -> Side:
+        return Side(work, self.rarity)
+
     @cached_property
     def listed_score(self) -> Array:
-        """For each shard, the least score that is listed."""
-        return np.array([significance.least_score(self.settings.max_evalue, works) for works in self.works])
+        """For each shard, the least score that is listed. A method without evalues lists any."""
+        return self._least_scores(self.settings.max_evalue, -np.inf)
 
     @cached_property
     def flagged_score(self) -> Array:
         """For each shard, the least score that is both listed and flagged. A method without evalues flags none."""
-        flagged = [significance.least_score(self.settings.flag_evalue, works) for works in self.works]
-        return np.maximum(self.listed_score, np.inf if self.method else flagged)
+        return np.maximum(self.listed_score, self._least_scores(self.settings.flag_evalue, np.inf))
 
     def share(self, shard: int) -> float:
         """A shard's share of the notes. New works that are searched too take nothing away."""
@@ -57,8 +59,12 @@ class Scope:
             other.notes for other, works in zip(self.shards, self.works, strict=True) if works <= self.works[shard]
         )
 
+    def _least_scores(self, evalue: float, otherwise: float) -> Array:
+        scores = (self.method.least_score(evalue, works) for works in self.works)
+        return np.array([otherwise if score is None else score for score in scores])
 
-@lru_cache(2)
-def _fitted(spec: str, shards: tuple[Shard, ...]) -> Method | None:
-    method = parse(spec)
-    return method and method.fit(shard.read_live().notes() for shard in shards)
+
+@lru_cache(4)
+def _fitted(spec: str, shards: tuple[Shard, ...]) -> Method:
+    largest = Index(max(shards, key=lambda shard: shard.notes)) if shards else None
+    return parse(spec).fitted(Census(fit_rarity(shards), largest, (shard.read_live().notes() for shard in shards)))

@@ -4,13 +4,15 @@ from dataclasses import fields
 from typing import Any, get_args
 
 from screening.errors import UsageError
-from screening.similarity.align import Align
-from screening.similarity.baselines import SumCommon, TfIdf, Tversky, Ukkonen
+from screening.similarity.default.method import Default
 from screening.similarity.method import Method
-from screening.similarity.paper import Paper
+from screening.similarity.published.baselines import SumCommon, TfIdf, Tversky, Ukkonen
+from screening.similarity.published.local import Align
+from screening.similarity.published.paper import Paper
 
 DEFAULT = "default"
 METHODS: dict[str, Any] = {
+    DEFAULT: Default,
     "paper": Paper,
     "align": Align,
     "sum-common": SumCommon,
@@ -25,11 +27,11 @@ SMALLEST_FACTOR = 0.001
 FACTORS = ("downbeat-weight", "passing-weight", "peak-weight", "chord-weight")
 
 
-def parse(spec: str) -> Method | None:
-    """The method that a spec names, or None for the default one, which takes no parameters."""
+def parse(spec: str) -> Method:
+    """The method that a spec names."""
     name, *settings = spec.split() or [""]
-    if name != DEFAULT and name not in METHODS:
-        raise UsageError(f"there is no method {name!r}: choose from {', '.join([DEFAULT, *METHODS])}")
+    if name not in METHODS:
+        raise UsageError(f"there is no method {name!r}: choose from {', '.join(METHODS)}")
     kinds, values = _parameters(name), {}
     for setting in settings:
         key, _, text = setting.partition("=")
@@ -41,7 +43,8 @@ def parse(spec: str) -> Method | None:
                 + (f"it is for --method {' or '.join(owners)}" if owners else f"it has {', '.join(kinds) or 'none'}")
             )
         values[key.replace("-", "_")] = _value(key, kinds[key], text)
-    return METHODS[name](**values) if name in METHODS else None
+    method: Method = METHODS[name](**values)
+    return method
 
 
 def spell(spec: str) -> str:
@@ -52,7 +55,7 @@ def spell(spec: str) -> str:
 
 def _parameters(name: str) -> dict[str, Any]:
     """The types of a method's parameters. What a method counts in the catalog is not one."""
-    return {f.name.replace("_", "-"): f.type for f in fields(METHODS[name]) if f.repr} if name in METHODS else {}
+    return {f.name.replace("_", "-"): f.type for f in fields(METHODS[name]) if f.repr}
 
 
 def _value(key: str, kind: Any, text: str) -> Any:

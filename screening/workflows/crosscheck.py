@@ -1,4 +1,4 @@
-"""Recomputes the hits of a CSV, and checks each one's matching against NetworkX, which shares no code with ours."""
+"""Recomputes a CSV's hits, and checks each one's matching with edges from plain NumPy and a solver from NetworkX."""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +16,10 @@ from screening.progress import Progress, silent
 from screening.reading.sources import find_sources
 from screening.reading.stream import read_batches
 from screening.report.hits_csv import read_hits
-from screening.search.pair import matching
+from screening.search.scope import Scope
+from screening.search.settings import Settings
+from screening.similarity import model
+from screening.similarity.method import Graph
 from screening.works import Skipped, Work
 
 COLUMNS = (
@@ -25,7 +28,8 @@ COLUMNS = (
 )
 WRITTEN_TOLERANCE = 6e-6
 """A score that is written to six digits is off by at most 5 parts in a million."""
-TOTAL_TOLERANCE = 1e-6
+TOTAL_TOLERANCE = 1e-5
+"""The kernels add in float32, and the plain edges in float64."""
 WEIGHT_STEPS = 1 << 40
 """NetworkX is exact only for whole numbers, so the heaviest edge is scaled to this."""
 MOST_EDGES = 250_000
@@ -38,7 +42,7 @@ Key = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Claim:
+class Row:
     """What a row of the CSV says."""
 
     line: int
@@ -50,17 +54,19 @@ class Claim:
     method: str
     version: int
     query_file: str
+    model: str
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Outcome:
     """What recomputing a row showed."""
 
-    claim: Claim
+    row: Row
     fault: str = ""
-    matched: bool = False
-    """NetworkX found a matching. Some methods have none."""
-    too_large: bool = False
+    unchecked: str = ""
+    """Why some or all of it could not be checked."""
+    edges: int | None = None
+    """How many its graph has, if NetworkX matched it. Some methods have no graph."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,8 @@ class Crosscheck:
 
     hits: int
     matchings: int
+    with_edges: int
+    """The matchings whose graphs have edges. The others agree for want of any."""
     faults: tuple[str, ...]
     skipped: tuple[Skipped, ...]
 
@@ -76,39 +84,40 @@ class Crosscheck:
 @dataclass(frozen=True)
 class _Task:
     catalog: Path
-    pairs: list[tuple[Claim, Work | None, Work | None]]
+    pairs: list[tuple[Row, Work | None, Work | None]]
 
 
 def crosscheck(
     snapshot: Snapshot, hits: Path, *, runner: Runner, queries: Sequence[Path] = (), progress: Progress = silent
 ) -> Crosscheck:
-    """Check every row of a hits CSV. A query is sought by its notes in `queries`, its own file and the catalog."""
-    claims = [_claim(hits, line, row) for line, row in read_hits(hits, COLUMNS)]
-    stored, read = _stored(snapshot, claims), _read_queries(claims, queries, runner, progress)
-    pairs = [(claim, read.get(claim.query) or stored.get(claim.query), stored.get(claim.work)) for claim in claims]
+    """Check every row of a hits CSV that has a score. A query is sought in `queries`, its file and the catalog."""
+    rows = [_row(hits, line, cells) for line, cells in read_hits(hits, COLUMNS) if cells["score"]]
+    stored, read = _stored(snapshot, rows), _read_queries(rows, queries, runner, progress)
+    pairs = [(row, read.get(row.query) or stored.get(row.query), stored.get(row.work)) for row in rows]
     tasks = (_Task(snapshot.path, pairs[k : k + HITS_PER_TASK]) for k in range(0, len(pairs), HITS_PER_TASK))
-    verdicts: list[Verdict] = []
-    for some in runner.map(_check_all, tasks, seconds=len(claims) * SECONDS_PER_HIT):
-        verdicts += some
-        progress("Recomputing", len(verdicts), len(claims))
+    outcomes: list[Outcome] = []
+    for some in runner.map(_check_all, tasks, seconds=len(rows) * SECONDS_PER_HIT):
+        outcomes += some
+        progress("Recomputing", len(outcomes), len(rows))
 
-    def place(claim: Claim) -> str:
-        return f"{hits}, line {claim.line} ({claim.query[0]} against {claim.work[0]})"
+    def place(row: Row) -> str:
+        return f"{hits}, line {row.line} ({row.query[0]} against {row.work[0]})"
 
-    too_large = f"its score is right, but its graph has over {MOST_EDGES:,} edges, too many for NetworkX"
     return Crosscheck(
-        len(verdicts),
-        sum(verdict.matched for verdict in verdicts),
-        tuple(f"{place(verdict.claim)}: {verdict.fault}" for verdict in verdicts if verdict.fault),
-        tuple(Skipped(place(verdict.claim), too_large) for verdict in verdicts if verdict.too_large),
+        len(outcomes),
+        sum(outcome.edges is not None for outcome in outcomes),
+        sum(bool(outcome.edges) for outcome in outcomes),
+        tuple(f"{place(outcome.row)}: {outcome.fault}" for outcome in outcomes if outcome.fault),
+        tuple(Skipped(place(outcome.row), outcome.unchecked) for outcome in outcomes if outcome.unchecked),
     )
 
 
 def networkx_total(weights: Array) -> float | None:
     """The total of a maximum-weight matching, by NetworkX. None if the graph is too large for it."""
+    weights = weights[weights.any(axis=1)][:, weights.any(axis=0)]
     weights = weights.T if len(weights) > weights.shape[1] else weights
     rows = len(weights)
-    if rows * rows > MOST_EDGES:
+    if np.minimum(np.count_nonzero(weights, axis=1), rows).sum() > MOST_EDGES:
         return None
     # The other rows cannot take all of a row's `rows` heaviest columns, so it needs no others.
     heaviest = np.argsort(-weights, axis=1)[:, :rows].tolist()
@@ -119,73 +128,83 @@ def networkx_total(weights: Array) -> float | None:
     return math.fsum(weights[min(pair), max(pair) - rows] for pair in nx.max_weight_matching(graph))
 
 
-def _claim(path: Path, line: int, row: dict[str, str]) -> Claim:
+def _row(path: Path, line: int, cells: dict[str, str]) -> Row:
     try:
-        return Claim(
+        return Row(
             line,
-            (row["query_id"], row["query_digest"]),
-            (row["work_id"], row["work_digest"]),
-            int(row["query_line_number"]) - 1,
-            int(row["work_line_number"]) - 1,
-            float(row["score"].replace(",", ".")),
-            row["method"],
-            int(row["catalog_version"]),
-            row["query_file"],
+            (cells["query_id"], cells["query_digest"]),
+            (cells["work_id"], cells["work_digest"]),
+            int(cells["query_line_number"]) - 1,
+            int(cells["work_line_number"]) - 1,
+            float(cells["score"].replace(",", ".")),
+            cells["method"],
+            int(cells["catalog_version"]),
+            cells["query_file"],
+            cells.get("model", ""),
         )
     except ValueError as error:
         raise InputError(f"{path}, line {line}: a score, line number or catalog version is not a number") from error
 
 
-def _stored(snapshot: Snapshot, claims: list[Claim]) -> dict[Key, Work]:
+def _stored(snapshot: Snapshot, rows: list[Row]) -> dict[Key, Work]:
     """The works as they were when screened. Those that a night's job registered later are in the current version."""
-    ids = {key[0] for claim in claims for key in (claim.query, claim.work)}
+    ids = {key[0] for row in rows for key in (row.query, row.work)}
     works = list(snapshot.find(ids).values())
-    for version in sorted({claim.version for claim in claims} - {snapshot.version}):
+    for version in sorted({row.version for row in rows} - {snapshot.version}):
         with Snapshot.open(snapshot.path, version) as earlier:
             works += earlier.find(ids).values()
     return {(work.id, work.digest): work for work in works}
 
 
-def _read_queries(claims: list[Claim], given: Sequence[Path], runner: Runner, progress: Progress) -> dict[Key, Work]:
+def _read_queries(rows: list[Row], given: Sequence[Path], runner: Runner, progress: Progress) -> dict[Key, Work]:
     """Queries are known by their notes, since a file's id depends on the folder that it was found through."""
-    files = sorted(Path(name) for name in {claim.query_file for claim in claims} if Path(name).is_file())
-    wanted = {claim.query[1] for claim in claims}
+    files = sorted(Path(name) for name in {row.query_file for row in rows} if Path(name).is_file())
+    wanted = {row.query[1] for row in rows}
     # Each file is listed alone, or two with one name would be taken for a clash of ids.
     sources = [source for path in (*given, *files) for source in find_sources([path])[0]]
     sources = [replace(source, id=str(source.path)) if source.id else source for source in sources]
     found: dict[tuple[str, str], Work] = {}
     for batch, _ in read_batches(sources, runner, progress):
-        for work in batch.take([row for row, d in enumerate(batch.works["digest"].to_pylist()) if d in wanted]):
+        for work in batch.take([at for at, d in enumerate(batch.works["digest"].to_pylist()) if d in wanted]):
             found[work.source, work.digest] = found["", work.digest] = work
     return {
-        claim.query: replace(query, id=claim.query[0])
-        for claim in claims
-        if (query := found.get((claim.query_file, claim.query[1])) or found.get(("", claim.query[1])))
+        row.query: replace(query, id=row.query[0])
+        for row in rows
+        if (query := found.get((row.query_file, row.query[1])) or found.get(("", row.query[1])))
     }
 
 
-def _check_all(task: _Task) -> list[Verdict]:
+def _check_all(task: _Task) -> list[Outcome]:
     return [_check(task.catalog, *pair) for pair in task.pairs]
 
 
-def _check(catalog: Path, claim: Claim, query: Work | None, work: Work | None) -> Verdict:
+def _check(catalog: Path, row: Row, query: Work | None, work: Work | None) -> Outcome:
     if query is None:
-        return Verdict(claim, f"the query's notes are not in {claim.query_file} or the catalog; give --queries")
+        return Outcome(row, f"the query's notes are not in {row.query_file} or the catalog; give --queries")
     if work is None:
-        return Verdict(claim, "the catalog has no work with this id and these notes")
-    if claim.query_line not in range(len(query.lines)) or claim.work_line not in range(len(work.lines)):
-        return Verdict(claim, "it names a line that is not there")
+        return Outcome(row, "the catalog has no work with this id and these notes")
+    if row.query_line not in range(len(query.lines)) or row.work_line not in range(len(work.lines)):
+        return Outcome(row, "it names a line that is not there")
     try:
-        with Snapshot.open(catalog, claim.version) as snapshot:
-            score, weights, total = matching(snapshot, query, work, claim.query_line, claim.work_line, claim.method)
+        with Snapshot.open(catalog, row.version) as snapshot:
+            scope = Scope.of(snapshot, Settings(method=row.method))
+        sides = scope.side(query), scope.side(work)
+        pairing = scope.method.best(*sides, (row.query_line, row.work_line))
     except MelscreenError as error:
-        return Verdict(claim, str(error))
-    if not math.isclose(score, claim.score, rel_tol=WRITTEN_TOLERANCE):
-        return Verdict(claim, f"the score is {score:.6g}, not {claim.score:.6g}")
-    if weights is None:
-        return Verdict(claim)
-    if (best := networkx_total(weights)) is None:
-        return Verdict(claim, too_large=True)
-    if not math.isclose(best, total, rel_tol=TOTAL_TOLERANCE):
-        return Verdict(claim, f"our matching weighs {total:.9g}, and NetworkX's {best:.9g}")
-    return Verdict(claim, matched=True)
+        return Outcome(row, str(error))
+    if math.isclose(pairing.score, row.score, rel_tol=WRITTEN_TOLERANCE):
+        return _check_graph(row, scope.method.graph(*sides, pairing))
+    if row.model != model.shipped().name and scope.method.evalue(pairing.score, 1) is not None:
+        return Outcome(row, unchecked=f"it was scored with another model than {model.shipped().name}: screen it again")
+    return Outcome(row, f"the score is {pairing.score:.6g}, not {row.score:.6g}")
+
+
+def _check_graph(row: Row, graph: Graph | None) -> Outcome:
+    if graph is None:
+        return Outcome(row)
+    if (best := networkx_total(edges := graph.edges())) is None:
+        return Outcome(row, unchecked=f"its score is right, but NetworkX cannot match over {MOST_EDGES:,} edges")
+    rounding = graph.tolerance * max(int(np.count_nonzero(edges.any(axis=1))), 1)
+    if not math.isclose(best, graph.total, rel_tol=TOTAL_TOLERANCE, abs_tol=rounding):
+        return Outcome(row, f"our matching weighs {graph.total:.9g}, and NetworkX's {best:.9g}")
+    return Outcome(row, edges=int(np.count_nonzero(edges)))

@@ -19,6 +19,7 @@ from screening.report.files import remove_partials
 from screening.search.engine import screen
 from screening.search.hits import Screened
 from screening.search.settings import Settings
+from screening.similarity.model import shipped
 from screening.workflows.jobs import Job
 from screening.workflows.results import alone
 from screening.works import Work
@@ -109,7 +110,7 @@ def _pinned(current: Snapshot, version: int, basis: str, settings: Settings, led
 
 def _basis(snapshot: Snapshot, settings: Settings) -> str:
     """All that a result depends on, besides the work."""
-    return f"{__version__} {settings} {snapshot.version} {snapshot.manifest.created.isoformat()}"
+    return f"{__version__} {shipped().name} {settings} {snapshot.version} {snapshot.manifest.created.isoformat()}"
 
 
 def _key(work: Work) -> bytes:

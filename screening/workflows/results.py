@@ -37,6 +37,8 @@ class Record(Model):
     """nightly, audit or duplicates."""
     product_version: str = __version__
     """The version of melscreen."""
+    model: str = ""
+    """The fitted numbers that the scores rest on. Empty in the records of 0.1.0."""
     started: datetime
     """When the run began."""
     catalog: str
@@ -117,6 +119,7 @@ def record_of(
     """The record that belongs in a folder with this screening's hits."""
     return Record(
         job=job.job,
+        model=screening.model,
         started=watch.started,
         catalog=os.path.relpath(job.catalog, folder),
         catalog_version=snapshot.version,

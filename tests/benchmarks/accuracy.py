@@ -19,11 +19,11 @@ import pyarrow.parquet as pq
 from screening import Catalog, Cluster, read
 from screening.catalog.segments import SegmentIndex
 from screening.cluster import Runner
-from screening.search import prefilter
-from screening.similarity import significance
+from screening.search import prefilter, scope
+from screening.similarity.default import significance
+from screening.similarity.default.query import QueryWindow
+from screening.similarity.encoding.rarity import learned, prior
 from screening.similarity.methods import METHODS
-from screening.similarity.query import QueryPart
-from screening.similarity.rarity import Rarity, prior
 from screening.workflows.evaluate import measure
 from screening.workflows.groups import read_groups
 from tests.benchmarks import reading, workflows
@@ -155,13 +155,15 @@ RANKING = ("court, first / top ten", "families, MAP", "versions, MAP", "borrowin
 
 
 def methods():
-    rows = [(f"`{name}`", *ranking_cells(method=name, exhaustive=True)) for name in ("default", *METHODS)]
+    rows = [(f"`{name}`", *ranking_cells(method=name, exhaustive=True)) for name in METHODS]
     return table(("Method", *RANKING), rows)
 
 
 def without_measure(row):
-    measure_all = QueryPart.measure
-    return mock.patch.object(QueryPart, "measure", lambda *given: measure_all(*given) * (np.arange(4) != row)[:, None])
+    measure_all = QueryWindow.measure
+    return mock.patch.object(
+        QueryWindow, "measure", lambda *given: measure_all(*given) * (np.arange(4) != row)[:, None]
+    )
 
 
 def without_likeness(row):
@@ -170,7 +172,7 @@ def without_likeness(row):
 
 
 def parts():
-    even = Rarity(np.full_like(prior().chances, 1 / 6))
+    even = learned()._replace(chances=np.full_like(prior(), 1 / 6))
     changes = {
         "nothing": ExitStack,
         "the matching": partial(without_measure, 1),
@@ -183,6 +185,7 @@ def parts():
     }
     rows = []
     for name, change in changes.items():
+        scope._fitted.cache_clear()
         with change():
             rows.append((name, *ranking_cells(workers=1)))
     return table(("Without", *RANKING), rows)

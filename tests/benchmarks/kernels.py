@@ -8,9 +8,10 @@ import numpy as np
 
 from screening import Catalog, read
 from screening.catalog.index import fit_rarity, open_index
-from screening.search.pair import Side
-from screening.similarity import patterns
-from screening.similarity.lanes import load, maximum, store
+from screening.kernels.lanes import load, maximum, store
+from screening.similarity.default.method import Default
+from screening.similarity.encoding import patterns
+from screening.similarity.side import Side
 from tests.benchmarks.machine import best_seconds
 from tests.conftest import DATA
 
@@ -29,14 +30,16 @@ def vector_operations(values, turns):
 def rates(folder):
     shards = Catalog.open(folder).snapshot.shards
     index = open_index(shards[0], keep=True)
-    lines, rarity = index.parts.contours, fit_rarity(shards)
-    queries = [Side(work, rarity).asked[0] for work in read(DATA / "melodies" / "borrowings.parquet")[:10]]
-    notes = sum(query.bits.shape[1] for query in queries)
+    lines, rarity = index.windows.contours, fit_rarity(shards)
+    queries = [
+        Default().questions(Side(work, rarity))[0].query for work in read(DATA / "melodies" / "borrowings.parquet")[:10]
+    ]
+    notes = sum(query.probe.bits.shape[1] for query in queries)
     everything, some, votes = np.arange(len(lines)), np.arange(0, len(lines), 50), np.zeros(len(lines), np.float32)
 
     def vote(weigh):
         for query in queries:
-            hashes = query.seeds[0]
+            hashes = query.probe.seeds[0]
             patterns.vote(hashes, np.full(len(hashes), weigh, np.float32), *index.postings, 1 << 40, votes)
 
     vote(1)
@@ -49,8 +52,8 @@ def rates(folder):
         * int(np.diff(lines.start)[some].sum())
         / best_seconds(lambda: [q.measure(lines, some) for q in queries]),
         "postings": entries / best_seconds(lambda: vote(0)),
-        "faiss": sum(len(q.codes) for q in queries)
-        / best_seconds(lambda: [index.segments.nearest(q.codes, 24) for q in queries]),
+        "faiss": sum(len(q.probe.codes) for q in queries)
+        / best_seconds(lambda: [index.segments.nearest(q.probe.codes, 24) for q in queries]),
         "vectors": 16 * turns / best_seconds(lambda: vector_operations(np.ones(128, np.int8), turns)),
         "memory": block.nbytes / best_seconds(block.max),
     }

@@ -14,10 +14,11 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from screening import read
-from screening.similarity import rarity, significance
-from screening.similarity.parts import Parts
-from screening.similarity.query import QueryPart
-from screening.similarity.weights import Weights
+from screening.similarity.default import significance
+from screening.similarity.default.query import QueryWindow
+from screening.similarity.encoding import rarity
+from screening.similarity.encoding.windows import Windows
+from screening.similarity.model import Weights
 from tests.conftest import DATA
 
 START = Weights(0.05, 0.3, 0.8, 0.5, -2.2, 0.2, -0.3, 0.6, 0.6, -0.5, 0.4, -1.5, 0.2, 0.3, -0.1, 0.2, -2.3, -3.0, 5.0)
@@ -32,20 +33,20 @@ ROUNDS, PROBE, PULL = 5, 0.15, 0.003
 class Query:
     set: str
     fold: int
-    asked: QueryPart
-    parts: np.ndarray
+    asked: QueryWindow
+    windows: np.ndarray
     stands_for: np.ndarray
-    """How many works each part stands for: 0 for a relative, which does not outrank another."""
+    """How many works each window stands for: 0 for a relative, which does not outrank another."""
 
     def bits(self, weights):
         lines = self.asked.lines
-        measures = self.asked.measure(lines, self.parts, Weights(*weights))
-        return significance.strict_and_loose(measures, self.asked.size, lines.size[self.parts])[1]
+        measures = self.asked.measure(lines, self.windows, Weights(*weights))
+        return significance.strict_and_loose(measures, self.asked.size, lines.size[self.windows])[1]
 
     def narrowed(self, weights):
         """With only the relatives and the works that come closest to them."""
         keep = np.union1d(np.argsort(-self.bits(weights))[:KEPT], np.flatnonzero(self.stands_for == 0))
-        return Query(self.set, self.fold, self.asked, self.parts[keep], self.stands_for[keep])
+        return Query(self.set, self.fold, self.asked, self.windows[keep], self.stands_for[keep])
 
     def slopes(self, weights):
         bits = self.bits(weights)
@@ -57,19 +58,19 @@ def queries():
     names = ["background", *SETS]
     paths = [DATA / "melodies" / f"{name}.parquet" for name in names]
     works = [read(path) for path in paths]
-    lines = Parts.of_lines([work.lines[0] for own in works for work in own]).contours
+    lines = Windows.of_lines([work.lines[0] for own in works for work in own]).contours
     group = np.concatenate([pq.read_table(path)["group"].to_pylist() for path in paths])[lines.line]
     kind = np.repeat(names, list(map(len, works)))[lines.line]
     background, rng = np.flatnonzero(kind == "background"), np.random.default_rng(0)
     model = rarity.Rarity.fit(rarity.count(lines.start[: len(background) + 1], lines.notes))
     for name, (every, _) in SETS.items():
-        for part in np.flatnonzero((kind == name) & (lines.first_note == 0))[::every]:
-            asked = QueryPart(lines, part, model)
+        for window in np.flatnonzero((kind == name) & (lines.first_note == 0))[::every]:
+            asked = QueryWindow(lines, window, model)
             order = np.argsort(-asked.ceilings(lines, background))
-            relatives = np.flatnonzero((group == group[part]) & (lines.line != lines.line[part]))
-            parts = np.r_[relatives, order[:LIKED], rng.choice(order[LIKED:], SAMPLED, replace=False)]
+            relatives = np.flatnonzero((group == group[window]) & (lines.line != lines.line[window]))
+            windows = np.r_[relatives, order[:LIKED], rng.choice(order[LIKED:], SAMPLED, replace=False)]
             stands_for = np.repeat([0, 1, (len(order) - LIKED) / SAMPLED], [len(relatives), LIKED, SAMPLED])
-            yield Query(name, zlib.crc32(group[part].encode()) % 2, asked, parts, stands_for)
+            yield Query(name, zlib.crc32(group[window].encode()) % 2, asked, windows, stands_for)
 
 
 def gradient(query, bits, slopes):

@@ -5,8 +5,8 @@ from importlib import resources
 import numpy as np
 import pyarrow.parquet as pq
 
-from screening.similarity.contours import contours
-from screening.similarity.rarity import count
+from screening.similarity.encoding.contours import contours
+from screening.similarity.encoding.rarity import count
 from screening.works import flatten
 from tests.conftest import DATA
 
@@ -17,4 +17,4 @@ if __name__ == "__main__":
     table = table.filter([id.startswith(MIT_LICENSED) for id in table["id"].to_pylist()])
     lines = contours(*flatten(table["pitch"]), flatten(table["onset"])[1])
     counts = count(lines.start, lines.notes)
-    np.savez_compressed(str(resources.files("screening.similarity") / "prior.npz"), counts=counts)
+    np.savez_compressed(str(resources.files("screening.similarity.encoding") / "prior.npz"), counts=counts)

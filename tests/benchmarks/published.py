@@ -12,8 +12,8 @@ from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
 from screening.reading.sources import find_sources, read_sources
-from screening.similarity.representations import pitch_symbols
-from screening.similarity.segments import cut, whole_distances
+from screening.similarity.published.representations import pitch_symbols
+from screening.similarity.published.segments import cut, whole_distances
 from tests.benchmarks.machine import cpu_seconds
 from tests.benchmarks.page import print_rows
 from tests.conftest import DATA

@@ -19,9 +19,9 @@ from screening import Catalog, Cluster
 from screening.catalog import segments
 from screening.catalog.index import fit_rarity, open_index
 from screening.search import prefilter
-from screening.similarity import histograms
-from screening.similarity.parts import Parts
-from screening.similarity.query import QueryPart
+from screening.similarity.encoding import histograms
+from screening.similarity.encoding.probe import Probe
+from screening.similarity.encoding.windows import Windows
 from tests.benchmarks import accuracy
 from tests.benchmarks.page import print_rows, table
 
@@ -61,11 +61,11 @@ def places(catalog, pairs):
     (shard,), found, seconds = catalog.snapshot.shards, [], 0
     index, rarity = open_index(shard, keep=False), fit_rarity(catalog.snapshot.shards)
     for query, row in pairs:
-        codes = QueryPart(Parts.of_lines(query.lines).contours, 0, rarity).codes[: prefilter._quota(prefilter.SEGMENTS)]
+        codes = Probe(Windows.of_lines(query.lines).contours, 0, rarity).codes[: prefilter._quota(prefilter.SEGMENTS)]
         start = time.process_time()
         near = index.segments.nearest(codes, prefilter.NEIGHBOURS + 1)
         seconds += time.process_time() - start
-        found.append(min(np.flatnonzero(index.parts.work[near] == row), default=np.inf))
+        found.append(min(np.flatnonzero(index.windows.work[near] == row), default=np.inf))
     return np.array(found), seconds / len(pairs)
 
 

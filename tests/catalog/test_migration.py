@@ -14,9 +14,9 @@ from screening.catalog.index import open_index
 from screening.catalog.snapshot import Snapshot
 from screening.errors import CatalogError
 from screening.search import prefilter
-from screening.similarity.parts import Parts
-from screening.similarity.query import QueryPart
-from screening.similarity.rarity import prior
+from screening.similarity.encoding.probe import Probe
+from screening.similarity.encoding.rarity import learned
+from screening.similarity.encoding.windows import Windows
 from tests.benchmarks import forks
 from tests.catalog import released
 from tests.catalogs import add, flip_a_byte, listed, songs, stored
@@ -46,7 +46,7 @@ def test_it_gives_the_scores_of_the_release_through_the_prefilter_and_nothing_is
         path.chmod(0o555)
     before, index = untouched(catalog.snapshot.path), open_index(catalog.snapshot.shards[0], keep=False)
     for query in released.queries():
-        asked = QueryPart(Parts.of_lines(query.lines).contours, 0, prior())
+        asked = Probe(Windows.of_lines(query.lines).contours, 0, learned())
         assert len(prefilter.candidates(asked, index, 1, 10)) < index.live.sum()
     assert released.flagged(catalog) == SCORES
     assert (catalog.info().format, integrity.check(catalog.snapshot)) == (1, [])
@@ -64,7 +64,7 @@ def test_its_works_and_decisions_are_as_they_were_stored(catalog):
 def test_its_faiss_index_is_searched_as_it_is_stored(catalog):
     segments = open_index(catalog.snapshot.shards[0], keep=False).segments
     for row, song in enumerate(released.songs()[:30]):
-        codes = segments.codes(QueryPart(Parts.of_lines(song.lines).contours, 0, prior()))
+        codes = segments.codes(Probe(Windows.of_lines(song.lines).contours, 0, learned()))
         assert segments.nearest(codes, 2)[0] == row
 
 
@@ -122,7 +122,7 @@ def test_an_index_that_a_later_release_changes_is_not_misread(catalog, monkeypat
 
     monkeypatch.setitem(layout.INDEXES, "postings", layout.IndexKind(2, other_postings))
     shard = catalog.snapshot.shards[0]
-    assert (open_index(shard, keep=False).postings.parts == np.load(shard.file("postings-parts.npy"))[::-1]).all()
+    assert (open_index(shard, keep=False).postings.windows == np.load(shard.file("postings-parts.npy"))[::-1]).all()
 
 
 def killed_migrations(kills):

@@ -6,7 +6,9 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from screening.similarity.weights import FITTED as W
+from screening.similarity.model import shipped
+
+W = shipped().weights
 
 
 def clip(value, limit):
@@ -43,30 +45,32 @@ def count(lines):
     return counts
 
 
-def listen(heard, fresh):
+def listen(heard, fresh, fidelity, goes_on, starts):
     """The forward algorithm of a hidden Markov model whose states are lags, and "new"."""
     belief, chances = {"new": 1.0}, [1.0]
     for note in range(1, len(heard)):
         joint = {"new": belief["new"] * fresh[note]}
         for lag in set(belief) - {"new"}:
             if lag <= note:
-                joint[lag] = belief[lag] * (0.985 * (abs(heard[note] - heard[note - lag]) < 0.9) + 0.015 * fresh[note])
+                joint[lag] = belief[lag] * (
+                    fidelity * (abs(heard[note] - heard[note - lag]) < 0.9) + (1 - fidelity) * fresh[note]
+                )
         chances.append(sum(joint.values()))
-        going_on = {lag: 0.88 * joint[lag] / chances[-1] for lag in set(joint) - {"new"}}
+        going_on = {lag: goes_on * joint[lag] / chances[-1] for lag in set(joint) - {"new"}}
         free = 1 - sum(going_on.values())
-        belief = {lag: going_on.get(lag, 0) + free * 0.17 / (note + 1) for lag in range(1, note + 2)}
-        belief["new"] = free * 0.83
+        belief = {lag: going_on.get(lag, 0) + free * starts / (note + 1) for lag in range(1, note + 2)}
+        belief["new"] = free * (1 - starts)
     return np.array(chances)
 
 
-def surprisal(notes, chances):
+def surprisal(notes, chances, habits):
     said = [(15, 15), *symbols(notes)]
     fresh = np.ones((2, len(notes)))
     for kind in (0, 1):
         for note in range(1 + kind, len(notes)):
             fresh[kind, note] = chances[kind, said[note - 1][kind], said[note][kind], said[note + 1][kind]]
-    pitch = (listen([note[0] for note in notes], fresh[0]) + listen(intervals(notes), fresh[0])) / 2
-    expected, most = np.array([pitch, listen([note[1] / 3 for note in notes], fresh[1])]), np.array([[7], [5]])
+    pitch = (listen([note[0] for note in notes], fresh[0], *habits) + listen(intervals(notes), fresh[0], *habits)) / 2
+    expected, most = np.array([pitch, listen([note[1] / 3 for note in notes], fresh[1], *habits)]), np.array([[7], [5]])
     catalog, listener = np.minimum(-np.log2(fresh), most), np.minimum(-np.log2(expected), most)
     bits = np.minimum((catalog + listener) / 2, np.maximum(2.5 * (listener - 0.3), 0))
     kinds = [(step > 0, abs(step) > 2) if 0 < abs(step) <= 5 else object() for step in intervals(notes)]

@@ -18,7 +18,7 @@ from screening.report import wording
 from screening.report.notation.rhythm import write_bars
 from screening.report.rolls import WIDTH, Roll
 from screening.search import holders
-from screening.similarity import copies
+from screening.similarity.default import copies
 from tests.music import borrow, line, tune, work
 from tests.naive import copies as naive
 

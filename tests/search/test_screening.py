@@ -10,11 +10,11 @@ import pytest
 from screening import Catalog, Cluster, compare
 from screening.catalog.index import open_index
 from screening.search import prefilter
-from screening.search.pair import LinePair, Side
 from screening.search.scope import Scope
 from screening.search.settings import Settings
-from screening.similarity import patterns
-from screening.similarity.rarity import prior
+from screening.similarity.encoding import patterns
+from screening.similarity.encoding.rarity import learned
+from screening.similarity.side import Side
 from tests.music import borrow, line, tune, work
 
 IN_PROCESS = Cluster(workers=1)
@@ -135,9 +135,9 @@ def test_a_query_s_hits_do_not_depend_on_the_others_in_its_batch(catalog):
 
 
 def test_an_exhaustive_search_skips_no_pair_that_matters(catalog):
-    query, rarity = work("new", borrow(host(3), tune(5), notes=9)), Scope.of(catalog.snapshot, Settings()).rarity
-    ours = Side(query, rarity)
-    scores = {w.id: LinePair.best(ours, Side(w, rarity), None).score for w in next(catalog.snapshot.batches())}
+    query, scope = work("new", borrow(host(3), tune(5), notes=9)), Scope.of(catalog.snapshot, Settings())
+    ours = scope.side(query)
+    scores = {w.id: scope.method.best(ours, scope.side(w)).score for w in next(catalog.snapshot.batches())}
     hits = catalog.check(query, top=5, max_evalue=math.inf, exhaustive=True).hits
     assert [(hit.work_id, hit.score) for hit in hits] == sorted(scores.items(), key=lambda item: -item[1])[:5]
 
@@ -150,7 +150,7 @@ def test_a_verbatim_passage_of_sixteen_notes_is_always_a_candidate_whatever_its_
         source, start = tune(seed), int(rng.integers(0, 45))
         assert all(len(set(source.pitch[at : at + 12])) >= patterns.SURE_PITCHES for at in range(start, start + 5))
         query = borrow(host(seed), line(source.pitch), at=int(rng.integers(0, 81)), start=start, notes=16)
-        candidates = prefilter.candidates(Side(work("q", query), prior()).asked[0], index, 1, 1)
+        candidates = prefilter.candidates(Side(work("q", query), learned()).probes[0], index, 1, 1)
         assert seed in candidates
         assert len(candidates) < SIZE / 2
 
@@ -159,7 +159,7 @@ def test_faiss_finds_the_segments_of_a_passage(catalog):
     index = open_index(catalog.snapshot.shards[0], keep=False)
     for seed in range(20):
         excerpt = line(tune(seed).pitch[13:30] + 2, tune(seed).duration[13:30])
-        assert seed in index.segments.nearest(Side(work("q", excerpt), prior()).asked[0].codes, 1)
+        assert seed in index.segments.nearest(Side(work("q", excerpt), learned()).probes[0].codes, 1)
 
 
 def test_a_work_is_not_its_own_hit_unless_its_notes_have_changed(catalog):

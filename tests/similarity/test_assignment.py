@@ -2,7 +2,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from screening.similarity.assignment import best_assignment
+from screening.kernels.assignment import best_assignment
 from tests.naive.published import best_total
 
 

@@ -4,16 +4,18 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from screening.similarity import alignment, features, histograms, patterns, rarity
-from screening.similarity.contours import PART_NOTES, PART_OVERLAP
-from screening.similarity.parts import Parts
-from screening.similarity.query import QueryPart
-from screening.similarity.weights import FITTED
+from screening.similarity.default import alignment, exact, features, plain
+from screening.similarity.default.query import QueryWindow
+from screening.similarity.encoding import histograms, patterns, rarity
+from screening.similarity.encoding.contours import WINDOW_NOTES, WINDOW_OVERLAP
+from screening.similarity.encoding.probe import Probe
+from screening.similarity.encoding.windows import Windows
+from screening.similarity.model import shipped
 from tests import music
 from tests.naive import default_method as naive
 
 SEEDS = range(12)
-MODEL = rarity.prior()
+RARITY, FITTED = rarity.learned(), shipped().weights
 
 
 def melody(seed):
@@ -36,31 +38,36 @@ def related(seed):
 
 
 def encoded(*lines):
-    return Parts.of_lines(lines).contours
+    return Windows.of_lines(lines).contours
+
+
+def asked(line, rarity=RARITY):
+    return QueryWindow(Probe(encoded(line), 0, rarity), shipped())
 
 
 def sides(*lines):
     """Each line as the kernels have it, and as the twins do."""
-    asked = [QueryPart(encoded(line), 0, MODEL) for line in lines]
-    return asked, [naive.Side(naive.encode(line), part.bits) for line, part in zip(lines, asked, strict=True)]
+    windows = [asked(line) for line in lines]
+    return windows, [naive.Side(naive.encode(line), one.probe.bits) for line, one in zip(lines, windows, strict=True)]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_notes_and_their_bits_are_the_twins(seed):
     line = melody(seed)
     notes = naive.encode(line)
-    assert encoded(line).part(0).T.tolist() == [list(note) for note in notes]
-    bits = QueryPart(encoded(line), 0, MODEL).bits
-    assert bits == pytest.approx(naive.surprisal(notes, MODEL.chances), abs=0.01)
-    assert encoded(line).size[0] == pytest.approx(np.log2(bits.sum() + 8), abs=1e-3)
+    assert encoded(line).window(0).T.tolist() == [list(note) for note in notes]
+    bits = asked(line).probe.bits
+    assert bits == pytest.approx(naive.surprisal(notes, *RARITY), abs=0.01)
+    defining = asked(line, rarity.Rarity(rarity.prior(), rarity.SIZE_LISTENER)).probe.bits
+    assert encoded(line).size[0] == pytest.approx(np.log2(defining.sum() + 8), abs=1e-3)
 
 
-def test_a_long_line_is_cut_into_parts_that_overlap():
-    line = music.tune(1, 2 * PART_NOTES)
-    parts = encoded(line, music.tune(2, PART_NOTES))
-    assert parts.line.tolist() == [0, 0, 0, 1]
-    assert parts.part(0)[0, -PART_OVERLAP:].tolist() == parts.part(1)[0, :PART_OVERLAP].tolist()
-    assert parts.part(2)[0].tolist() == line.pitch[parts.first_note[2] :].tolist()
+def test_a_long_line_is_cut_into_windows_that_overlap():
+    line = music.tune(1, 2 * WINDOW_NOTES)
+    windows = encoded(line, music.tune(2, WINDOW_NOTES))
+    assert windows.line.tolist() == [0, 0, 0, 1]
+    assert windows.window(0)[0, -WINDOW_OVERLAP:].tolist() == windows.window(1)[0, :WINDOW_OVERLAP].tolist()
+    assert windows.window(2)[0].tolist() == line.pitch[windows.first_note[2] :].tolist()
 
 
 def test_counts_are_the_twins_and_copies_add_nothing():
@@ -70,14 +77,14 @@ def test_counts_are_the_twins_and_copies_add_nothing():
     assert {tuple(at): counts[tuple(at)] for at in np.argwhere(counts).tolist()} == naive.count(
         map(naive.encode, lines)
     )
-    assert rarity.Rarity.fit(counts).chances.sum(axis=-1) == pytest.approx(1, abs=1e-5)
+    assert rarity.learned(counts).chances.sum(axis=-1) == pytest.approx(1, abs=1e-5)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_both_alignments_are_the_twins_and_their_paths_earn_their_scores(seed):
     (query, work), (q, w) = sides(*related(seed))
     table = alignment.new_table(q.count, w.count)
-    score, i, j = alignment.align(query.features, work.features, table, alignment.STRICT, 0.0, FITTED)
+    score, i, j = alignment.align(query.features, work.features, table, alignment.STRICT, 0.05, FITTED)
     assert score == pytest.approx(naive.strict(q, w), abs=1e-3)
     path = alignment.trace(table, alignment.width(work.features), i, j)[::-1]
     steps = [naive.strict_step(q, i, w, j, *step) for (i, j), step in zip(path[1:], np.diff(path, axis=0), strict=True)]
@@ -90,14 +97,14 @@ def test_both_alignments_are_the_twins_and_their_paths_earn_their_scores(seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_measures_are_the_twins_with_the_work_backwards_too(seed):
     (query, work), (q, w) = sides(*related(seed))
-    strict, _, loose, backwards = query.measure(work.lines, np.array([0]))[:, 0]
+    strict, _, loose, backwards = query.measure(work.probe.contours, np.array([0]))[:, 0]
     table = alignment.new_table(q.count, w.count)
-    _, i, j = alignment.align(query.features, work.features, table, alignment.STRICT, 0.0, FITTED)
+    _, i, j = alignment.align(query.features, work.features, table, alignment.STRICT, 0.05, FITTED)
     path = alignment.trace(table, alignment.width(work.features), i, j)
     paces = sorted(q.time(i) - w.time(j) for i, j in path[:-1]) or [0]
     hypotheses = [((q.interval(i, i) - w.interval(j, j)) % 12, paces[len(paces) // 2])]
-    usual = naive.best_shift(query.lines.keys[0], work.lines.keys[0]), 0
-    assert usual[0] == features.best_shift(query.profile.key, work.lines.keys, 0)
+    usual = naive.best_shift(query.probe.contours.keys[0], work.probe.contours.keys[0]), 0
+    assert usual[0] == features.best_shift(query.profile.key, work.probe.contours.keys, 0)
     hypotheses += [usual] * (usual[0] != hypotheses[0][0] or abs(hypotheses[0][1]) > 0.13)
     shift, tempo = max(hypotheses, key=lambda hypothesis: naive.loose(q, w, *hypothesis))
     assert (strict, loose) == pytest.approx((naive.strict(q, w), naive.loose(q, w, shift, tempo)), abs=1e-3)
@@ -107,34 +114,43 @@ def test_the_measures_are_the_twins_with_the_work_backwards_too(seed):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_segment_edges_are_the_twins_and_their_matching_is_networkx_s(seed):
-    (query, work), twins = sides(*related(seed))
-    edges, total = query.matching(work.lines, np.array([0]))
+    source = np.resize(music.tune(seed, 30).pitch, 45), np.resize(music.tune(seed, 30).duration, 45)
+    copy = music.borrow(melody(seed + 100), music.line(*source), at=3, start=0, notes=30, semitones=0)
+    lines = music.borrow(copy, copy, at=12, start=24, notes=9, semitones=0), music.line(*source)
+    (query, work), twins = sides(*lines)
+    table = alignment.new_table(*(twin.count for twin in twins))
+    alignment.align(query.features, work.features, table, alignment.STRICT, 0.05, FITTED)
+    edges = exact.segment_edges(table, alignment.width(work.features), *(twin.count for twin in twins))
+    total = query.measure(work.probe.contours, np.array([0]))[1, 0]
+    assert np.count_nonzero(edges, axis=1).max() > 1  # Segments compete for partners.
     assert edges == pytest.approx(naive.segment_edges(*twins), abs=1e-3)
+    rebuilt = plain.segment_edges(*((line.pitch, line.onset) for line in lines), RARITY)
+    assert edges == pytest.approx(rebuilt, abs=plain.TOLERANCE)
     graph = nx.Graph([(a, -1 - b, {"weight": edges[a, b]}) for a, b in np.argwhere(edges).tolist()])
     assert total == pytest.approx(sum(graph.edges[pair]["weight"] for pair in nx.max_weight_matching(graph)))
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_the_cheap_alignment_is_the_twin_s_whatever_lies_beside_a_part(seed):
+def test_the_cheap_alignment_is_the_twin_s_whatever_lies_beside_a_window(seed):
     copy, source = related(seed + 4)
     lines = [source, copy, *(melody(20 * seed + k) for k in range(6))]
-    works, query = encoded(*lines), QueryPart(encoded(copy), 0, MODEL)
-    shifts = [naive.best_shift(query.lines.keys[0], keys) for keys in works.keys]
+    works, query = encoded(*lines), asked(copy)
+    shifts = [naive.best_shift(query.probe.contours.keys[0], keys) for keys in works.keys]
     twins = [naive.scan(query.profile.rows, naive.encode(one), s) for one, s in zip(lines, shifts, strict=True)]
-    parts = np.random.default_rng(seed).integers(0, len(lines), 300)
-    assert query.profile.scan(works, parts).T.tolist() == [list(twins[part]) for part in parts]
+    windows = np.random.default_rng(seed).integers(0, len(lines), 300)
+    assert query.profile.scan(works, windows).T.tolist() == [list(twins[window]) for window in windows]
 
 
-def test_each_part_gets_one_vote_for_each_pattern_that_it_shares_beyond_the_first_block_too():
+def test_each_window_gets_one_vote_for_each_pattern_that_it_shares_beyond_the_first_block_too():
     lines = [melody(seed) for seed in SEEDS]
     works = encoded(*[music.line([60] * 5)] * (patterns.BLOCK - 5), *lines)
     lists = patterns.postings(works.start, works.notes)
     for seed in SEEDS:
         copy = related(seed)[0]
-        hashes, votes = QueryPart(encoded(copy), 0, MODEL).seeds[0], np.zeros(len(works), np.float32)
+        hashes, votes = asked(copy).probe.seeds[0], np.zeros(len(works), np.float32)
         patterns.vote(hashes, np.ones(len(hashes), np.float32), *lists, 10**9, votes)
-        asked = naive.patterns(naive.encode(copy), patterns.KINDS, listed=False)
-        shared = [len(asked & naive.patterns(naive.encode(line), patterns.KINDS, listed=True)) for line in lines]
+        sought = naive.patterns(naive.encode(copy), patterns.KINDS, listed=False)
+        shared = [len(sought & naive.patterns(naive.encode(line), patterns.KINDS, listed=True)) for line in lines]
         assert votes[-len(lines) :].tolist() == shared
 
 

@@ -7,10 +7,11 @@ import pytest
 from screening.errors import UsageError
 from screening.notes import Line, Timeline
 from screening.reading.sources import read
-from screening.similarity import edits, paper
+from screening.similarity.method import Census
 from screening.similarity.methods import METHODS, parse, spell
-from screening.similarity.representations import duration_symbols, pitch_symbols
-from screening.similarity.segments import cut, whole_distances
+from screening.similarity.published import edits, paper
+from screening.similarity.published.representations import duration_symbols, pitch_symbols
+from screening.similarity.published.segments import cut, whole_distances
 from screening.works import Batch, Work
 from tests.music import borrow, line, notes, tune
 from tests.naive import published as naive
@@ -68,7 +69,7 @@ def test_each_option_scores_as_the_papers_state_it(spec):
 def test_each_baseline_scores_as_its_formula_does(name, length):
     works = [tune(seed, 5 + 9 * seed) for seed in range(8)]
     query = borrow(tune(99), works[5])
-    method = parse(f"{name} length={length}").fit([notes(*works[:3]), notes(*works[3:])])
+    method = parse(f"{name} length={length}").fitted(Census(None, None, [notes(*works[:3]), notes(*works[3:])]))
     expected = [naive.baseline_score(name, query, work, works, length) for work in works]
     assert scores(method, notes(query), notes(*works)) == pytest.approx(expected)
 
@@ -91,7 +92,7 @@ def test_the_best_scores_do_not_depend_on_bounds_or_on_how_lines_are_split(spec,
     monkeypatch.setattr(paper, "EDGES_AT_ONCE", 500)
     monkeypatch.setattr(paper, "SEGMENTS_AT_ONCE", 1)
     works = [song(seed % 70, 5 + seed % 70) for seed in range(90)]
-    query, method = in_bars(works[15]), parse(spec).fit([in_bars(*works)])
+    query, method = in_bars(works[15]), parse(spec).fitted(Census(None, None, [in_bars(*works)]))
     every = scores(method, query, in_bars(*works))
     parts = [scores(method, query, in_bars(*works[a:b])) for a, b in ((0, 1), (1, 38), (38, 90))]
     assert np.concatenate(parts).tolist() == every.tolist()
@@ -108,7 +109,7 @@ def test_bounds_spare_most_matchings():
     assert 3 <= np.isfinite(found).sum() < 60
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", [name for name in METHODS if name != "default"])
 def test_a_transposed_and_slowed_copy_scores_as_the_original_does(name):
     original = tune(1)
     copy = Line("copy", original.pitch + 5, original.onset * 2, original.duration * 2)
@@ -116,10 +117,10 @@ def test_a_transposed_and_slowed_copy_scores_as_the_original_does(name):
     assert same == disguised > other
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", [name for name in METHODS if name != "default"])
 def test_the_strongest_match_is_the_borrowed_passage(name):
     source = tune(1)
-    pairs = parse(name).matches(notes(borrow(tune(2), source, at=20, start=10, notes=25)), notes(source))[0].pairs
+    pairs = parse(name).line_matches(notes(borrow(tune(2), source, at=20, start=10, notes=25)), notes(source))[0].pairs
     assert (np.diff(pairs, axis=0) > 0).all()
     assert len(set(map(tuple, pairs.tolist())) & {(20 + k, 10 + k) for k in range(25)}) >= 20
 
@@ -127,9 +128,9 @@ def test_the_strongest_match_is_the_borrowed_passage(name):
 @pytest.mark.parametrize("spec", ["align", "paper whole=true"])
 def test_a_long_alignment_is_traced_in_strips_to_the_same_notes(spec, monkeypatch):
     method, query, work = parse(spec), notes(borrow(tune(2), tune(1), notes=40)), notes(tune(1))
-    (whole,) = method.matches(query, work)
+    (whole,) = method.line_matches(query, work)
     monkeypatch.setattr(edits, "TRACED_CELLS", 400)
-    (in_strips,) = method.matches(query, work)
+    (in_strips,) = method.line_matches(query, work)
     assert in_strips.pairs.tolist() == whole.pairs.tolist()
     assert in_strips.score == whole.score == scores(method, query, work)[0]
 
@@ -207,5 +208,5 @@ def test_a_wrong_spec_is_explained(spec, message):
 
 
 def test_a_method_that_has_counted_another_catalog_is_another_method():
-    one, again, other = (parse("tfidf").fit([notes(tune(1), tune(seed))]) for seed in (2, 2, 3))
+    one, again, other = (parse("tfidf").fitted(Census(None, None, [notes(tune(1), tune(seed))])) for seed in (2, 2, 3))
     assert len({one, again, other}) == 2

@@ -4,9 +4,11 @@ import shutil
 import numpy as np
 import pytest
 
+from screening import Catalog
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Cluster, Runner
-from screening.similarity import paper
+from screening.similarity.default.query import QueryWindow
+from screening.similarity.published import paper
 from screening.workflows.crosscheck import crosscheck, networkx_total
 from tests.music import borrow, tune, write_midi, write_table
 from tests.naive.published import best_total
@@ -44,6 +46,7 @@ def edited(hits, target, **changes):
 def test_true_hits_pass_even_after_the_catalog_has_changed(screened, method, matchings):
     found = check(screened, screened / f"{method}.csv")
     assert (found.hits, found.matchings, found.faults) == (6, matchings, ())
+    assert min(matchings, 2) <= found.with_edges <= matchings
 
 
 @pytest.mark.parametrize("method", ["default", "paper", "tfidf"])
@@ -67,6 +70,24 @@ def test_a_solver_that_misses_the_best_matching_is_caught_by_networkx(screened, 
     wrong = check(screened, screened / "paper.csv").faults[0].split("the score is ")[1].split(",")[0]
     hits = edited(screened / "paper.csv", tmp_path / "hits.csv", score=lambda _: wrong)
     assert "NetworkX" in check(screened, hits).faults[0]
+
+
+def test_a_kernel_that_weighs_segments_wrongly_is_caught_though_it_agrees_with_itself(screened, tmp_path, monkeypatch):
+    measure, distances = QueryWindow.measure, paper.whole_distances
+    monkeypatch.setattr(QueryWindow, "measure", lambda *given: measure(*given) * np.array([[1], [1.1], [1], [1]]))
+    monkeypatch.setattr(paper, "whole_distances", lambda *given, unit: distances(*given, unit=True))
+    for method in ("default", "paper"):
+        Catalog.open(screened / "catalog", version=1).screen(screened / "new", method=method).write_csv(
+            tmp_path / "h.csv"
+        )
+        faults = check(screened, tmp_path / "h.csv").faults
+        assert faults and all("NetworkX" in fault for fault in faults)
+
+
+def test_a_score_from_another_model_is_listed_as_unchecked(screened, tmp_path):
+    hits = edited(screened / "default.csv", tmp_path / "hits.csv", score=lambda _: 99, model=lambda _: "v0-00000000")
+    found = check(screened, hits)
+    assert (found.faults, ["another model" in item.reason for item in found.skipped]) == ((), [True])
 
 
 def test_queries_that_have_moved_are_found_by_their_notes(screened, tmp_path):

@@ -37,7 +37,8 @@ def verify(
         with Runner(cluster) as runner, progress_bars() as progress:
             found = crosscheck(snapshot, hits, queries=queries or (), runner=runner, progress=progress)
     _fail_on(found.faults)
-    print(f"The scores of all {found.hits:,} hits are right, and NetworkX confirms {found.matchings:,} matchings.")
+    print(f"Checked {counted(found.hits, 'hit')}, and found no wrong score.")
+    print(f"NetworkX confirms {counted(found.matchings, 'matching')}; {found.with_edges:,} of their graphs have edges.")
     finish(found.skipped)
 
 

@@ -6,13 +6,13 @@ from itertools import pairwise
 import numpy as np
 
 from screening.notes import Array
-from screening.similarity.copies import RUN_NOTES, Steps, close_copies, verbatim_runs
+from screening.similarity.default.copies import RUN_NOTES, Steps, close_copies, verbatim_runs
+from screening.similarity.default.passages import BONUS, LEAST_BITS, LEAST_NOTES, with_changed_notes
+from screening.similarity.encoding.patterns import SURE_PITCHES
 from screening.similarity.method import Match
-from screening.similarity.passages import LEAST_BITS, LEAST_NOTES, WEIGHTS, with_changed_notes
-from screening.similarity.patterns import SURE_PITCHES
 
 GAP_NOTES = 4
-"""Two passages in one key and in order are one, if no more notes than this part them in either line."""
+"""Two passages in one key and in order are one, if no more notes than this separate them in either line."""
 NEAR_NOTES = 24
 """A verbatim run this near to a passage in both lines, about two bars, is shown even if it is plain."""
 
@@ -134,7 +134,7 @@ class _Reading:
         ours, theirs = pairs[shifts == shift].T
         if score is None:
             bits = (self.query.bits[ours[1:]] + self.work.bits[theirs[1:]]) / 2
-            score = float(np.sum(0.9 * bits + WEIGHTS.strict_bonus))
+            score = float(np.sum(0.9 * bits + BONUS))
         return _Piece(pairs, score, shift, ours, remnant)
 
     def _rest(self, piece: _Piece, pairs: Array) -> _Piece:

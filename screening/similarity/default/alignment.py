@@ -1,4 +1,4 @@
-"""Local alignment of two parts, strict or loose, weighted by rarity.
+"""Local alignment of two windows, strict or loose, weighted by rarity.
 
 The strict alignment compares intervals and rhythms, in bits. The loose one compares pitch classes and times in a given
 key and tempo. Cell (i, j) holds the best score of a stretch that ends by pairing query note i with work note j. Each
@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from screening.jit import inline, kernel, shared
+from screening.kernels.jit import inline, kernel, shared
+from screening.kernels.lanes import largest, load, maximum, minimum, store, where
 from screening.notes import Array
-from screening.similarity.features import (
+from screening.similarity.default.features import (
     CLASS,
     INTERVAL,
     LANES,
@@ -28,8 +29,7 @@ from screening.similarity.features import (
     TWO_TIMES,
     length,
 )
-from screening.similarity.lanes import largest, load, maximum, minimum, store, where
-from screening.similarity.weights import Weights
+from screening.similarity.model import Weights
 
 STEPS = ((1, 1), (1, 2), (2, 1), (2, 2))
 """How many notes of the query and of the work each kind of step advances."""
@@ -40,6 +40,8 @@ REPEATED_NOTE = 0.1
 """What a note in key earns even inside a repeat, so that the loose alignment goes on."""
 STRICT = -1
 """The shift that asks for the strict alignment."""
+STRICT_BONUS = 0.05
+"""For each interval that agrees, so that the strict alignment does not end inside a repeat."""
 NEVER = -1e4
 LANE = np.arange(LANES, dtype=np.float32)
 
@@ -125,11 +127,12 @@ def new_table(query_notes: int, work_notes: int) -> Array:
 
 @kernel
 def align(
-    query: Array, work: Array, table: Array, shift: int, tempo: float, weights: Weights
+    query: Array, work: Array, table: Array, shift: int, extra: float, weights: Weights
 ) -> tuple[float, int, int]:
     """Fill the table, or its first plane alone if it has no more, and return the best score and its cell.
 
-    The alignment is loose if a `shift` of 0 to 11 semitones is given, and then adds `tempo` to the work's times.
+    With a `shift` of 0 to 11 semitones the alignment is loose, and `extra` is added to the work's times, in doublings.
+    With `STRICT` it is strict, and each interval that agrees earns `extra` bits more.
     """
     count, row, scores = length(work), width(work), table[0]
     for at in range(cell(0, 0, row)):
@@ -142,10 +145,10 @@ def align(
         for j in range(0, count, LANES):
             at, column = cell(i, j, row), load(LANE, 0) + j
             if shift == STRICT:
-                steps, score = _strict_steps(query, i, work, j, weights.strict_bonus), column * 0
+                steps, score = _strict_steps(query, i, work, j, extra), column * 0
             else:
                 in_key = _row(work, CLASS, j) == pitch_class
-                steps = _loose_steps(query, i, work, j, in_key, tempo, weights)
+                steps = _loose_steps(query, i, work, j, in_key, extra, weights)
                 score = where(in_key, 0, -9) + where(column < opening, weights.opening, 0)
             score = maximum(score, load(scores, at - 2 * row - 2) + steps[3])
             score = where(column < count, advance(scores, at, row, steps[0], steps[1], steps[2], score), NEVER)

@@ -1,15 +1,15 @@
-"""Which notes of two parts correspond: the alignments behind a score, traced back."""
+"""Which notes of two windows correspond: the alignments behind a score, traced back."""
 
 import numpy as np
 
 from screening.notes import Array
-from screening.similarity.alignment import STRICT, align, new_table, scores_along, trace, width
-from screening.similarity.exact import loose_alignment
-from screening.similarity.features import CLASS, LANES, length
+from screening.similarity.default.alignment import STRICT, align, new_table, scores_along, trace, width
+from screening.similarity.default.exact import loose_alignment
+from screening.similarity.default.features import CLASS, LANES, length
 from screening.similarity.method import Match
-from screening.similarity.weights import Weights
+from screening.similarity.model import Weights
 
-WEIGHTS = Weights(strict_bonus=0.3)
+BONUS = 0.3
 """A higher bonus than the score's, so that a passage runs on through repeats, which earn nothing."""
 LEAST_BITS = 16.0
 """What a further passage needs: about the best that chance gives two whole songs."""
@@ -19,20 +19,23 @@ LOOSE_DRIFT = 1.5
 to notes that agree."""
 
 
-def matches(query: Array, work: Array, usual_shift: int, *, loose: bool) -> list[Match]:
-    """The passages of two parts, given as features. They share no query note, but may repeat one place of the work.
+def matches(query: Array, work: Array, usual_shift: int, weights: Weights, *, loose: bool) -> list[Match]:
+    """The passages of two windows, given as features. They share no query note, but may repeat one place of the work.
 
     The first comes from the loose alignment, if that is what makes the pair alike.
     """
     notes = length(query)
     table = new_table(notes, length(work))
-    found = [_strict(query, work, table, 0, notes)]
+    found = [_strict(query, work, table, 0, notes, weights)]
     if loose:
-        found = [_loose(query, work, table, found[0], usual_shift)]
+        found = [_loose(query, work, table, found[0], usual_shift, weights)]
     gaps = _around(found[0], 0, notes)
     while gaps:
         first, stop = gaps.pop()
-        if stop - first >= LEAST_NOTES and (match := _strict(query, work, table, first, stop)).score >= LEAST_BITS:
+        if (
+            stop - first >= LEAST_NOTES
+            and (match := _strict(query, work, table, first, stop, weights)).score >= LEAST_BITS
+        ):
             found.append(match)
             gaps += _around(match, first, stop)
     return [match for match in found if len(match.pairs) > 1]
@@ -42,15 +45,15 @@ def _around(match: Match, first: int, stop: int) -> list[tuple[int, int]]:
     return [(first, int(match.pairs[0, 0])), (int(match.pairs[-1, 0]) + 1, stop)]
 
 
-def _strict(query: Array, work: Array, table: Array, first: int, stop: int) -> Match:
+def _strict(query: Array, work: Array, table: Array, first: int, stop: int, weights: Weights) -> Match:
     """The best strict alignment of a stretch of the query."""
-    bits, i, j = align(np.ascontiguousarray(query[:, first : stop + LANES]), work, table, STRICT, 0.0, WEIGHTS)
+    bits, i, j = align(np.ascontiguousarray(query[:, first : stop + LANES]), work, table, STRICT, BONUS, weights)
     return Match(with_changed_notes(trace(table, width(work), i, j)[::-1] + np.array([first, 0])), bits)
 
 
-def _loose(query: Array, work: Array, table: Array, strict: Match, usual_shift: int) -> Match:
-    _, shift, tempo = loose_alignment(query, work, table, strict.pairs[::-1].copy(), usual_shift, WEIGHTS)
-    _, i, j = align(query, work, table, shift, tempo, WEIGHTS)
+def _loose(query: Array, work: Array, table: Array, strict: Match, usual_shift: int, weights: Weights) -> Match:
+    _, shift, tempo = loose_alignment(query, work, table, strict.pairs[::-1].copy(), usual_shift, weights)
+    _, i, j = align(query, work, table, shift, tempo, weights)
     path = trace(table, width(work), i, j)[::-1]
     gained = scores_along(table, work, path) - LOOSE_DRIFT * np.arange(len(path))
     in_key = (query[CLASS, path[:, 0]] - work[CLASS, path[:, 1]]) % 12 == shift

@@ -13,12 +13,15 @@ from typing import Literal
 import numpy as np
 
 from screening.errors import UsageError
+from screening.kernels.assignment import best_assignment
 from screening.notes import Array, Notes, offsets, ranges
-from screening.similarity import representations as spelled
-from screening.similarity.assignment import best_assignment
-from screening.similarity.edits import Scoring, Strings, Symbols, best_scores, trace, with_first_notes
-from screening.similarity.method import Match, Method, Scorer
-from screening.similarity.segments import LONGEST, cut, whole_distances
+from screening.similarity.method import Graph, Match, Pairing
+from screening.similarity.published import plain
+from screening.similarity.published import representations as spelled
+from screening.similarity.published.edits import Scoring, Strings, Symbols, best_scores, trace, with_first_notes
+from screening.similarity.published.lines import LineMethod, Scorer, lines_of
+from screening.similarity.published.segments import LONGEST, cut, whole_distances
+from screening.similarity.side import Side
 
 EDGES_AT_ONCE = 1 << 20
 """How many distances are computed together: few enough to stay in the cache."""
@@ -46,11 +49,11 @@ class Segmented:
 
     def segment(self, index: int) -> Symbols:
         first = self.segments.first[index]
-        return self.symbols.part(first, first + self.segments.size[index])
+        return self.symbols.between(first, first + self.segments.size[index])
 
 
 @dataclass(frozen=True, kw_only=True)
-class Paper(Method):
+class Paper(LineMethod):
     """The published method. The defaults are its best setting on its first data set."""
 
     length: int = 7
@@ -81,13 +84,15 @@ class Paper(Method):
 
         return score
 
-    def matching(self, query: Notes, work: Notes) -> tuple[Array, float] | None:
+    def graph(self, query: Side, work: Side, pairing: Pairing) -> Graph | None:
         if self.whole:
             return None
-        distances = self._distances(self._segmented(query, query=True), self._segmented(work))
-        return self._weigh(distances), self._total(distances)
+        lines = lines_of(query, work, pairing)
+        ours, theirs = self._segmented(lines[0], query=True), self._segmented(lines[1])
+        given = ours.symbols, ours.segments, theirs.symbols, theirs.segments, self._scoring
+        return Graph(pairing.score, lambda: self._weigh(plain.distances(*given)))
 
-    def matches(self, query: Notes, work: Notes) -> list[Match]:
+    def line_matches(self, query: Notes, work: Notes) -> list[Match]:
         ours, theirs = self._segmented(query, query=True), self._segmented(work)
         distances = self._distances(ours, theirs)
         if self.whole:
@@ -120,8 +125,8 @@ class Paper(Method):
         bounds = np.full(len(rows), np.inf)
         if keep < len(rows):
             at_once = max(EDGES_AT_ONCE // len(ours.segments.first), SEGMENTS_AT_ONCE)
-            for part in _parts(catalog.start[rows + 1] - catalog.start[rows], at_once):
-                bounds[part] = self._bounds(ours, catalog.take(rows[part]))
+            for batch in _batches(catalog.start[rows + 1] - catalog.start[rows], at_once):
+                bounds[batch] = self._bounds(ours, catalog.take(rows[batch]))
         totals, best = np.full(len(rows), -np.inf), [-np.inf] * min(keep, len(rows))
         for place in np.argsort(-bounds):
             if bounds[place] < best[0]:
@@ -198,7 +203,7 @@ class Paper(Method):
         return Segmented(symbols, *cut(lines.start, self.length, step))
 
 
-def _parts(segments: Array, most: int) -> Iterator[slice]:
+def _batches(segments: Array, most: int) -> Iterator[slice]:
     """Runs of lines with at most `most` segments among them, or one line with more."""
     before, first = offsets(segments), 0
     while first < len(segments):

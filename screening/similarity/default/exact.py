@@ -1,7 +1,7 @@
-"""The exact stage of the default method: the measures of one pair of parts.
+"""The exact stage of the default method: the measures of one pair of windows.
 
 - The strict alignment finds a short passage that was copied closely.
-- The matching cuts both parts into segments, weighs each pair by its bits less its edits, and takes the maximum-weight
+- The matching cuts both into segments, weighs each pair by its bits less its edits, and takes the maximum-weight
   matching. It adds up pieces, in whatever order they come.
 - The loose alignment finds variants of a whole tune.
 - The loose alignment with the work played backwards shows how much of that is mere likeness of scale and style.
@@ -9,14 +9,26 @@
 
 import numpy as np
 
-from screening.jit import inline, kernel
+from screening.kernels.assignment import best_assignment
+from screening.kernels.jit import inline, kernel
+from screening.kernels.lanes import largest, load, store
 from screening.notes import Array
-from screening.similarity.alignment import NEVER, SAME_TIME, STRICT, advance, align, cell, new_table, trace, width
-from screening.similarity.assignment import best_assignment
-from screening.similarity.contours import DOUBLING
-from screening.similarity.features import CLASS, LANES, TIME, backwards, best_shift, describe, length
-from screening.similarity.lanes import largest, load, store
-from screening.similarity.weights import Weights
+from screening.similarity.default.alignment import (
+    NEVER,
+    SAME_TIME,
+    STRICT,
+    STRICT_BONUS,
+    advance,
+    align,
+    cell,
+    new_table,
+    trace,
+    width,
+)
+from screening.similarity.default.features import CLASS, LANES, TIME, backwards, best_shift, describe, length
+from screening.similarity.encoding.contours import DOUBLING
+from screening.similarity.encoding.rarity import surprisal
+from screening.similarity.model import Listener, Weights
 
 SEGMENT_STEPS, SEGMENT_STRIDE = 6, 2
 """Segments have seven notes, as in the paper, and one starts at every second note."""
@@ -86,7 +98,7 @@ def loose_alignment(
 ) -> tuple[float, int, float]:
     """The better loose alignment's score, shift and tempo.
 
-    One takes the key and tempo of the strict alignment's path. The other, those that suit the two parts as wholes.
+    One takes the key and tempo of the strict alignment's path. The other, those that suit the two windows as wholes.
     """
     shift, tempo = int(query[CLASS, path[0, 0]] - work[CLASS, path[0, 1]]) % 12, _tempo(query, work, path)
     score = align(query, work, table, shift, tempo, weights)[0]
@@ -113,21 +125,29 @@ def _tempo(query: Array, work: Array, path: Array) -> float:
 
 @kernel
 def measure(
-    query: Array, key: Array, parts: Array, start: Array, notes: Array, keys: Array, chances: Array, weights: Weights
+    query: Array,
+    key: Array,
+    windows: Array,
+    start: Array,
+    notes: Array,
+    keys: Array,
+    chances: Array,
+    listener: Listener,
+    weights: Weights,
 ) -> Array:
-    """The four measures of a query's part against each of these parts."""
-    measures, query_notes, longest = np.zeros((4, len(parts))), length(query), 0
-    for part in parts:
-        longest = max(longest, start[part + 1] - start[part])
+    """The four measures of a query's window against each of these windows."""
+    measures, query_notes, longest = np.zeros((4, len(windows))), length(query), 0
+    for window in windows:
+        longest = max(longest, start[window + 1] - start[window])
     table = new_table(query_notes, longest)
-    for k, part in enumerate(parts):
-        work = describe(notes, start[part], start[part + 1], chances)
-        measures[0, k], i, j = align(query, work, table, int(np.int64(STRICT)), 0.0, weights)
+    for k, window in enumerate(windows):
+        work = describe(notes, start[window], surprisal(notes, start[window], start[window + 1], chances, listener))
+        measures[0, k], i, j = align(query, work, table, int(np.int64(STRICT)), STRICT_BONUS, weights)
         path = trace(table, width(work), i, j)
         if measures[0, k] > SEGMENT_FLOOR:  # No segment does better than the best alignment.
             measures[1, k] = matching_weight(segment_edges(table, width(work), query_notes, length(work)))
         measures[2, k], shift, tempo = loose_alignment(
-            query, work, table[:1], path, best_shift(key, keys, part), weights
+            query, work, table[:1], path, best_shift(key, keys, window), weights
         )
-        measures[3, k] = align(query, backwards(notes, start[part], work), table[:1], shift, tempo, weights)[0]
+        measures[3, k] = align(query, backwards(notes, start[window], work), table[:1], shift, tempo, weights)[0]
     return measures

@@ -11,10 +11,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from screening.jit import inline, kernel
+from screening.kernels.jit import inline, kernel
 from screening.notes import Array, Line
-from screening.similarity.alignment import SAME_TIME, STEPS
-from screening.similarity.contours import PART_NOTES
+from screening.similarity.default.alignment import SAME_TIME, STEPS
+from screening.similarity.encoding.contours import WINDOW_NOTES
 
 RUN_NOTES = 8
 """The shortest verbatim run: about a bar. Unrelated songs often share shorter ones."""
@@ -23,7 +23,7 @@ KEPT, OTHER_RHYTHM, EDITED, WRONG = 3, 1, -3, -7
 or dropped note, after which the tune goes on in its key; and any other step. Unrelated notes lose steadily."""
 COPY_SCORE = 20 * KEPT
 """The least for a close copy: twenty notes, or more with edits."""
-MARGIN_NOTES = PART_NOTES // 2
+MARGIN_NOTES = WINDOW_NOTES // 2
 """A long work is searched this far to either side of where a stretch of the query is expected."""
 INTERVAL, LEAP, RHYTHM = range(3)
 """The rows of `Steps.rows`."""
@@ -98,10 +98,10 @@ def close_copies(query: Steps, work: Steps, runs: list[Array]) -> Iterator[Array
 
     A long query is taken in blocks. Each is sought where the last left off, and around its longest verbatim run.
     """
-    lag, blocks = 0, -(-len(query.pitch) // PART_NOTES)
+    lag, blocks = 0, -(-len(query.pitch) // WINDOW_NOTES)
     for first, stop in pairwise(np.linspace(0, len(query.pitch), blocks + 1).astype(int).tolist()):
         lags = [lag]
-        if len(work.pitch) > PART_NOTES:
+        if len(work.pitch) > WINDOW_NOTES:
             lags += [int(run[0, 1] - run[0, 0]) for run in runs if run[0, 0] < stop and run[-1, 0] >= first][:1]
         found = _copies_within(query, work, first, stop, list(dict.fromkeys(lags)))
         yield from found
@@ -121,7 +121,7 @@ def _copies_within(query: Steps, work: Steps, first: int, stop: int, lags: list[
 
 
 def _copy_near(query: Steps, work: Steps, first: int, stop: int, lag: int) -> tuple[int, Array]:
-    width = PART_NOTES + 2 * MARGIN_NOTES
+    width = WINDOW_NOTES + 2 * MARGIN_NOTES
     start = max(min(first + lag - MARGIN_NOTES, len(work.pitch) - width), 0)
     ours, theirs = query.rows[:, first:stop].copy(), work.rows[:, start : start + width].copy()
     score, pairs = closest_copy(ours, theirs, first + lag - start)

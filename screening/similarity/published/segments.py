@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from screening.jit import inline, kernel
+from screening.kernels.jit import inline, kernel
+from screening.kernels.lanes import WIDTH_BYTES, load, maximum, minimum, store, where
 from screening.notes import Array, offsets, ranges
-from screening.similarity.edits import BLANK, Strings, aligned_empty
-from screening.similarity.lanes import WIDTH_BYTES, load, maximum, minimum, store, where
+from screening.similarity.published.edits import BLANK, Strings, aligned_empty
 
 LANES = WIDTH_BYTES
 LONGEST = 63

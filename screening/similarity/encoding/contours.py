@@ -4,47 +4,47 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from screening.jit import inline, kernel
+from screening.kernels.jit import inline, kernel
 from screening.notes import Array, offsets, ranges
-from screening.similarity.rarity import information, prior
+from screening.similarity.encoding.rarity import SIZE_LISTENER, information, prior
 
 DOUBLING = 16
 """Times are stored as logarithms, in steps of which this many make a time twice as long."""
 LONGEST_TIME = 60
 """In those steps, about 13 times the line's usual time. Longer rests, and shorter notes, all count alike."""
-PART_NOTES = 1024
-"""A longer line is cut into parts, which bounds every table and keeps the cost of a pair in step with its size."""
-PART_OVERLAP = 64
-"""Notes that two neighbouring parts share, so that no cut hides a passage."""
+WINDOW_NOTES = 1024
+"""A longer line is cut into windows, which bounds every table and keeps the cost of a pair in step with its size."""
+WINDOW_OVERLAP = 64
+"""Notes that two neighbouring windows share, so that no cut hides a passage."""
 LEAST_BITS = 8
-"""Added to every part's bits, so that even a drone has a size."""
+"""Added to every window's bits, so that even a drone has a size."""
 PADDING = 128
 """Zeros after the last note, for the vector loads that run past it."""
 
 
 @dataclass(frozen=True, eq=False)
 class Contours:
-    """The parts of many lines, end to end: part ``k`` is ``start[k]:start[k + 1]``. Most lines are one part."""
+    """The windows of many lines, end to end: window ``k`` is ``start[k]:start[k + 1]``. Most lines are one window."""
 
     start: Array
     line: Array
-    """The line that each part was cut from."""
+    """The line that each window was cut from."""
     first_note: Array
-    """Where in its line each part starts."""
+    """Where in its line each window starts."""
     notes: Array
     """int8, with three rows. Pitch; the time since the note before, over the line's median; and the rhythm, which is
     that time over the time before it."""
     keys: Array
-    """int8, twelve for each part: how much it dwells on each pitch class, counted up from its first note."""
+    """int8, twelve for each window: how much it dwells on each pitch class, counted up from its first note."""
     size: Array
-    """float32: log2 of each part's bits under the shipped prior. A longer, less repetitive part has more chances to
+    """float32: log2 of each window's bits under the shipped prior. A longer, less repetitive window has more chances to
     match by accident."""
 
     def __len__(self) -> int:
         return len(self.line)
 
-    def part(self, row: int) -> Array:
-        """The notes of one part."""
+    def window(self, row: int) -> Array:
+        """The notes of one window."""
         return self.notes[:, self.start[row] : self.start[row + 1]]
 
     def sound(self) -> bool:
@@ -56,30 +56,32 @@ class Contours:
             and self.notes.flags.c_contiguous
             and self.keys.shape == (len(lengths), 12)
             and self.start[0] == 0
-            and ((lengths > 0) & (lengths <= PART_NOTES)).all()
+            and ((lengths > 0) & (lengths <= WINDOW_NOTES)).all()
         )
 
 
 def contours(start: Array, pitch: Array, onset: Array) -> Contours:
     """Encode lines that are laid end to end."""
-    lengths, stride = np.diff(start), PART_NOTES - PART_OVERLAP
-    parts = np.maximum(1, -((PART_OVERLAP - lengths) // stride))
-    line = np.repeat(np.arange(len(lengths)), parts)
-    first_note = ranges(np.zeros_like(parts), parts) * stride
-    part_start = offsets(np.minimum(lengths[line] - first_note, PART_NOTES))
-    notes = np.zeros((3, part_start[-1] + PADDING), np.int8)
+    lengths, stride = np.diff(start), WINDOW_NOTES - WINDOW_OVERLAP
+    windows = np.maximum(1, -((WINDOW_OVERLAP - lengths) // stride))
+    line = np.repeat(np.arange(len(lengths)), windows)
+    first_note = ranges(np.zeros_like(windows), windows) * stride
+    window_start = offsets(np.minimum(lengths[line] - first_note, WINDOW_NOTES))
+    notes = np.zeros((3, window_start[-1] + PADDING), np.int8)
     dwell = np.zeros((len(line), 12))
-    _encode(start[line] + first_note, part_start, np.array(pitch, np.int16), np.array(onset, np.float32), notes, dwell)
+    _encode(
+        start[line] + first_note, window_start, np.array(pitch, np.int16), np.array(onset, np.float32), notes, dwell
+    )
     keys = np.round(100 * dwell / np.linalg.norm(dwell, axis=1, keepdims=True)).astype(np.int8)
-    size = np.log2(information(part_start, notes, prior().chances) + LEAST_BITS)
-    return Contours(part_start, line, first_note, notes, keys, size)
+    size = np.log2(information(window_start, notes, prior(), SIZE_LISTENER) + LEAST_BITS)
+    return Contours(window_start, line, first_note, notes, keys, size)
 
 
 @kernel
 def _encode(source: Array, start: Array, pitch: Array, onset: Array, notes: Array, dwell: Array) -> None:
-    times = np.empty(PART_NOTES)
-    for part in range(len(source)):
-        first, at, count = source[part], start[part], start[part + 1] - start[part]
+    times = np.empty(WINDOW_NOTES)
+    for window in range(len(source)):
+        first, at, count = source[window], start[window], start[window + 1] - start[window]
         for note in range(1, count):
             times[note] = np.float64(onset[first + note]) - onset[first + note - 1]
         usual, before = _median(times[1:count]), 0.0
@@ -89,9 +91,9 @@ def _encode(source: Array, start: Array, pitch: Array, onset: Array, notes: Arra
             notes[0, at + note] = pitch[first + note]
             notes[1, at + note] = _steps(time)
             notes[2, at + note] = _steps(time - before) if note > 1 else 0
-            dwell[part, (pitch[first + note - 1] - pitch[first]) % 12] += min(max(20 + _steps(time), 8), 56)
+            dwell[window, (pitch[first + note - 1] - pitch[first]) % 12] += min(max(20 + _steps(time), 8), 56)
             before = time
-        dwell[part, (pitch[first + count - 1] - pitch[first]) % 12] += 48
+        dwell[window, (pitch[first + count - 1] - pitch[first]) % 12] += 48
 
 
 @inline

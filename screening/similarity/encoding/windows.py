@@ -1,4 +1,4 @@
-"""The parts of works' lines, and whose they are."""
+"""The windows of works' lines, and whose they are."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,18 +7,20 @@ from typing import Self
 import numpy as np
 
 from screening.notes import Array, Line, offsets
-from screening.similarity.contours import Contours, contours
-from screening.similarity.significance import handicaps
+from screening.similarity.encoding.contours import Contours, contours
 from screening.works import Batch, flatten
+
+EXTRA_LINE_BITS = 3.0
+"""What a line besides the likeliest melody pays: a work has up to three, and accompaniments resemble each other."""
 
 
 @dataclass(frozen=True, eq=False)
-class Parts:
-    """What the default method needs to know of some works."""
+class Windows:
+    """The windows of some works, in the order of the works and their lines."""
 
     contours: Contours
     work: Array
-    """The row of each part's work."""
+    """The row of each window's work."""
     line: Array
     """Which of its work's lines it was cut from."""
     handicap: Array
@@ -26,12 +28,12 @@ class Parts:
 
     @classmethod
     def of(cls, batch: Batch) -> Self:
-        """The parts of a batch's works."""
+        """The windows of a batch's works."""
         return cls._owned(contours(*flatten(batch.lines["pitch"]), flatten(batch.lines["onset"])[1]), batch.first_line)
 
     @classmethod
     def of_lines(cls, lines: Sequence[Line]) -> Self:
-        """The parts of one work."""
+        """The windows of one work."""
         pitch, onset = np.concatenate([line.pitch for line in lines]), np.concatenate([line.onset for line in lines])
         start = offsets(np.array([len(line) for line in lines]))
         return cls._owned(contours(start, pitch, onset), np.array([0, len(lines)]))
@@ -39,4 +41,12 @@ class Parts:
     @classmethod
     def _owned(cls, lines: Contours, first_line: Array) -> Self:
         work = (np.searchsorted(first_line, lines.line, side="right") - 1).astype(np.int32)
-        return cls(lines, work, (lines.line - first_line[work]).astype(np.int8), handicaps(lines, first_line))
+        return cls(lines, work, (lines.line - first_line[work]).astype(np.int8), _handicaps(lines, first_line))
+
+
+def _handicaps(lines: Contours, first_line: Array) -> Array:
+    """The bits that each window pays for being one of several tries that its work gets."""
+    counts = np.diff(first_line)
+    extra = np.arange(first_line[-1]) != np.repeat(first_line[:-1], counts)
+    of_line = np.where(extra, EXTRA_LINE_BITS, np.repeat(np.log2(1 + (counts - 1) * 2**-EXTRA_LINE_BITS), counts))
+    return np.asarray((of_line + np.log2(np.bincount(lines.line)))[lines.line], np.float32)

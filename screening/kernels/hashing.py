@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from screening.jit import inline
+from screening.kernels.jit import inline
 
 
 @inline

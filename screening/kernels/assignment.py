@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from screening.jit import inline, kernel
+from screening.kernels.jit import inline, kernel
 from screening.notes import Array
 
 FEW_ROWS = 64

@@ -1,12 +1,12 @@
-"""Short patterns of intervals and rhythms, and posting lists of the parts that hold them."""
+"""Short patterns of intervals and rhythms, and posting lists of the windows that hold them."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from screening.jit import inline, kernel
+from screening.kernels.hashing import scramble
+from screening.kernels.jit import inline, kernel
 from screening.notes import Array
-from screening.similarity.hashing import scramble
 
 KINDS = ((4, 3, 1, 1), (5, 0, 1, 1), (3, 2, 2, 1), (2, 4, 2, 2), (11, 0, 1, 5))
 """Each kind's intervals and rhythms, all ending at one note; the semitones that intervals are rounded up to; and every
@@ -19,25 +19,29 @@ RHYTHM_CLASS = np.digitize(np.arange(-128, 128), [-28.5, -12.5, -3.5, 3.5, 12.5,
 """Even, about 3:2, 2:1 or 3:1, and wider, either way. The edges lie between the usual ratios, so loose timing seldom
 crosses one."""
 BLOCK = 1 << 16
-"""Each block of this many parts has lists of its own, so that an entry takes two bytes."""
+"""Each block of this many windows has lists of its own, so that an entry takes two bytes."""
 
 
 class Postings(NamedTuple):
-    """The parts that hold the pattern with ``keys[k]`` are ``parts[start[k]:start[k + 1]]``. The keys are sorted."""
+    """The windows that hold the pattern with ``keys[k]`` are ``windows[start[k]:start[k + 1]]``. Keys are sorted."""
 
     keys: Array
     start: Array
-    parts: Array
+    windows: Array
 
 
 def postings(start: Array, notes: Array) -> Postings:
-    """List every part under each of its patterns, once."""
+    """List every window under each of its patterns, once."""
     entries = np.empty(sum(int(start[-1]) // kind[3] + len(start) for kind in KINDS), np.int64)
     entries = entries[: _entries(start, notes, entries)]
     entries.sort()
-    keys, first, parts = np.empty(len(entries), np.int32), np.empty(len(entries) + 1, np.int32), entries.view(np.uint16)
-    lists, length = _lists(entries, keys, first, parts)
-    return Postings(keys[:lists], first[: lists + 1], parts[:length].copy())
+    keys, first, windows = (
+        np.empty(len(entries), np.int32),
+        np.empty(len(entries) + 1, np.int32),
+        entries.view(np.uint16),
+    )
+    lists, length = _lists(entries, keys, first, windows)
+    return Postings(keys[:lists], first[: lists + 1], windows[:length].copy())
 
 
 @inline
@@ -66,29 +70,29 @@ def _reach(kind: int) -> int:
 @kernel
 def _entries(start: Array, notes: Array, entries: Array) -> int:
     count = 0
-    for part in range(len(start) - 1):
+    for window in range(len(start) - 1):
         for kind in range(len(KINDS)):
-            for at in range(start[part] + _reach(kind), start[part + 1], KINDS[kind][3]):
-                entries[count] = _key(_hash(notes, at, kind), part // BLOCK) * BLOCK + part % BLOCK
+            for at in range(start[window] + _reach(kind), start[window + 1], KINDS[kind][3]):
+                entries[count] = _key(_hash(notes, at, kind), window // BLOCK) * BLOCK + window % BLOCK
                 count += 1
     return count
 
 
 @kernel
-def _lists(entries: Array, keys: Array, start: Array, parts: Array) -> tuple[int, int]:
-    """Split sorted entries into lists. `parts` may lie over `entries`, as it is written behind their reading."""
+def _lists(entries: Array, keys: Array, start: Array, windows: Array) -> tuple[int, int]:
+    """Split sorted entries into lists. `windows` may lie over `entries`, as it is written behind their reading."""
     lists, length, last = 0, 0, -1
     for entry in entries:
         if entry // BLOCK != last // BLOCK:
             keys[lists], start[lists], lists = entry // BLOCK, length, lists + 1
         if entry != last:
-            parts[length], length, last = entry % BLOCK, length + 1, entry
+            windows[length], length, last = entry % BLOCK, length + 1, entry
     start[lists] = length
     return lists, length
 
 
 def seeds(notes: Array, first: int, stop: int, bits: Array) -> tuple[Array, Array]:
-    """The hashes of a query part's patterns and their bits, the rarest first. The sure kind's bits are infinite."""
+    """The hashes of a query window's patterns and their bits, the rarest first. The sure kind's bits are infinite."""
     hashes, weights = _seeds(notes, first, stop, bits)
     order = np.argsort(-weights, kind="stable")
     order = order[np.sort(np.unique(hashes[order], return_index=True)[1])]
@@ -122,8 +126,8 @@ def _varied(notes: Array, first: int, stop: int) -> bool:
 
 
 @kernel
-def vote(hashes: Array, weights: Array, keys: Array, start: Array, parts: Array, budget: int, votes: Array) -> None:
-    """Add each seed's weight to the parts that hold it, until `budget` entries of the lists have been read.
+def vote(hashes: Array, weights: Array, keys: Array, start: Array, windows: Array, budget: int, votes: Array) -> None:
+    """Add each seed's weight to the windows that hold it, until `budget` entries of the lists have been read.
 
     Seeds are taken by their rarity and not by the length of their lists, so many copies of a song cannot hide it.
     """
@@ -132,11 +136,11 @@ def vote(hashes: Array, weights: Array, keys: Array, start: Array, parts: Array,
         left = budget * len(own) // len(votes)
         for seed, place in enumerate(places):
             if place >= 0 and (left >= 0 or weights[seed] == np.inf):
-                listed = parts[start[place] : start[place + 1]]
+                listed = windows[start[place] : start[place + 1]]
                 left -= len(listed) * (weights[seed] < np.inf)
-                for part in listed:
-                    if part < len(own):  # Two blocks' keys may collide.
-                        own[part] += weights[seed]
+                for window in listed:
+                    if window < len(own):  # Two blocks' keys may collide.
+                        own[window] += weights[seed]
 
 
 @inline

@@ -1,34 +1,33 @@
-"""What the exact stage knows of each note, and the key that suits two parts as wholes."""
+"""What the exact stage knows of each note, and the key that suits two windows as wholes."""
 
 import numpy as np
 
-from screening.jit import inline, kernel, shared
+from screening.kernels.jit import inline, kernel, shared
+from screening.kernels.lanes import largest, load
 from screening.notes import Array
-from screening.similarity.contours import DOUBLING
-from screening.similarity.lanes import largest, load
-from screening.similarity.rarity import surprisal
+from screening.similarity.encoding.contours import DOUBLING
 
 CLASS, INTERVAL, LEAP, RHYTHM, TIME, TWO_TIMES, MERGED_RHYTHM = range(7)
-"""The rows of a part's features. Times are in doublings."""
+"""The rows of a window's features. Times are in doublings."""
 PITCH_BITS, RHYTHM_BITS, LOOSE_PITCH_BITS, LOOSE_RHYTHM_BITS, NOVELTY, LONG = range(7, 13)
 """These rows are halved, so that the sum for two notes is their mean."""
 USUAL_BITS = (2.8, 2.1)
 """Of pitch and of rhythm, for each note that is not a repeat. The loose alignment also pays for near misses, so it
-scales a part's bits down to these: otherwise any two erratic lines would be alike."""
+scales a window's bits down to these: otherwise any two erratic lines would be alike."""
 LANES = 16
 SUM_OF_TWO = np.log2(1 + 2 ** -(np.arange(-128, 128) / DOUBLING))
 """For each rhythm, the doublings from a note's time to the sum of it and the time before."""
 
 
 @kernel
-def describe(notes: Array, first: int, stop: int, chances: Array) -> Array:
-    """The features of one part's notes, padded for vector loads."""
-    return _features(notes, first, notes[0, first], surprisal(notes, first, stop, chances))
+def describe(notes: Array, first: int, bits: Array) -> Array:
+    """The features of the window that starts at `first` and has these bits, padded for vector loads."""
+    return _features(notes, first, notes[0, first], bits)
 
 
 @kernel
 def backwards(notes: Array, first: int, features: Array) -> Array:
-    """The features of a part played backwards. Each interval and rhythm keeps its bits."""
+    """The features of a window played backwards. Each interval and rhythm keeps its bits."""
     count = length(features)
     turned, bits = np.zeros((3, count), np.int8), np.zeros((2, count), np.float32)
     for note in range(count):
@@ -82,9 +81,9 @@ def rotations(keys: Array) -> Array:
 
 
 @kernel
-def best_shift(key: Array, keys: Array, part: int) -> int:
-    """The semitones that bring a part's pitch classes closest to the query's. Each lane's low bits name its shift."""
+def best_shift(key: Array, keys: Array, window: int) -> int:
+    """The semitones that bring a window's pitch classes closest to the query's. Each lane's low bits name its shift."""
     fit = load(key, 12 * LANES)
     for pitch_class in range(12):
-        fit = fit + load(key, pitch_class * LANES) * keys[part, pitch_class]
+        fit = fit + load(key, pitch_class * LANES) * keys[window, pitch_class]
     return int(largest(fit)) % LANES

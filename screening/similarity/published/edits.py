@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from screening.jit import inline, kernel
+from screening.kernels.jit import inline, kernel
+from screening.kernels.lanes import WIDTH_BYTES, load, maximum, store
 from screening.notes import Array
-from screening.similarity.lanes import WIDTH_BYTES, load, maximum, store
 
 LANES = WIDTH_BYTES // 4
 BLANK = -128
@@ -30,7 +30,7 @@ class Symbols(NamedTuple):
     gap: Array
     """The cost of leaving the note without a partner."""
 
-    def part(self, first: int, stop: int) -> "Symbols":
+    def between(self, first: int, stop: int) -> "Symbols":
         return Symbols(*(column[first:stop] for column in self))
 
 
@@ -152,14 +152,14 @@ def trace(query: Symbols, work: Symbols, scoring: Scoring) -> tuple[Array, float
     tops, end = [], (0.0, -1, -1)
     for first in range(0, len(query.pitch), height):
         tops.append(row.copy())
-        score, i, j = _fill(query.part(first, first + height), work, scoring, row, moves)
+        score, i, j = _fill(query.between(first, first + height), work, scoring, row, moves)
         if score > end[0] or not scoring.local:
             end = (score, first + i, j)
     (score, i, j), filled, pairs = end, len(tops) - 1, []
     while i >= 0 and j >= 0:
         if i // height != filled:
             filled = i // height
-            _fill(query.part(filled * height, i + 1), work.part(0, j + 1), scoring, tops[filled], moves)
+            _fill(query.between(filled * height, i + 1), work.between(0, j + 1), scoring, tops[filled], moves)
         move = moves[i % height, j]
         if move == STOP:
             break

@@ -1,6 +1,6 @@
-"""The cheap alignment: one query against thousands of parts, 64 notes at a time, in saturating bytes.
+"""The cheap alignment: one query against thousands of windows, 64 notes at a time, in saturating bytes.
 
-It is a rough twin of the two alignments in `screening.similarity.alignment`, made in one pass. Only the query's notes
+It is a rough twin of the two alignments in alignment.py, made in one pass. Only the query's notes
 carry rarity, so the catalog's side needs nothing but its three bytes a note.
 """
 
@@ -9,11 +9,12 @@ from typing import Self
 
 import numpy as np
 
-from screening.jit import inline, kernel
+from screening.kernels.jit import inline, kernel
+from screening.kernels.lanes import largest, load, maximum, minimum, store, total, where
 from screening.notes import Array
-from screening.similarity.contours import PART_NOTES, Contours
-from screening.similarity.features import LONG, PITCH_BITS, best_shift, rotations
-from screening.similarity.lanes import largest, load, maximum, minimum, store, total, where
+from screening.similarity.default.features import LONG, PITCH_BITS, best_shift, rotations
+from screening.similarity.encoding.contours import WINDOW_NOTES, Contours
+from screening.similarity.model import ScanWeights
 
 ZERO = -128
 """A score of nothing. Sums saturate here, which gives a local alignment its floor for free."""
@@ -24,9 +25,9 @@ SAME_RHYTHM, NEAR_RHYTHM = 2, 10
 PIECE_FLOOR = 28
 """Half bits that an alignment must pass to count as one of several scattered pieces."""
 WIDEST, NO_INTERVAL = 60, 64
-"""Intervals are clipped to five octaves. A part's first notes have none, which matches nothing."""
+"""Intervals are clipped to five octaves. A window's first notes have none, which matches nothing."""
 
-TILE = 2 * PART_NOTES
+TILE = 2 * WINDOW_NOTES
 """Notes aligned in one go, so that all rows stay in the first-level cache."""
 ROW, LEAD = TILE + 192, 64
 INTERVAL, LEAP, CLASS, RHYTHM = (ROW * row for row in range(4))
@@ -34,62 +35,65 @@ INTERVAL, LEAP, CLASS, RHYTHM = (ROW * row for row in range(4))
 STRICT, LOOSE, BEST = 0, 4 * ROW, 3 * ROW
 """Each alignment has three rolling rows in the table, then one with each column's best."""
 BLANKS = 2
-"""Notes between two parts in a tile: as many as one step can pass."""
+"""Notes between two windows in a tile: as many as one step can pass."""
 LANE = np.arange(64, dtype=np.int8)
 
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """A query's part, with what each kind of step onto each of its notes earns."""
+    """A query's window, with what each kind of step onto each of its notes earns."""
 
     rows: Array
     key: Array
 
     @classmethod
-    def of(cls, notes: Array, keys: Array, features: Array) -> Self:
-        """Strict scores are in half bits. Loose ones were tuned to keep the pairs that the exact stage ranks first."""
+    def of(cls, notes: Array, keys: Array, features: Array, w: ScanWeights) -> Self:
+        """Strict scores are in half bits. Loose ones are the model's."""
         pitch = notes[0].astype(np.int64)
         interval, leap = (np.r_[[-NO_INTERVAL + 1] * n, (pitch[n:] - pitch[:-n]).clip(-WIDEST, WIDEST)] for n in (1, 2))
         p, r, loose_p, loose_r, new, long = 2 * features[PITCH_BITS : LONG + 1, : len(pitch)]
         columns = (
             *(interval, leap, (pitch - pitch[0]) % 12, notes[2]),
             *(1.8 * p, 1.8 * r, 1.6 * p - 6, 0.7 * p + 1.8 * r - 4),
-            *(
-                0.95 * new + 1.1 * loose_p + 0.15 * long,
-                0.45 * loose_p - 0.5 * long - 2.6,
-                0.7 * new + 0.8 * loose_r,
-                0.25 * loose_r - 0.4,
-            ),
+            w.in_key * new + w.in_key_bits * loose_p + w.in_key_long * long,
+            w.off_key_bits * loose_p + w.off_key_long * long + w.off_key,
+            w.on_time * new + w.on_time_bits * loose_r,
+            w.near_time_bits * loose_r + w.near_time,
         )
         return cls(np.round(np.stack(columns, axis=1)).astype(np.int8), rotations(keys))
 
     @property
     def perfect(self) -> int:
-        """The strict score of the part against itself."""
+        """The strict score of the window against itself."""
         return min(int(self.rows[:, 4:6].sum()), FULL)
 
-    def scan(self, lines: Contours, parts: Array) -> Array:
-        """Three scores for each of these parts: the strict alignment, its scattered pieces, and the loose one."""
-        return _scan(self.rows, self.key, parts, lines.start, lines.notes, lines.keys)
+    def scan(self, lines: Contours, windows: Array) -> Array:
+        """Three scores for each of these windows: the strict alignment, its scattered pieces, and the loose one."""
+        return _scan(self.rows, self.key, windows, lines.start, lines.notes, lines.keys)
 
 
 @kernel
-def _scan(profile: Array, key: Array, parts: Array, start: Array, notes: Array, keys: Array) -> Array:
-    scores = np.zeros((3, len(parts)), np.int32)
+def _scan(profile: Array, key: Array, windows: Array, start: Array, notes: Array, keys: Array) -> Array:
+    scores = np.zeros((3, len(windows)), np.int32)
     tile, table = np.zeros(4 * ROW, np.int8), np.empty(8 * ROW, np.int8)
     done = 0
-    while done < len(parts):
+    while done < len(windows):
         stop, filled = done, 0
-        while stop < len(parts) and filled + start[parts[stop] + 1] - start[parts[stop]] < TILE:
-            first, count = start[parts[stop]], start[parts[stop] + 1] - start[parts[stop]]
+        while stop < len(windows) and filled + start[windows[stop] + 1] - start[windows[stop]] < TILE:
+            first, count = start[windows[stop]], start[windows[stop] + 1] - start[windows[stop]]
             _lay(
-                tile, filled + BLANKS, notes, first, count, (best_shift(key, keys, parts[stop]) - notes[0, first]) % 12
+                tile,
+                filled + BLANKS,
+                notes,
+                first,
+                count,
+                (best_shift(key, keys, windows[stop]) - notes[0, first]) % 12,
             )
             stop, filled = stop + 1, filled + count + BLANKS
         _align(profile, tile, filled, table)
         filled = 0
         for k in range(done, stop):
-            count = start[parts[k] + 1] - start[parts[k]]
+            count = start[windows[k] + 1] - start[windows[k]]
             scores[0, k], scores[1, k], scores[2, k] = _collect(table, filled + BLANKS, count)
             filled += count + BLANKS
         done = stop
@@ -98,7 +102,7 @@ def _scan(profile: Array, key: Array, parts: Array, start: Array, notes: Array, 
 
 @inline
 def _lay(tile: Array, at: int, notes: Array, first: int, count: int, shift: int) -> None:
-    """Copy a part into the tile, after blank notes that no alignment can cross."""
+    """Copy a window into the tile, after blank notes that no alignment can cross."""
     for k in range(0, count, 64):
         pitch = classes = load(notes, first + k)
         for octaves in (96, 48, 24, 12):

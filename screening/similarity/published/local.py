@@ -9,9 +9,10 @@ from typing import Literal
 import numpy as np
 
 from screening.notes import Array, Notes, offsets
-from screening.similarity import representations as spelled
-from screening.similarity.edits import Scoring, Strings, Symbols, best_scores, trace, with_first_notes
-from screening.similarity.method import Match, Method, Scorer
+from screening.similarity.method import Match
+from screening.similarity.published import representations as spelled
+from screening.similarity.published.edits import Scoring, Strings, Symbols, best_scores, trace, with_first_notes
+from screening.similarity.published.lines import LineMethod, Scorer
 
 REST = -127
 """The pitch symbol of a rest. A leap down the whole MIDI range is spelled a semitone narrower."""
@@ -34,7 +35,7 @@ class Spelled:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Align(Method):
+class Align(LineMethod):
     """Smith and Waterman's alignment. Two equal notes of ordinary weight score 1.
 
     The defaults ranked best on a sample of court cases, tune families, versions and borrowings: see docs/papers.md.
@@ -63,7 +64,7 @@ class Align(Method):
 
         return score
 
-    def matches(self, query: Notes, work: Notes) -> list[Match]:
+    def line_matches(self, query: Notes, work: Notes) -> list[Match]:
         ours, theirs = self._spelled(query), self._spelled(work)
         symbols, score = trace(ours.symbols, theirs.symbols, self._scoring)
         pairs = np.stack((ours.note[symbols[:, 0]], theirs.note[symbols[:, 1]]), axis=1)

@@ -2,15 +2,15 @@
 
 import zlib
 from abc import abstractmethod
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from screening.notes import Array, Notes, ranges
-from screening.similarity.align import Align
-from screening.similarity.method import Match, Method, Scorer
+from screening.similarity.method import Census, Match
+from screening.similarity.published.lines import LineMethod, Scorer
+from screening.similarity.published.local import Align
 
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 """An odd multiplier that spreads n-grams of any length over 64 bits."""
@@ -51,7 +51,7 @@ class Grams(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Baseline(Method):
+class Baseline(LineMethod):
     """A score from 0 to 1: a sum over the shared n-grams, against a sum over each line's own."""
 
     length: int = 4
@@ -73,9 +73,11 @@ class Baseline(Method):
 
         return score
 
-    def matches(self, query: Notes, work: Notes) -> list[Match]:
+    def line_matches(self, query: Notes, work: Notes) -> list[Match]:
         score = self.scorer(work)(query, np.zeros(1, np.int64), 1).item()
-        return [Match(match.pairs, score) for match in VERBATIM.matches(query, work) if len(match.pairs) > self.length]
+        return [
+            Match(match.pairs, score) for match in VERBATIM.line_matches(query, work) if len(match.pairs) > self.length
+        ]
 
     def _values(self, grams: Grams) -> Array:
         """What each n-gram is worth in its line."""
@@ -125,9 +127,9 @@ class RarityBaseline(Baseline):
 
     counted: Counted | None = field(default=None, repr=False)
 
-    def fit(self, catalog: Iterable[Notes]) -> Self:
+    def fitted(self, census: Census) -> Self:
         lines, grams, counts = 0, np.zeros(0, np.uint64), np.zeros(0)
-        for notes in catalog:
+        for notes in census.notes:
             found = Grams.of(notes, self.length).gram
             grams, place = np.unique(np.concatenate((grams, found)), return_inverse=True)
             counts = np.asarray(np.bincount(place, np.concatenate((counts, np.ones(len(found))))), np.float64)

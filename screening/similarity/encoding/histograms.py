@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from screening.jit import inline, kernel
+from screening.kernels.hashing import scramble
+from screening.kernels.jit import inline, kernel
 from screening.notes import Array
-from screening.similarity.hashing import scramble
-from screening.similarity.patterns import RHYTHM_CLASS
+from screening.similarity.encoding.patterns import RHYTHM_CLASS
 
 SEGMENT_NOTES, SEGMENT_STRIDE = 5, 4
 """Each segment starts on the last note of the one before, so any 8 notes hold a whole one. Segments this short fit
@@ -30,7 +30,7 @@ class Segments(NamedTuple):
 
 
 def cut(start: Array, notes: Array, stride: int) -> Segments:
-    """The segments of some parts. Of a part's equal segments only the first is kept."""
+    """The segments of some windows. Of a window's equal segments only the first is kept."""
     room = int(start[-1] - start[0]) // stride + len(start)
     first, keys = np.empty(room, np.int64), np.empty(room, np.int64)
     intervals, rhythms = np.empty((room, SEGMENT_NOTES - 1), np.int8), np.empty((room, SEGMENT_NOTES - 2), np.int8)
@@ -51,9 +51,9 @@ def fold(intervals: Array, rhythms: Array) -> Array:
 @kernel
 def _cut(start: Array, notes: Array, stride: int, first: Array, keys: Array, intervals: Array, rhythms: Array) -> int:
     count = 0
-    for part in range(len(start) - 1):
+    for window in range(len(start) - 1):
         own = count
-        for at in range(start[part], start[part + 1] - intervals.shape[1], stride):
+        for at in range(start[window], start[window + 1] - intervals.shape[1], stride):
             key, new = 0, True
             for step in range(intervals.shape[1]):
                 intervals[count, step] = notes[0, at + step + 1] - notes[0, at + step]

@@ -4,17 +4,18 @@ The catalog's view is a pair of order-2 Markov models, of intervals and of rhyth
 to repeat itself, so a repeated bar, a sequence, a scale or a drone soon costs almost nothing.
 """
 
-from dataclasses import dataclass
 from functools import cache
 from importlib import resources
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 
-from screening.jit import inline, kernel
+from screening.kernels.hashing import scramble
+from screening.kernels.jit import inline, kernel
+from screening.kernels.lanes import load, store, total, where
 from screening.notes import Array
-from screening.similarity.hashing import scramble
-from screening.similarity.lanes import load, store, total, where
+from screening.similarity import model
+from screening.similarity.model import Listener
 
 SYMBOLS = 31
 """Intervals from -15 to 15 semitones, or rhythms in quarters of a doubling. Wider ones count as the widest."""
@@ -30,34 +31,33 @@ RUN_NOTES = 2.0
 """After this many intervals of a scale or an arpeggio, each further one is worth less and less."""
 SURE_BITS = 0.3
 """What the listener still pays for a note deep inside a repeat, since any repeat may end."""
-COPY_FIDELITY, COPY_GOES_ON, COPY_STARTS = 0.985, 0.88, 0.17
-"""The chances that a repeat keeps a note, that it goes on, and that one starts. Fitted by maximum likelihood."""
+SIZE_LISTENER = Listener(0.985, 0.88, 0.17)
+"""The listener by which a window's size is defined. Sizes are stored, so it stays when the model is refitted."""
 LOG2_MANTISSA = np.log2(1 + np.arange(1024) / 1024).astype(np.float32)
 
 
-@dataclass(frozen=True, eq=False)
-class Rarity:
-    """The chance of each interval and rhythm after the two before it."""
+class Rarity(NamedTuple):
+    """The two views of a note."""
 
     chances: Array
-    sameness: float = 0.0
-    """How much alike any two of the catalog's works are: see `significance.sameness`."""
+    """In the shape `COUNTS_SHAPE`: the chance of each interval and rhythm after the two before it."""
+    listener: Listener
 
-    @classmethod
-    def fit(cls, counts: Array) -> Self:
-        """The model for a catalog with these counts, on top of the shipped prior."""
-        return cls(_believed(counts, prior().chances))
+
+def learned(counts: Array | None = None) -> Rarity:
+    """The rarity in a catalog with these counts, on top of the shipped prior; or where there is no catalog."""
+    return Rarity(prior() if counts is None else _believed(counts, prior()), model.shipped().listener)
 
 
 @cache
-def prior() -> Rarity:
-    """The model where there is no catalog."""
+def prior() -> Array:
+    """The shipped chances."""
     with resources.files(__package__).joinpath("prior.npz").open("rb") as file:
         counts = np.load(file)["counts"]
     chances = np.array(1 / SYMBOLS)
     for seen in (counts.sum(axis=(1, 2), keepdims=True), counts.sum(axis=1, keepdims=True), counts):
         chances = _believed(seen, chances)
-    return Rarity(chances)
+    return chances
 
 
 def _believed(seen: Array, before: Array) -> Array:
@@ -81,10 +81,10 @@ def _symbols(notes: Array, at: int) -> tuple[int, int]:
 
 @kernel
 def _count(start: Array, notes: Array, met: Array, counts: Array) -> None:
-    for part in range(len(start) - 1):
-        for at in range(start[part] + 3, start[part + 1]):
+    for window in range(len(start) - 1):
+        for at in range(start[window] + 3, start[window + 1]):
             key = 0
-            for before in range(max(start[part], at - COPY_NOTES), at):
+            for before in range(max(start[window], at - COPY_NOTES), at):
                 key = scramble(key + notes[0, before] - notes[0, at] + 256)
             key &= len(met) - 1
             if not met[key]:
@@ -95,8 +95,8 @@ def _count(start: Array, notes: Array, met: Array, counts: Array) -> None:
 
 
 @kernel
-def surprisal(notes: Array, first: int, stop: int, chances: Array) -> Array:
-    """The bits of each note of one part, in two rows: pitch and rhythm.
+def surprisal(notes: Array, first: int, stop: int, chances: Array, listener: Listener) -> Array:
+    """The bits of each note of one window, in two rows: pitch and rhythm.
 
     They are the mean of the catalog's view and the listener's, but fall to nothing where the listener is sure.
     """
@@ -110,7 +110,7 @@ def surprisal(notes: Array, first: int, stop: int, chances: Array) -> Array:
         fresh[1, note] = chances[1, a[1], b[1], c[1]] if note > 1 else 1
         heard[0, back], heard[1, back], heard[2, back] = notes[0, at], notes[1, at] / 3, notes[0, at] - notes[0, at - 1]
         a, b = b, c
-    expected, bits = _expect_repeats(heard, fresh), np.zeros((2, count), np.float32)
+    expected, bits = _expect_repeats(heard, fresh, listener), np.zeros((2, count), np.float32)
     run = 0
     for note in range(1, count):
         run = run + 1 if _runs_on(heard[2, count - note], heard[2, count - 1 - note]) else 0
@@ -140,18 +140,18 @@ def _log2(chance: float) -> float:
 
 
 @kernel
-def information(start: Array, notes: Array, chances: Array) -> Array:
-    """The bits in each part: its length, with repeats and stock figures counting for little."""
+def information(start: Array, notes: Array, chances: Array, listener: Listener) -> Array:
+    """The bits in each window: its length, with repeats and stock figures counting for little."""
     bits = np.zeros(len(start) - 1, np.float32)
-    for part in range(len(bits)):
-        each = surprisal(notes, start[part], start[part + 1], chances)
+    for window in range(len(bits)):
+        each = surprisal(notes, start[window], start[window + 1], chances, listener)
         for note in range(each.shape[1]):
-            bits[part] += each[0, note] + each[1, note]
+            bits[window] += each[0, note] + each[1, note]
     return bits
 
 
 @kernel
-def _expect_repeats(heard: Array, fresh: Array) -> Array:
+def _expect_repeats(heard: Array, fresh: Array, listener: Listener) -> Array:
     """Each note's chance if the piece is either fresh or repeating what it had some notes ago: a forward algorithm.
 
     The rows of `heard` are pitches, times and intervals, each backwards and padded with infinity. `belief` holds each
@@ -163,17 +163,17 @@ def _expect_repeats(heard: Array, fresh: Array) -> Array:
     for note in range(1, count):
         for kind in range(3):
             going_on, starting, unheard = state[kind, 0], state[kind, 1], state[kind, 2]
-            now, slip = heard[kind, count - 1 - note], (1 - COPY_FIDELITY) * fresh[kind & 1, note]
+            now, slip = heard[kind, count - 1 - note], (1 - listener.fidelity) * fresh[kind & 1, note]
             sums = load(belief, kind * row + count)
             for lag in range(kind * row, kind * row + note, 16):
                 apart = abs(load(heard, lag + count - note) - now)
-                fit = where(apart < 0.9, COPY_FIDELITY + slip, where(apart < np.inf, slip, 0))
+                fit = where(apart < 0.9, listener.fidelity + slip, where(apart < np.inf, slip, 0))
                 updated = (load(belief, lag) * going_on + starting) * fit
                 store(belief, lag, updated)
                 sums = sums + updated
             repeating = total(sums)
             chance[kind, note] = repeating + unheard * fresh[kind & 1, note]
-            state[kind, 0] = COPY_GOES_ON / chance[kind, note]
+            state[kind, 0] = listener.goes_on / chance[kind, note]
             free = 1 - repeating * state[kind, 0]
-            state[kind, 1], state[kind, 2] = free * COPY_STARTS / (note + 1), free * (1 - COPY_STARTS)
+            state[kind, 1], state[kind, 2] = free * listener.starts / (note + 1), free * (1 - listener.starts)
     return chance

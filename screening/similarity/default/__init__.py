@@ -1,0 +1,1 @@
+"""The default method, which docs/method.md gives as formulas."""

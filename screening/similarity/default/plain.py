@@ -1,0 +1,92 @@
+"""The edges of the default method's matching, from the formulas in docs/method.md, in plain NumPy.
+
+`verify` sets these against the kernels, so nothing here may call one, or take a number from one.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from screening.notes import Array
+from screening.similarity.encoding.rarity import Rarity
+from screening.similarity.model import Listener
+
+TOLERANCE = 0.02
+"""The kernels take logarithms to a thousandth, and an edge adds up twelve of them, each scaled by up to 2.5."""
+
+
+class _Notes(NamedTuple):
+    """One value for each note. Rhythms are in doublings."""
+
+    interval: Array
+    leap: Array
+    """Semitones from the note two before."""
+    rhythm: Array
+    merged_rhythm: Array
+    """The rhythm that it would have if the note before it were left out."""
+    pitch_bits: Array
+    rhythm_bits: Array
+
+
+def segment_edges(query: tuple[Array, Array], work: tuple[Array, Array], rarity: Rarity) -> Array:
+    """The weights between two windows' segments, from their pitches and onsets."""
+    ours, theirs = _Notes(*(row[:, None] for row in _notes(*query, rarity))), _notes(*work, rarity)
+    apart = np.abs(ours.interval - theirs.interval)
+    kept = np.select([apart == 0, apart == 1], [0.05 + 0.45 * (ours.pitch_bits + theirs.pitch_bits), -1.2], -2.5)
+    apart = np.abs(ours.rhythm - theirs.rhythm)
+    kept += np.select([apart < 0.13, apart < 0.65], [0.45 * (ours.rhythm_bits + theirs.rhythm_bits), -0.8], -1.6)
+    merged, split = _one_for_two(ours, theirs), _one_for_two(theirs, ours)
+    first, count = np.arange(0, len(query[0]) - 6, 2), len(work[0])
+    # Two columns of no chance stand for the notes before the work's first.
+    before, last = np.full((2, len(first), count + 2), -np.inf)
+    last[:, 2:] = 0
+    for note in (first + step for step in range(1, 7)):
+        ways = last[:, 1:-1] + kept[note], last[:, :-2] + merged[note], before[:, 1:-1] + split[note]
+        before, last = last, np.pad(np.max(ways, axis=0), ((0, 0), (2, 0)), constant_values=-np.inf)
+    return np.asarray(np.maximum(np.maximum.reduceat(last[:, 2:], np.arange(0, count, 2), axis=1) - 12, 0) / 3)
+
+
+def _one_for_two(one: _Notes, two: _Notes) -> Array:
+    """What a note of one side earns against two of the other."""
+    pitch = np.where(one.interval == two.leap, 0.8 * one.pitch_bits - 4, -6)
+    return np.asarray(pitch + np.where(np.abs(one.rhythm - two.merged_rhythm) < 0.13, 0.7 * one.rhythm_bits, 0))
+
+
+def _notes(pitch: Array, onset: Array, rarity: Rarity) -> _Notes:
+    pitch, gaps = pitch.astype(np.int64), np.diff(onset.astype(np.float64))
+    positive = np.sort(gaps[gaps > 0]) if gaps.any() else np.ones(1)
+    exact = 16 * np.log2(np.maximum(gaps / positive[len(positive) // 2], 1 / 16))
+    time, rhythm = (np.round(values).clip(-60, 60) for values in (np.r_[0, exact], np.r_[0, 0, np.diff(exact)]))
+    interval, leap = np.r_[0, np.diff(pitch)], np.r_[0, 0, pitch[2:] - pitch[:-2]]
+    merged = np.r_[0, 0, (time[2:] - time[:-2]) / 16 + np.log2(1 + 2 ** (-rhythm[2:] / 16))]
+    return _Notes(interval, leap, rhythm / 16, merged, *_bits(pitch, interval, time, rhythm, rarity))
+
+
+def _bits(pitch: Array, interval: Array, time: Array, rhythm: Array, rarity: Rarity) -> Array:
+    fresh = np.ones((2, len(pitch)))
+    for kind, values in enumerate((interval.clip(-15, 15), (rhythm.astype(np.int64) + 2) // 4)):
+        symbols = np.r_[0, values] + 15
+        fresh[kind, 1 + kind :] = rarity.chances[kind, symbols[:-2], symbols[1:-1], symbols[2:]][kind:]
+    heard = (_listen(pitch, fresh[0], rarity.listener) + _listen(interval, fresh[0], rarity.listener)) / 2
+    most = np.array([[7], [5]])
+    listener = np.minimum(-np.log2([heard, _listen(time / 3, fresh[1], rarity.listener)]), most)
+    bits = np.minimum((np.minimum(-np.log2(fresh), most) + listener) / 2, np.maximum(2.5 * (listener - 0.3), 0))
+    run, sizes = 0, np.abs(interval)
+    for note in range(1, len(pitch)):
+        same_way = interval[note] * interval[note - 1] > 0 and (sizes[note] > 2) == (sizes[note - 1] > 2)
+        run = run + 1 if same_way and max(sizes[note - 1 : note + 1]) <= 5 else 0
+        bits[0, note] *= min(2 / (run + 1), 1) ** 2
+    return np.asarray(bits)
+
+
+def _listen(heard: Array, fresh: Array, listener: Listener) -> Array:
+    """Each note's chance, for someone who expects it to be new, or else to repeat the note some lag before it."""
+    chances, lags, new = np.ones(len(heard)), np.zeros(1), 1.0
+    for note in range(1, len(heard)):
+        agrees = np.abs(heard[note] - heard[note - 1 :: -1]) < 0.9
+        repeating = lags * (listener.fidelity * agrees + (1 - listener.fidelity) * fresh[note])
+        chances[note] = repeating.sum() + new * fresh[note]
+        going_on = listener.goes_on * repeating / chances[note]
+        free = 1 - going_on.sum()
+        lags, new = np.append(going_on, 0) + free * listener.starts / (note + 1), free * (1 - listener.starts)
+    return chances

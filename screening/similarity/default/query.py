@@ -1,0 +1,37 @@
+"""One window of a query, made ready for the default method's two stages."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from screening.notes import Array
+from screening.similarity.default import exact, features
+from screening.similarity.default.scan import Profile
+from screening.similarity.encoding.contours import Contours
+from screening.similarity.encoding.probe import Probe
+from screening.similarity.model import Model
+
+
+@dataclass(frozen=True, eq=False)
+class QueryWindow:
+    """Each thing is worked out once, when first asked for."""
+
+    probe: Probe
+    model: Model
+
+    @cached_property
+    def size(self) -> float:
+        return float(self.probe.contours.size[self.probe.window])
+
+    @cached_property
+    def features(self) -> Array:
+        contours = self.probe.contours
+        return features.describe(contours.notes, contours.start[self.probe.window], self.probe.bits)
+
+    @cached_property
+    def profile(self) -> Profile:
+        return Profile.of(self.probe.notes, self.probe.contours.keys[self.probe.window], self.features, self.model.scan)
+
+    def measure(self, works: Contours, windows: Array) -> Array:
+        """Shape (4, windows): see `exact.measure`."""
+        stored = works.start, works.notes, works.keys
+        return exact.measure(self.features, self.profile.key, windows, *stored, *self.probe.rarity, self.model.weights)

@@ -1,0 +1,89 @@
+"""From a pair's measures to its bits: minus log2 of the chance that an unrelated pair of these sizes does as well.
+
+The model's curves come from real melodies screened against real melodies, whose tail is far heavier than any Markov
+model gives. docs/method.md has the formulas.
+"""
+
+import numpy as np
+
+from screening.notes import Array
+from screening.similarity.default.scan import FULL
+from screening.similarity.encoding.contours import LEAST_BITS
+from screening.similarity.model import Ceiling, Model, Terms
+
+USUAL_SIZE = 7.5
+"""The size of a hook of about 50 notes. Sizes are counted from here."""
+SMALLEST_SIZE = -1.2
+"""The loose measure is scaled up for small windows, but no further than for one of this size."""
+FRESH_BITS = 4.0
+"""The bits of a usual note that is not a repeat."""
+LOWEST_CEILING = 6.0
+"""One chance pair in 64 scores this much, so the cheap alignment need not tell weaker pairs apart."""
+MOST_SHARE = 0.55
+"""No pair scores more than this share of the bits that its plainer side holds."""
+SAMENESS_SHARE, SAMENESS_DOUBT = 0.6, 8
+"""The share of a style's excess that the loose likeness gives up, and the pairs at which half of that is believed."""
+
+
+def likenesses(terms: Terms, measures: Array, query_size: Array | float, work_size: Array) -> tuple[Array, Array]:
+    """The strict and the loose likeness, from the rows of `exact.measure`."""
+    strict, matching, loose, backwards = measures
+    scale = loose_scale(terms, query_size, work_size)
+    # What the work earns backwards is owed to scale and style. Relatives share those too, so only half is taken off,
+    # but all of what is unusually high.
+    style = np.maximum(backwards * scale / 2, backwards * scale - terms.high_backwards / 2)
+    sizes = query_size + work_size - 2 * USUAL_SIZE
+    strict_likeness = strict + terms.matching * matching - terms.strict_size * sizes
+    return strict_likeness, loose * scale - style + terms.strict_in_loose * strict
+
+
+def strict_and_loose(
+    model: Model, measures: Array, query_size: Array | float, work_size: Array, sameness: float = 0
+) -> tuple[Array, Array]:
+    """The bits of the two likenesses, in a catalog of this `sameness`."""
+    strict, loose = likenesses(model.terms, measures, query_size, work_size)
+    return model.strict_curve(strict), model.loose_curve(loose - sameness)
+
+
+def ceiling(model: Model, scans: Array, query_size: Array | float, work_size: Array, work_notes: Array) -> Array:
+    """The most that a pair may score, from the rows of `Profile.scan`.
+
+    It is part of the score's definition, so a search may skip a pair whose ceiling is too low and lose nothing.
+    """
+    strict = model.strict_curve(strict_bound(model.ceiling, model.terms, scans, query_size, work_size, work_notes))
+    most = np.maximum(strict, loose_bound(model.ceiling, scans, query_size, work_size))
+    most = np.where(scans[0] == FULL, np.inf, np.maximum(most, LOWEST_CEILING))
+    return np.asarray(np.minimum(most, MOST_SHARE * (2.0 ** np.minimum(query_size, work_size) - LEAST_BITS)))
+
+
+def strict_bound(
+    ceiling: Ceiling, terms: Terms, scans: Array, query_size: Array | float, work_size: Array, work_notes: Array
+) -> Array:
+    """A strict likeness that few pairs with these cheap scores exceed."""
+    pieces = scans[1] * np.minimum(2.0**work_size / (FRESH_BITS * work_notes), 1)  # A repeated piece counts once.
+    sizes = query_size + work_size - 2 * USUAL_SIZE
+    return np.asarray(scans[0] / 2 + ceiling.pieces * np.sqrt(pieces) + ceiling.slack - terms.strict_size * sizes)
+
+
+def loose_bound(ceiling: Ceiling, scans: Array, query_size: Array | float, work_size: Array) -> Array:
+    """The bits of loose likeness that few pairs with these cheap scores exceed."""
+    query, work = query_size - USUAL_SIZE, work_size - USUAL_SIZE
+    likeness = ceiling.loose * scans[2] * _shrunk(ceiling.loose_size, query_size, work_size) + ceiling.strict * scans[0]
+    sizes = ceiling.query_size * query + ceiling.work_size * work
+    return np.asarray(likeness - sizes - ceiling.unequal_sizes * np.minimum((query - work) ** 2, 6) + ceiling.offset)
+
+
+def sameness(model: Model, backwards: Array, query_size: Array, work_size: Array) -> float:
+    """What the loose likeness must give up in a catalog of one style, from a sample of its pairs aligned backwards."""
+    excess = np.mean(backwards * loose_scale(model.terms, query_size, work_size)) - model.terms.mixed_backwards
+    return float(max(excess, 0) * SAMENESS_SHARE * len(backwards) / (len(backwards) + SAMENESS_DOUBT))
+
+
+def loose_scale(terms: Terms, query_size: Array | float, work_size: Array) -> Array:
+    """What brings a loose alignment's score to that of two windows of the usual size."""
+    return _shrunk(terms.loose_size, query_size, work_size)
+
+
+def _shrunk(rate: float, query_size: Array | float, work_size: Array) -> Array:
+    sizes = np.maximum(query_size - USUAL_SIZE, SMALLEST_SIZE) + np.maximum(work_size - USUAL_SIZE, SMALLEST_SIZE)
+    return np.asarray(2 ** (-rate * sizes))

@@ -1,0 +1,56 @@
+"""One window of a query, as the prefilter looks it up."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from screening.notes import Array
+from screening.similarity.encoding import histograms, patterns
+from screening.similarity.encoding.contours import Contours
+from screening.similarity.encoding.rarity import Rarity, surprisal
+
+COMMON_BITS = 3.0
+"""A seed with no more bits than this says nothing."""
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """Each thing is worked out once, when first asked for."""
+
+    contours: Contours
+    window: int
+    rarity: Rarity
+
+    @cached_property
+    def notes(self) -> Array:
+        """In the three rows of `Contours.notes`."""
+        return self.contours.window(self.window)
+
+    @cached_property
+    def bits(self) -> Array:
+        """Shape (2, notes): each note's bits of pitch, and of rhythm."""
+        return surprisal(self.contours.notes, *self._bounds, *self.rarity)
+
+    @cached_property
+    def seeds(self) -> tuple[Array, Array]:
+        """The hashes of its patterns and their bits, the rarest first."""
+        return patterns.seeds(self.contours.notes, *self._bounds, self.bits)
+
+    @cached_property
+    def votes(self) -> tuple[Array, Array]:
+        """Its seeds and their weights. One rare seed says more than two that are half as rare."""
+        hashes, bits = self.seeds
+        return hashes, np.maximum(bits - COMMON_BITS, 0.1) ** 2
+
+    @cached_property
+    def codes(self) -> Array:
+        """The codes of its segments, the rarest first."""
+        first, intervals, rhythms = histograms.cut(np.array(self._bounds), self.contours.notes, stride=1)
+        first, bits = first - self._bounds[0], self.bits.sum(axis=0).cumsum()
+        held = bits[first + histograms.SEGMENT_NOTES - 1] - bits[first + 1]
+        return np.asarray(histograms.fold(intervals, rhythms)[np.argsort(-held, kind="stable")])
+
+    @property
+    def _bounds(self) -> tuple[int, int]:
+        return self.contours.start[self.window], self.contours.start[self.window + 1]

@@ -1,0 +1,157 @@
+"""Every number that was fitted to music. They are in model.json, which `python -m tests.fitting` writes.
+
+docs/method.md has the formulas that they stand in.
+"""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, fields
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from screening.notes import Array
+
+SHIPPED = Path(__file__).with_name("model.json")
+
+
+class Listener(NamedTuple):
+    """The chances with which a piece repeats itself."""
+
+    fidelity: float
+    """That a repeat keeps a note."""
+    goes_on: float
+    """That it goes on to the next note."""
+    starts: float
+    """That one starts."""
+
+
+class Weights(NamedTuple):
+    """What a step of the loose alignment earns.
+
+    A weight whose name ends in `bits` is earned for each bit of the two notes, and one that ends in `long` for each
+    doubling of their length.
+    """
+
+    in_key: float
+    in_key_bits: float
+    in_key_long: float
+    off_key: float
+    off_key_bits: float
+    off_key_long: float
+    on_time: float
+    on_time_bits: float
+    near_time: float
+    near_time_bits: float
+    off_time: float
+    off_time_bits: float
+    same_interval_bits: float
+    other_interval: float
+    """For each semitone between the two intervals, up to eight."""
+    same_rhythm_bits: float
+    skip: float
+    skip_both: float
+    opening: float
+    """For starting where both works start, which leaves chance fewer places to try."""
+
+
+class ScanWeights(NamedTuple):
+    """The cheap alignment's stand-ins for some of the `Weights`. Their sums are rounded to whole numbers."""
+
+    in_key: float
+    in_key_bits: float
+    in_key_long: float
+    off_key: float
+    off_key_bits: float
+    off_key_long: float
+    on_time: float
+    on_time_bits: float
+    near_time: float
+    near_time_bits: float
+
+
+class Terms(NamedTuple):
+    """How a pair's four measures and two sizes make its strict and its loose likeness."""
+
+    matching: float
+    """The share of the matching that the strict likeness gets."""
+    strict_size: float
+    """What it loses when either size doubles."""
+    loose_size: float
+    """The doublings by which the loose measure shrinks when either size doubles."""
+    strict_in_loose: float
+    """The share of the strict alignment that the loose likeness gets."""
+    high_backwards: float
+    """Few unrelated pairs score more than this backwards."""
+    mixed_backwards: float
+    """The mean score backwards up to which a catalog counts as one of mixed styles."""
+
+
+class Curve(NamedTuple):
+    """From a likeness to bits: straight lines through points, carried on at both ends."""
+
+    likeness: tuple[float, ...]
+    bits: tuple[float, ...]
+    slopes: tuple[float, float]
+    """Below the first point, and above the last."""
+
+    def __call__(self, likeness: Array) -> Array:
+        below, above = np.minimum(likeness - self.likeness[0], 0), np.maximum(likeness - self.likeness[-1], 0)
+        within = np.interp(likeness, self.likeness, self.bits)
+        return np.asarray(within + self.slopes[0] * below + self.slopes[1] * above)
+
+
+class Ceiling(NamedTuple):
+    """The most that a pair may score, from its cheap alignment."""
+
+    pieces: float
+    slack: float
+    """These two raise the cheap strict score to a bound on the strict likeness."""
+    loose: float
+    loose_size: float
+    strict: float
+    query_size: float
+    work_size: float
+    unequal_sizes: float
+    offset: float
+    """These give a bound on the bits of the loose likeness."""
+
+
+@dataclass(frozen=True)
+class Model:
+    """One set of fitted numbers."""
+
+    version: int
+    listener: Listener
+    weights: Weights
+    scan: ScanWeights
+    terms: Terms
+    strict_curve: Curve
+    loose_curve: Curve
+    ceiling: Ceiling
+
+    @cached_property
+    def name(self) -> str:
+        """The version and a hash of the numbers, as manifests and hits record it."""
+        return f"v{self.version}-{hashlib.sha256(self.encode().encode()).hexdigest()[:8]}"
+
+    def encode(self) -> str:
+        groups = {name: getattr(group, "_asdict", lambda g=group: g)() for name, group in asdict(self).items()}
+        return json.dumps(groups, indent=2) + "\n"
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        stored = json.loads(path.read_bytes())
+        return cls(stored["version"], *(_group(field.type, stored[field.name]) for field in fields(cls)[1:]))
+
+
+def _group(kind: Any, values: dict[str, Any]) -> Any:
+    return kind(**{name: tuple(map(float, v)) if isinstance(v, list) else float(v) for name, v in values.items()})
+
+
+@cache
+def shipped() -> Model:
+    """The model that this release uses."""
+    return Model.read(SHIPPED)

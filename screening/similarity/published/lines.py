@@ -1,0 +1,63 @@
+"""What the published methods share: each scores a whole line against a whole line."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from screening.notes import Array, Notes
+from screening.similarity.method import Match, Method, Pairing, Question, Works
+from screening.similarity.side import Side
+
+Scorer = Callable[[Notes, Array, int], Array]
+"""``scorer(query, rows, keep)`` gives the float64 scores of one query line against the lines at ``rows``.
+
+Higher is more alike. A line that is provably below the ``keep`` best, ties included, may get minus infinity.
+"""
+
+
+class LineMethod(Method):
+    """A method that needs only the notes of two lines."""
+
+    @abstractmethod
+    def scorer(self, lines: Notes) -> Scorer:
+        """Get ready to score many queries against these lines."""
+
+    @abstractmethod
+    def line_matches(self, query: Notes, work: Notes) -> list[Match]:
+        """Where two lines are alike, the strongest match first."""
+
+    def questions(self, query: Side) -> list[Question]:
+        return [_LineQuestion(self, query, line) for line in range(len(query.work.lines))]
+
+    def matches(self, query: Side, work: Side, pairing: Pairing) -> list[Match]:
+        return self.line_matches(*lines_of(query, work, pairing))
+
+
+def lines_of(query: Side, work: Side, pairing: Pairing) -> tuple[Notes, Notes]:
+    return query.notes.line(pairing.query_line), work.notes.line(pairing.work_line)
+
+
+class _LineQuestion(Question):
+    """One line of a query. A work's line is named by its first window, and its score is its own ceiling."""
+
+    def __init__(self, method: LineMethod, query: Side, line: int) -> None:
+        self.method, self.line, self.notes = method, line, query.notes.line(line)
+        self.probes = [query.probes[window] for window in np.flatnonzero(query.windows.line == line)]
+
+    def ceilings(self, works: Works, candidates: Array, keep: int) -> tuple[Array, Array]:
+        lines = works.windows.contours.line
+        rows = lines[candidates]
+        rows = rows[np.diff(rows, prepend=-1) > 0]
+        scores = _scorer(self.method, works)(self.notes, rows, keep) if len(rows) else np.zeros(0)
+        scored = np.isfinite(scores)
+        return np.searchsorted(lines, rows[scored]), scores[scored]
+
+    def scores(self, works: Works, windows: Array, ceilings: Array) -> tuple[Array, Array]:
+        return ceilings, np.zeros(len(windows))
+
+
+@lru_cache(1)
+def _scorer(method: LineMethod, works: Works) -> Scorer:
+    return method.scorer(works.notes)

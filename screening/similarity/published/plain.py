@@ -1,0 +1,24 @@
+"""Edit distances between segments in plain NumPy. `verify` sets these against the kernels, so they call none."""
+
+import numpy as np
+
+from screening.notes import Array
+from screening.similarity.published.edits import Scoring, Strings, Symbols
+
+
+def distances(query: Symbols, ours: Strings, work: Symbols, theirs: Strings, scoring: Scoring) -> Array:
+    """The distance from each of the query's segments (rows) to each of the work's (columns)."""
+    places = np.minimum(theirs.first[:, None] + np.arange(theirs.size.max()), len(work.pitch) - 1)
+    pitch, duration, weight, gap = (column[places] for column in work)
+    inserted = np.cumsum(np.pad(gap.astype(np.float64), ((0, 0), (1, 0))), axis=1)
+    found = np.empty((len(ours.first), len(theirs.first)))
+    for segment, (first, size) in enumerate(zip(*ours, strict=True)):
+        row = inserted
+        for note in range(first, first + size):
+            cost = -scoring.table[query.pitch[note], pitch].astype(np.float64)
+            cost += scoring.duration_weight * np.abs(duration - query.duration[note])
+            reached = row + query.gap[note]
+            reached[:, 1:] = np.minimum(reached[:, 1:], row[:, :-1] + cost * weight * query.weight[note])
+            row = inserted + np.minimum.accumulate(reached - inserted, axis=1)  # Then any number of insertions.
+        found[segment] = row[np.arange(len(row)), theirs.size]
+    return found

@@ -1,0 +1,34 @@
+"""A work as either side of a pair."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from screening.notes import Notes
+from screening.similarity.encoding.probe import Probe
+from screening.similarity.encoding.rarity import Rarity
+from screening.similarity.encoding.windows import Windows
+from screening.works import Batch, Work
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """What methods need of a work is worked out once, when first asked for, however many pairs it is in."""
+
+    work: Work
+    rarity: Rarity
+    prepared: dict[object, Any] = field(default_factory=dict)
+    """What methods have made of it."""
+
+    @cached_property
+    def windows(self) -> Windows:
+        return Windows.of_lines(self.work.lines)
+
+    @cached_property
+    def probes(self) -> list[Probe]:
+        """One for each window."""
+        return [Probe(self.windows.contours, window, self.rarity) for window in range(len(self.windows.line))]
+
+    @cached_property
+    def notes(self) -> Notes:
+        return Batch.of([self.work]).notes()
