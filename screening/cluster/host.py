@@ -5,6 +5,7 @@ anew. Here the imports are made once. This process starts no thread, so it is al
 """
 
 import asyncio
+import gc
 import logging
 import os
 import pickle
@@ -24,7 +25,9 @@ CONFIG = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.scheduler.worker-saturation": 1.0,  # A task waits for any free worker, not behind a busy one.
-    "distributed.worker.profile.enabled": False,
+    "distributed.worker.profile.enabled": False,  # This and the next two only feed a dashboard, and cost CPU time.
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
     "distributed.admin.low-level-log-length": 0,  # Otherwise Dask keeps the last thousand messages in memory, whole.
 }
 POLL_SECONDS = 0.1
@@ -58,6 +61,7 @@ async def _work(address: str, options: dict[str, Any]) -> None:
 
 
 def _fork(serve: Callable[..., Coroutine[Any, Any, None]], *arguments: Any) -> int:
+    gc.freeze()  # Otherwise each child's collector walks, and so copies, all that was imported.
     if pid := os.fork():
         return pid
     try:
