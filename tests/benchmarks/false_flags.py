@@ -1,4 +1,4 @@
-"""How often `compare` flags unrelated pairs, and related ones, for choosing `pair.ASSUMED_SAMENESS`.
+"""How often `compare` flags unrelated pairs, and related ones, for choosing `ASSUMED_SAMENESS`.
 
 python -m tests.benchmarks.false_flags [SAMENESS...]
 """
@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from screening import compare, read
 from screening.notes import Line
 from screening.search import pair
+from screening.similarity.default.method import ASSUMED_SAMENESS, Default
 from tests.benchmarks.page import table
 from tests.conftest import DATA
 
@@ -43,11 +44,11 @@ def pairs():
 
 
 def flagged(drawn, sameness):
-    with mock.patch.object(pair, "ASSUMED_SAMENESS", sameness):
+    with mock.patch.object(pair, "parse", lambda spec: Default(sameness=sameness)):
         return f"{fmean(compare(*two).flagged for two in drawn):.3f}"
 
 
 if __name__ == "__main__":
-    tried = list(map(float, sys.argv[1:])) or [pair.ASSUMED_SAMENESS]
+    tried = list(map(float, sys.argv[1:])) or [ASSUMED_SAMENESS]
     rows = [(name, len(drawn), *(flagged(drawn, sameness) for sameness in tried)) for name, drawn in pairs()]
     print(table(("Pairs", "Count", *(f"Flagged at {sameness:g}" for sameness in tried)), rows))

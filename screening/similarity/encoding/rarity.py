@@ -100,6 +100,20 @@ def surprisal(notes: Array, first: int, stop: int, chances: Array, listener: Lis
 
     They are the mean of the catalog's view and the listener's, but fall to nothing where the listener is sure.
     """
+    count, (heard, fresh) = stop - first, hear(notes, first, stop, chances)
+    expected, bits = expect_repeats(heard, fresh, listener), np.zeros((2, count), np.float32)
+    run = 0
+    for note in range(1, count):
+        run = run + 1 if _runs_on(heard[2, count - note], heard[2, count - 1 - note]) else 0
+        worth = min(RUN_NOTES / (run + 1), 1.0) ** 2
+        bits[0, note] = worth * _bits(fresh[0, note], (expected[0, note] + expected[2, note]) / 2, MOST_PITCH_BITS)
+        bits[1, note] = _bits(fresh[1, note], expected[1, note], MOST_RHYTHM_BITS)
+    return bits
+
+
+@kernel
+def hear(notes: Array, first: int, stop: int, chances: Array) -> tuple[Array, Array]:
+    """What `expect_repeats` takes: a window's notes, and each one's chances of pitch and of rhythm if it is new."""
     count = stop - first
     fresh, heard = np.ones((2, count), np.float32), np.full((3, count + 16), np.inf, np.float32)
     a = b = (SYMBOLS // 2, SYMBOLS // 2)
@@ -110,14 +124,7 @@ def surprisal(notes: Array, first: int, stop: int, chances: Array, listener: Lis
         fresh[1, note] = chances[1, a[1], b[1], c[1]] if note > 1 else 1
         heard[0, back], heard[1, back], heard[2, back] = notes[0, at], notes[1, at] / 3, notes[0, at] - notes[0, at - 1]
         a, b = b, c
-    expected, bits = _expect_repeats(heard, fresh, listener), np.zeros((2, count), np.float32)
-    run = 0
-    for note in range(1, count):
-        run = run + 1 if _runs_on(heard[2, count - note], heard[2, count - 1 - note]) else 0
-        worth = min(RUN_NOTES / (run + 1), 1.0) ** 2
-        bits[0, note] = worth * _bits(fresh[0, note], (expected[0, note] + expected[2, note]) / 2, MOST_PITCH_BITS)
-        bits[1, note] = _bits(fresh[1, note], expected[1, note], MOST_RHYTHM_BITS)
-    return bits
+    return heard, fresh
 
 
 @inline
@@ -151,7 +158,7 @@ def information(start: Array, notes: Array, chances: Array, listener: Listener) 
 
 
 @kernel
-def _expect_repeats(heard: Array, fresh: Array, listener: Listener) -> Array:
+def expect_repeats(heard: Array, fresh: Array, listener: Listener) -> Array:
     """Each note's chance if the piece is either fresh or repeating what it had some notes ago: a forward algorithm.
 
     The rows of `heard` are pitches, times and intervals, each backwards and padded with infinity. `belief` holds each
