@@ -1,10 +1,12 @@
 """Reading a shard's indexes: its notes as the default method reads them, posting lists, counts and segments."""
 
+from collections.abc import Sequence
 from functools import cache, cached_property, lru_cache, partial
 
 import numpy as np
 
 from screening.catalog.first_segments import FirstSegmentIndex
+from screening.catalog.guard import Stamp
 from screening.catalog.keeping import Keeper
 from screening.catalog.layout import INDEXES, Files, build_index
 from screening.catalog.segments import SegmentIndex
@@ -22,9 +24,8 @@ KEPT_INDEXES = 32
 class Index:
     """A shard's indexes, mapped into memory file by file. Letting go of this gives the memory back."""
 
-    def __init__(self, shard: Shard) -> None:
-        self.shard = shard
-        self.stamps = shard.check_index()
+    def __init__(self, shard: Shard, stamps: Sequence[Stamp] = ()) -> None:
+        self.shard, self.stamps = shard, stamps
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Index) and self.shard == other.shard
@@ -108,7 +109,7 @@ def open_index(shard: Shard, *, keep: bool) -> Index:
 
     Keeping it spares the next query the page faults, at the price of the pages that it touches.
     """
-    index = Index(shard)
+    index = Index(shard, shard.check_index())
     if keep:
         kept = _kept.get(shard)
         if kept and kept.stamps == index.stamps:  # Otherwise it may map a file that has since been replaced.
