@@ -5,7 +5,7 @@
 name: melscreen
 
 x-container: &container
-  image: melscreen:0.1.0
+  image: melscreen:0.2.0
   init: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]

@@ -12,7 +12,7 @@ resources:
 
 # Set newName to the registry that you pushed the image to.
 images:
-  - {name: melscreen, newName: melscreen, newTag: 0.1.0}
+  - {name: melscreen, newName: melscreen, newTag: 0.2.0}
 
 configMapGenerator:
   - {name: nightly, files: [nightly.toml]}

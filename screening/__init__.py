@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from screening.workflows.audit.verdict import judge as judge
     from screening.works import Work as Work
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 _HOMES = {
     "Catalog": "api",
     "Cluster": "cluster",

@@ -61,8 +61,10 @@ def _show_night(night: "Night") -> None:
         _tell(f"{counts['not_listed']:,} more flagged works match the same notes as listed ones.")
     if counts["reopened"]:
         _tell(f"Opened {counted(counts['reopened'], 'earlier hit')} whose explanation has been corrected away.")
-    others = "".join(f", {name} {counts[name]:,}" for name in ("amended", "withdrawn", "known") if counts[name])
-    _tell(f"Registered {counts['screened']:,}{others}.")
+    others = "".join(
+        f", {name} {counts[name]:,}" for name in ("replaced", "amended", "withdrawn", "known") if counts[name]
+    )
+    _tell(f"Registered {counts['screened'] - counts['replaced']:,}{others}.")
     if claims := sum(bool(w.metadata.claimed_date or w.metadata.claimed_public_domain) for w in night.works):
         _tell(f"Claims of an earlier date or the public domain: {counted(claims, 'work')}. See `melscreen claims`.")
     _tell(f"Hits:   {night.folder / HITS_FILE}\nReport: {night.folder / REPORT / 'index.html'}")

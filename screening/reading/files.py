@@ -13,8 +13,10 @@ from screening.reading.text import path_text
 from screening.works import Metadata, Skipped, Work
 
 
-def read_file(path: Path, id: str, metadata: Metadata, track: str | None) -> Iterator[Reading | Skipped]:
-    """Each tune of a file, or why it cannot be screened."""
+def read_file(
+    path: Path, id: str, metadata: Metadata, track: str | None, *, track_alone: bool = True
+) -> Iterator[Reading | Skipped]:
+    """Each tune of a file, or why it cannot be screened. See `Source` for the arguments."""
     source, data = path_text(path), read_bytes(path)
     tunes, notes = tunes_in(path, data), 0
     leave_compiling_untimed()
@@ -26,7 +28,7 @@ def read_file(path: Path, id: str, metadata: Metadata, track: str | None) -> Ite
         try:
             piece = parse()
             notes += sum(map(len, piece.parts))
-            choices = find_lines(piece, track)
+            choices = find_lines(piece, track, alone=track_alone)
             if not choices:
                 raise InputError(TOO_SHORT)
         except Exception as error:  # Parsers fail in many ways, and no tune may stop the others.

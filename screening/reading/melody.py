@@ -64,8 +64,14 @@ class Candidate:
     """The part of the score that does not depend on its place in the arrangement."""
 
 
-def find_lines(piece: Piece, track: str | None = None) -> list[Choice]:
-    """At most `MAX_LINES` lines, or only the melody of the named track. None has fewer than `MIN_NOTES` notes."""
+def find_lines(piece: Piece, track: str | None = None, *, alone: bool = True) -> list[Choice]:
+    """At most `MAX_LINES` lines, none of fewer than `MIN_NOTES` notes. A named track's melody is first, or `alone`."""
+    if track is not None and not alone:
+        named = find_lines(piece, track)
+        others = [
+            one for one in find_lines(piece) if not (named and np.array_equal(one.line.pitch, named[0].line.pitch))
+        ]
+        return [*named, *others][:MAX_LINES]
     parts = piece.parts if track is None else _named(piece.parts, track)
     if not parts:
         return []

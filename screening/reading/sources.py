@@ -22,11 +22,11 @@ from screening.reading.tables import Slice, find_slices, read_slice
 from screening.reading.text import path_text
 from screening.works import Batch, Metadata, Skipped, Work
 
-log = logging.getLogger(__name__)
-
 SECONDS_PER_TABLE_NOTE = 1e-7
 SECONDS_PER_FILE = 5e-4
 """Rough costs of reading, which only decide how work is cut into tasks."""
+NEVER_MUSIC = frozenset(".csv .md .log .yaml .yml .toml .ini .py .sh .html .png .jpg .jpeg .svg".split())  # noqa: SIM905
+"""What lies beside a model's output and is none of it. Text, JSON and arrays may well be pieces."""
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +45,8 @@ class Source:
     slice: Slice | None = None
     seconds: float = 0.0
     """An estimate of the time to read it."""
+    track_alone: bool = True
+    """Whether a named part is the only line. One that a sender names must not hide the others."""
 
     @property
     def works(self) -> int:
@@ -57,9 +59,15 @@ class Source:
 
 
 def find_sources(
-    paths: Iterable[PathLike[str] | str], *, metadata: Path | None = None, track: str | None = None
+    paths: Iterable[PathLike[str] | str],
+    *,
+    metadata: Path | None = None,
+    track: str | None = None,
+    strict: bool = False,
 ) -> tuple[list[Source], list[Skipped]]:
     """The sources in files and folders, and what must be left out, rows of the metadata that match no file included.
+
+    A file that is not music is only named in a warning, unless a row describes it or `strict` is set.
 
     Raises `InputError` if a path does not exist, or the metadata CSV cannot be read.
     """
@@ -67,15 +75,21 @@ def find_sources(
     entries, unmatched = match_entries(read_metadata(Path(metadata)) if metadata else [], listing.music)
     described, unmatched = match_entries(unmatched, [*listing.refused, *listing.others])
     sources, unusable = sources_of(listing.music, entries, track=track)
-    unread = [*listing.refused, *(file for file in listing.others if file.path in described)]
-    passed_over = (file for file in listing.others if file.reason == NOT_MUSIC and file.path not in described)
-    if names := [file.name for file in passed_over if file.path.suffix.lower() != ".csv"]:
+    unread = [Skipped(path_text(file.path), file.reason) for file in listing.refused]
+    stems, names = {file.path.with_suffix("") for file in listing.music}, []
+    for file in listing.others:
+        companion = file.path.with_suffix("") in stems or file.path.suffix.lower() in NEVER_MUSIC
+        if file.path in described or (strict and file.reason == NOT_MUSIC and not companion):
+            unread.append(Skipped(path_text(file.path), file.reason, file.id))
+        elif file.reason == NOT_MUSIC and file.path.suffix.lower() != ".csv":
+            names.append(file.name)
+    if names:
         more = f" and {len(names) - 3:,} more" if names[3:] else ""
         log.warning("Passed over as not music: %s%s", ", ".join(map(repr, names[:3])), more)
     strays = [
         Skipped(path_text(row.csv), f"line {row.line}: {row.file!r} matches no file", row.id) for row in unmatched
     ]
-    return sources, [Skipped(path_text(file.path), file.reason) for file in unread] + unusable + strays
+    return sources, unread + unusable + strays
 
 
 def find_music(
@@ -148,7 +162,7 @@ def _parse(source: Source) -> Iterable[Batch | Reading | Skipped]:
     if source.slice:
         batch, skipped = read_slice(source.path, source.slice)
         return [batch, *skipped]
-    return read_file(source.path, source.id, source.metadata, source.track)
+    return read_file(source.path, source.id, source.metadata, source.track, track_alone=source.track_alone)
 
 
 def explain(

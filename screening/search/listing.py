@@ -5,8 +5,9 @@ place to better ones that match the same notes. Open hits have places of their o
 ones. Whatever flagged work finds no place is counted on the listed hit that is most like it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cached_property
 
 import numpy as np
@@ -52,6 +53,10 @@ class _Entry:
     def runs(self) -> set[bytes]:
         return {self.intervals[at : at + RUN_INTERVALS] for at in range(len(self.intervals) - RUN_INTERVALS + 1)}
 
+    @property
+    def day(self) -> date:
+        return self.hit.work.metadata.registered or date.max
+
     def is_copy_of(self, other: "_Entry") -> bool:
         return len(self.runs & other.runs) >= COPY_SHARE * max(len(self.runs), len(other.runs), 1)
 
@@ -62,6 +67,8 @@ class _Places:
 
     settings: Settings
     listed: list[_Entry] = field(default_factory=list)
+    losers: list[tuple[_Entry, _Entry]] = field(default_factory=list)
+    """Each refused hit, with the listed one that stands for it."""
     refused: dict[tuple[bytes, float], _Entry] = field(default_factory=dict)
     """By intervals and score, the listed hit that stands for each refused one. Exact copies then cost nothing."""
 
@@ -70,10 +77,22 @@ class _Places:
         key = entry.intervals, round(entry.hit.score, 3)
         if (rival := self.refused.get(key) or self._rival(entry)) and not assured:
             self.refused[key] = rival
+            self.losers.append((entry, rival))
             rival.left_out += 1
             return False
         self.listed.append(entry)
         return True
+
+    def seniors(self) -> Iterator[_Entry]:
+        """For each song that lost copies, the oldest of those, if it is older than the listed ones."""
+        by_song: dict[_Entry, list[tuple[_Entry, _Entry]]] = {}
+        for entry, rival in self.losers:
+            by_song.setdefault(rival.original or rival, []).append((entry, rival))
+        for song, losers in by_song.items():
+            entry, rival = min(losers, key=lambda loser: loser[0].day)
+            if entry.day < min(one.day for one in self.listed if (one.original or one) is song):
+                rival.left_out -= 1
+                yield entry
 
     def _rival(self, entry: _Entry) -> _Entry | None:
         """The listed hit that is most like this one, if it and others leave no room."""
@@ -100,6 +119,11 @@ def choose(ranked: Sequence[Hit], find_passages: Callable[[Hit], tuple[Passage, 
         own = places.setdefault((hit.open, hit.query_line), _Places(settings))
         if own.admit(entry, assured=assured) if hit.flagged else rank <= settings.places:
             listed.append(entry)
+    if settings.top is None:  # The original must not lose its place to its covers.
+        order = {hit: place for place, hit in enumerate(ranked)}
+        listed = sorted(
+            [*listed, *(one for own in places.values() for one in own.seniors())], key=lambda e: order[e.hit]
+        )
     return [
         replace(entry.hit, rank=rank, left_out=entry.left_out, passages=entry.passages if settings.evidence else ())
         for rank, entry in enumerate(listed, 1)

@@ -31,6 +31,10 @@ def relate(hit: Hit, registered: Work | None = None) -> Hit:
     explaining = explanations(hit.query, hit.work, registered)
     labels = {
         IDENTICAL: _identical(hit.query.lines[hit.query_line], hit.work.lines[hit.work_line]),
+        "other writers": "same ISWC" in explaining
+        and query.writers
+        and work.writers
+        and "shared writer" not in explaining,
         "query claims public domain": query.claimed_public_domain
         or (query.public_domain and not (registered and registered.metadata.public_domain)),
         f"query claims the date {query.claimed_date}": query.claimed_date,

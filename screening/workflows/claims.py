@@ -32,7 +32,8 @@ def rule_on_claims(catalog: Path, ids: Sequence[str], *, dates: bool, public_dom
         with Snapshot.open(catalog) as snapshot:
             works = snapshot.find(ids)
         for id in ids:
-            if id not in works or not (works[id].metadata.claimed_date or works[id].metadata.claimed_public_domain):
+            facts = works[id].metadata if id in works else Metadata()
+            if not (facts.claimed_date or facts.claimed_public_domain or (facts.public_domain and not public_domain)):
                 raise UsageError(f"no work with the id {id!r} has a claim: `melscreen claims` lists those that do")
         ruled = [replace(work, metadata=_ruled(work.metadata, dates, public_domain)) for work in works.values()]
         try:
@@ -46,7 +47,7 @@ def _ruled(metadata: Metadata, dates: bool, public_domain: bool) -> Metadata:
     return replace(
         metadata,
         registered=(dates and metadata.claimed_date) or metadata.registered,
-        public_domain=metadata.public_domain or (public_domain and metadata.claimed_public_domain),
+        public_domain=public_domain and (metadata.public_domain or metadata.claimed_public_domain),
         claimed_date=None,
         claimed_public_domain=False,
     )

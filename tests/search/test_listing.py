@@ -1,6 +1,7 @@
 """A list of hits hides nothing that matters."""
 
 import math
+from datetime import date
 
 import numpy as np
 import pytest
@@ -47,6 +48,13 @@ def test_copies_of_a_carol_take_three_places_and_hide_no_other_song(tmp_path, co
     assert listed(screened) == ["carol0000", "carol0001", "carol0002", "w7"]
     assert [hit.left_out for hit in screened.hits[:4]] == [copies - 3, 0, 0, 0]
     assert [hit.rank for hit in screened.hits[:4]] == [1, 2, 3, 4]
+
+
+def test_the_oldest_copy_of_a_song_always_has_a_place(tmp_path):
+    original = work("original", CAROL, registered=date(1950, 1, 1))
+    screened = catalog_of(tmp_path, [*carols(5, registered=date(2020, 1, 1)), original]).check(work("new", CAROL))
+    assert listed(screened) == ["carol0000", "carol0001", "carol0002", "original"]
+    assert sum(hit.left_out for hit in screened.hits) == 2
 
 
 def test_asking_for_a_number_of_hits_lists_copies_too(tmp_path):

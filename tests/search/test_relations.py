@@ -59,6 +59,11 @@ def test_a_claim_is_shown_and_explains_nothing(query, source, relation):
     assert (hit.relations, hit.open) == ((relation,), True)
 
 
+def test_an_iswc_that_strangers_share_is_pointed_out():
+    hit = related(*({"iswc": "T0345246801", "writers": (writer,)} for writer in ("Writer A", "Writer B")))
+    assert hit.relations == ("same ISWC", "other writers")
+
+
 def test_an_older_query_that_the_catalog_holds_as_public_domain_explains_a_hit():
     query = work("hymn", tune(1), public_domain=True, registered=OLD)
     hit = relate(Hit(query, work("song", tune(2), registered=NEW), 1, 50.0, 1e-9, 0, 0, ()), query)

@@ -123,7 +123,15 @@ def test_a_model_that_writes_only_one_note_does_not_pass_the_gate(lab):
     assert "no human baseline" in audit.page.read_text()
 
 
-@pytest.mark.parametrize(("unread", "passes"), [(["a.mid"], True), (["a.mid", "b.mid"], False), (["a.zip"], False)])
+@pytest.mark.parametrize(
+    ("unread", "passes"),
+    [
+        (["a.mid", "0.json", "notes.md", "train.log"], True),
+        (["a.mid", "b.mid"], False),
+        (["a.txt", "b.txt"], False),
+        (["a.zip"], False),
+    ],
+)
 def test_the_gate_takes_what_it_could_not_judge_for_copies(lab, unread, passes):
     for k in range(5):
         write_midi(lab / "model" / f"{k}.mid", tune(k))

@@ -4,16 +4,17 @@ import os
 import shutil
 from datetime import date
 
+import mido
 import pytest
 
 from screening import Catalog
 from screening.catalog import changes
 from screening.catalog.snapshot import Snapshot
 from screening.errors import UsageError
-from screening.workflows.nightly import arrivals, registrar
+from screening.workflows.nightly import arrivals, receipts, registrar
 from screening.workflows.nightly.replay import replay
 from screening.workflows.results import hits_digest
-from tests.music import borrow, tune, work, write_midi, write_table
+from tests.music import borrow, line, tune, work, write_midi, write_table
 from tests.workflows.office import Office, copies, copy_of, open_copies
 from tests.workflows.results import read
 
@@ -136,6 +137,58 @@ def test_a_row_is_not_late_metadata_if_it_comes_with_its_own_copy_of_the_file(of
     office.describe("song.mid,W-2,,Writer B")
     assert open_copies(office.run().folder) == {("W-2", "song")}
     assert office.writers() == {"song": "", "W-2": "Writer B"}
+
+
+def test_a_late_row_at_the_top_cannot_take_a_work_from_a_senders_folder(office):
+    office.receive("a/song.mid", tune(1))
+    office.run()
+    office.describe("song.mid,W-2,,Writer B")
+    assert (office.waiting(), office.writers()) == ({"a/song.mid": arrivals.ANYBODYS_ROW}, {"a/song": ""})
+    office.describe("song.mid,W-1,,Writer A", name="a/works.csv")
+    assert (office.waiting(), office.writers()) == ({}, {"W-1": "Writer A"})
+
+
+@pytest.mark.parametrize("sent_anew", [False, True])
+def test_a_receipt_of_the_first_format_tells_a_late_row_from_another_senders_copy(office, monkeypatch, sent_anew):
+    office.receive("song.mid", tune(1))
+    with monkeypatch.context() as patch:
+        patch.setattr(receipts, "ARRIVAL", ("size", "sha256", "described"))
+        office.run()
+    if sent_anew:
+        office.receive("song.mid", tune(1))
+    office.describe("song.mid,W-2,,Writer B")
+    office.run()
+    assert office.writers() == {"W-2": "Writer B"} | ({"song": ""} if sent_anew else {})
+
+
+def test_naming_another_track_does_not_hide_a_copy(office):
+    file = mido.MidiFile(office.receive("a.mid", tune(100)))
+    file.tracks += mido.MidiFile(write_midi(office.folder / "decoy.mid", line(tune(2).pitch - 20))).tracks
+    file.save(office.inbox / "a.mid")
+    office.describe("a.mid,2", header="file,track")
+    assert open_copies(office.run().folder) == {("a", "old-0")}
+    assert office.registered()["a"].lines[0].name.startswith("track 2")
+
+
+def test_a_copy_of_music_that_waits_has_a_hit_that_night(office):
+    office.receive("old-0.mid", tune(1))
+    office.run()
+    office.receive("b.mid", copy_of(1, 2))
+    assert open_copies(office.run().folder) == {("b", "old-0")}
+
+
+def test_two_waiting_works_cannot_be_given_one_id(office):
+    for k in range(2):
+        office.receive(f"old-{k}.mid", tune(k))
+    assert "by Writer 0, registered 2001-01-01" in office.waiting()["old-0.mid"]
+    office.settle("old-0.mid", "register", "Z-1")
+    with pytest.raises(UsageError, match="just been given the id"):
+        office.settle("old-1.mid", "register", "Z-1")
+
+
+def test_a_replacement_without_its_file_waits(member):
+    member.instruct("replace,W-1,,,new.mid", name="a/changes.csv")
+    assert "is not there" in member.waiting()["a/changes.csv"]
 
 
 def test_a_senders_csv_cannot_describe_another_senders_file(office):

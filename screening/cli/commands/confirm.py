@@ -11,7 +11,8 @@ def confirm(
     ids: Annotated[list[str], typer.Argument(help="The works' ids.")],
     reject_date: Annotated[bool, typer.Option("--reject-date", help="Keep the day of arrival.")] = False,
     reject_public_domain: Annotated[
-        bool, typer.Option("--reject-public-domain", help="Keep the work protected.")
+        bool,
+        typer.Option("--reject-public-domain", help="The work is protected, even if it was stored as public domain."),
     ] = False,
 ) -> None:
     """Confirm what these works' senders claim, so that it counts in later screenings."""

@@ -26,8 +26,5 @@ def settle(
     given = {Choice.APPROVE: approve, Choice.REGISTER: id, Choice.REPLACE: replace, Choice.DISMISS: dismiss}
     if len(choices := [choice for choice, value in given.items() if value]) != 1:
         raise UsageError("give one of --approve, --id, --replace and --dismiss")
-    answer = Answer(choices[0], id)
-    for item in waiting.settle(catalog, list(map(path_text, items)), answer):
-        request = answer.applied(item.request)
-        done = "dismissed" if dismiss else f"the next night will {request.action} {request.work.id!r}"
-        print(printable(f"{item.key}  {request.file}: {done}"))
+    for key, what in waiting.settle(catalog, list(map(path_text, items)), Answer(choices[0], id)).items():
+        print(printable(f"{key}  {what}"))

@@ -23,7 +23,7 @@ class Listing:
 
     def __init__(self, pieces: PieceSet) -> None:
         self.set = pieces
-        sources, self.skipped = find_sources(pieces.paths)
+        sources, self.skipped = find_sources(pieces.paths, strict=True)
         if not sources and not self.skipped:
             raise InputError(f"there is no music in {path_text(pieces.paths[0])}: mend the job file")
         self.count = sum(source.works for source in sources)

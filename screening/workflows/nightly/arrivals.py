@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
@@ -15,8 +16,9 @@ from screening.workflows.jobs import NightlyJob
 from screening.workflows.nightly.inbox import CUT_SHORT, STILL_COPYING, File, Inbox
 from screening.workflows.nightly.lookup import describe_works
 from screening.workflows.nightly.receipts import History, Outcome, Receipt, describe
-from screening.workflows.nightly.requests import Action, Request, sender_of
+from screening.workflows.nightly.requests import ANYBODY, Action, Request, sender_of
 from screening.workflows.nightly.sheets import Row, Sheets, read_sheets
+from screening.workflows.results import RECORD_FILE
 from screening.works import Skipped, Work
 
 MAX_WORKS, MAX_NOTES = 20_000, 10_000_000
@@ -25,6 +27,8 @@ TOO_MUCH = (
     f"it is over the limit of {MAX_WORKS:,} works or {MAX_NOTES:,} notes in one file of the inbox; "
     "split it, or use `melscreen screen` and `melscreen add`"
 )
+ANYBODYS_ROW = "a CSV at the top of the inbox describes it after it was registered, so the operator must approve that"
+SEND_TOGETHER = "Send the row with its file or, to change a registered work, give its id and the instruction amend"
 NO_ROW = "the metadata has no row for it"
 
 Place = tuple[str, str, str]
@@ -62,6 +66,19 @@ class _Delivery:
         """Those for this content and row. Each night's CSV may take the place of the last, so no row is any row."""
         described = self.described
         return [r for r in self.earlier if r.sha256 == self.file.sha256 and described in ("", r.described)]
+
+    def is_late(self, results: Path) -> bool:
+        """Whether its row is for a file that was taken in without one, and has not come with a copy of that file."""
+        bare = [r for r in self.earlier if self.row and (r.sha256, r.described) == (self.file.sha256, "")]
+        if not bare or any(
+            r.described for r in self.earlier[self.earlier.index(bare[-1]) :] if r.sha256 == bare[-1].sha256
+        ):
+            return False
+        if sender_of(self.file.name) != ANYBODY or bare[-1].stamp == self.file.stamp:
+            return True
+        # Receipts of catalog format 1 have no stamp, but a file that has stayed is older than its night's record.
+        record = results / bare[-1].night / RECORD_FILE
+        return not bare[-1].stamp and record.exists() and self.file.changed_ns <= record.stat().st_mtime_ns
 
     def unread(self, fault: str, id: str = "") -> Request:
         return self.file.unread(fault, id=id, described=self.described)
@@ -107,7 +124,10 @@ def find_arrivals(
         fault = one.row.entry.fault if one.row else sheets.faults.get(one.file.found.path, "")
         if job.require_metadata and not one.row and format_of(one.file.found.path) is not TABLE:
             fault = fault or NO_ROW
-        own_requests = list(_requests(one, items, fault, lost))
+        late = one.is_late(job.results)
+        if late and one.row and one.row.sender == ANYBODY != sender_of(one.file.name) and not job.metadata:
+            fault = fault or ANYBODYS_ROW
+        own_requests = list(_requests(one, items, fault, lost, late=late))
         arrivals.requests += own_requests
         if not own_requests and not one.own_receipts():
             arrivals.notices.append(Receipt.of(one.unread(""), Outcome.KNOWN, "it holds nothing new"))
@@ -155,7 +175,7 @@ def _notices(inbox: Inbox, sheets: Sheets, history: History) -> list[Receipt]:
     met = {receipt.described for receipt in history.matching("described", (describe(row) for _, row in sheets.strays))}
     for sheet, entry in sheets.strays:
         if (described := describe(entry)) not in met:
-            reason = f"line {entry.line}: {entry.file!r} matches no file. To change a work, use the column instruction"
+            reason = f"line {entry.line}: {entry.file!r} matches no file. {SEND_TOGETHER}"
             notices.append(Receipt(Outcome.SKIPPED, sheet.name, entry.id, reason, described=described))
     return notices
 
@@ -171,7 +191,7 @@ def _read(deliveries: Sequence[_Delivery], runner: Runner, progress: Progress) -
         if sum(len(part.rows) for part in slices) > MAX_WORKS or sum(part.notes for part in slices) > MAX_NOTES:
             own, unusable = [], [Skipped(path_text(path), TOO_MUCH)]
         contents[path_text(path)] = [*unusable]
-        sources += own
+        sources += [replace(source, track_alone=False) for source in own]
     for batches, skipped in map_sources(read_sources, sources, runner, progress):
         items: list[Work | Skipped] = [work for batch in batches for work in batch]
         for item in items + skipped:
@@ -179,7 +199,9 @@ def _read(deliveries: Sequence[_Delivery], runner: Runner, progress: Progress) -
     return [items if len(items) <= MAX_WORKS else [Skipped(path, TOO_MUCH)] for path, items in contents.items()]
 
 
-def _requests(one: _Delivery, items: Sequence[Work | Skipped], fault: str, lost: set[Receipt]) -> Iterator[Request]:
+def _requests(
+    one: _Delivery, items: Sequence[Work | Skipped], fault: str, lost: set[Receipt], *, late: bool
+) -> Iterator[Request]:
     """A file's requests, except those that were carried out for a file of its name and still stand."""
     if one.file.has_changed():
         yield one.unread(STILL_COPYING)
@@ -196,10 +218,10 @@ def _requests(one: _Delivery, items: Sequence[Work | Skipped], fault: str, lost:
             yield one.unread(item.reason, item.id)
             continue
         request = replace(blank, action=Action.REGISTER, work=item, sender=sender_of(file.name))
-        if one.row and entry:
+        if entry and late:
             request = replace(request, bare_id=file.found.id + item.id.removeprefix(entry.id or file.found.id))
-            if entry.instruction == Action.REPLACE:
-                request = replace(request, action=Action.REPLACE, new_id=entry.new_id, sender=one.row.sender)
+        if one.row and one.row.entry.instruction == Action.REPLACE:
+            request = replace(request, action=Action.REPLACE, new_id=one.row.entry.new_id, sender=one.row.sender)
         if not (own := earlier[request.identity] + earlier[item.digest]):
             yield request
         elif lost.issuperset(own):

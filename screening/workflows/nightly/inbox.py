@@ -47,6 +47,10 @@ class File:
     def size(self) -> int:
         return int(self.stamp.partition(" ")[0] or 0)
 
+    @property
+    def changed_ns(self) -> int:
+        return int(self.stamp.rpartition(" ")[2] or 0)
+
     def has_changed(self) -> bool:
         return _stamp(self.found.path) != self.stamp
 

@@ -70,6 +70,11 @@ class Night:
         """What it lists once, and what is waiting."""
         return receipts.listed_once(self.receipts) + [item.as_skipped() for item in self.waiting or () if item.reason]
 
+    def waiting_from_before(self) -> list[Work]:
+        """The music that earlier nights have screened, and that still waits."""
+        waiting = (item for item in self.waiting or () if item.reason)
+        return [item.request.work for item in waiting if item.screened not in ("", self.folder.name)]
+
     def late_folders(self) -> list[Path]:
         return sorted(path.parent for path in self.folder.glob(f"{LATE}*/{RECORD_FILE}"))
 
@@ -102,12 +107,13 @@ class Night:
     def screen(
         self, snapshot: Snapshot, settings: Settings, scratch: Path, runner: Runner, progress: Progress
     ) -> Screening:
-        """Screen the night's new music against the catalog and against itself. Workers must see `scratch`."""
+        """Screen the night's new music against the catalog, itself and what waits. Workers must see `scratch`."""
         ids = {receipt.id for receipt in self.receipts if receipt.outcome == Outcome.SCREENED}
         queries = [work for work in self.works if work.id in ids]
         queries += [item.request.work for item in self.waiting or () if item.screened == self.folder.name]
+        others = [*queries, *self.waiting_from_before()] if queries else []
         with tempfile.TemporaryDirectory(prefix=DRAFT, dir=scratch) as temporary:
-            among = write_shard(Path(temporary, "batch"), Batch.of(queries)) if len(queries) > 1 else None
+            among = write_shard(Path(temporary, "batch"), Batch.of(others)) if others[1:] else None
             screening = screen_works(snapshot, queries, settings, runner, progress, among=among, skipped=self.skipped)
         works = self._works(REOPENED) if self._path(f"{REOPENED}works").exists() else []
         reopened = screen_pairs(snapshot, list(zip(works[::2], works[1::2], strict=True)), settings)
@@ -129,7 +135,8 @@ def only(screening: Screening, work_ids: Sequence[str]) -> Screening:
 
 def count_outcomes(own: Sequence[Receipt]) -> dict[str, int]:
     counts = Counter(receipt.outcome for receipt in own)
-    return {outcome.value: counts[outcome] for outcome in Outcome}
+    replaced = sum(receipt.reason == receipts.REPLACED for receipt in own)
+    return {outcome.value: counts[outcome] for outcome in Outcome} | {"replaced": replaced}
 
 
 def count_hits(screening: Screening) -> dict[str, int]:

@@ -38,6 +38,7 @@ class Outcome(StrEnum):
     """Nothing explains an earlier hit of this work any more."""
 
 
+REPLACED = "its notes take the place of the registered work's"
 CHANGES = (Outcome.SCREENED, Outcome.AMENDED, Outcome.RENAMED, Outcome.WITHDRAWN)
 ARRIVAL = ("size", "sha256", "described", "sender", "stamp")
 """What a receipt and a request both say of the file."""

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 
 from screening.search.relations import has_no_other_writers, is_same_work
-from screening.workflows.nightly.receipts import Outcome, Receipt
+from screening.workflows.nightly.receipts import REPLACED, Outcome, Receipt
 from screening.workflows.nightly.requests import ANYBODY, OPERATOR, Action, Request
-from screening.workflows.nightly.waiting import Waiting
+from screening.workflows.nightly.waiting import Waiting, about
 from screening.works import Metadata, Work
 
-ID_TAKEN = "another work has this id. Give this one another id or, if it is a correction, the instruction replace"
+ID_TAKEN = "another work has this id ({}). Give this one another id or, to correct that work, the instruction replace"
 OTHER_WRITERS = "these notes are registered under this id to other writers. To correct them, send the instruction amend"
 EDITED = "its row of metadata has changed since the work was registered. To change the work, send the instruction amend"
 NEW_ID_TAKEN = "another work has the id {!r} that it asks for"
@@ -56,12 +56,11 @@ class Registrar:
             raise MustWait(NO_SUCH_WORK)
 
     def is_registered_bare(self, request: Request) -> bool:
-        """Whether this very file was registered without metadata, so that its row is late and not another sender's."""
+        """Whether the work that a late row is for is still as its file registered it."""
         held, receipt = self.held.get(request.bare_id), self.last_changes.get(request.bare_id)
         if not held or not receipt or held.metadata.writers or receipt.digest != held.digest:
             return False
-        stayed = receipt.stamp in ("", request.stamp) or request.sender != ANYBODY
-        return stayed and (receipt.file, receipt.sha256, receipt.described) == (request.file, request.sha256, "")
+        return (receipt.file, receipt.sha256, receipt.described) == (request.file, request.sha256, "")
 
     def _register(self, item: Waiting, approved: bool) -> None:
         request, work = item.request, item.request.work
@@ -86,7 +85,7 @@ class Registrar:
         elif self._may_replace_freely(item, held):
             self._change(request, held, _changed(held, request, item.since))
         else:
-            raise MustWait(ID_TAKEN)
+            raise MustWait(ID_TAKEN.format(about(held)))
 
     def _may_replace_freely(self, item: Waiting, held: Work) -> bool:
         """A file that lost its id to another of the same night must not take it the night after."""
@@ -139,7 +138,9 @@ class Registrar:
             del self.held[held.id]
         if not new:
             return
-        if held and new.digest == held.digest:
+        if held and new.digest != held.digest:
+            receipt = receipt._replace(reason=REPLACED)
+        elif held:
             reason = "its metadata changed" if new.id == held.id else f"its id was {held.id!r}"
             receipt = receipt._replace(outcome=Outcome.AMENDED, reason=reason)
             self.renamed[held.id] = new.id

@@ -124,7 +124,7 @@ def _catch_up(night: Night, job: NightlyJob, snapshot: Snapshot, runner: Runner,
         return
     watch, settings = Stopwatch(), night.record.screening.settings()
     screening = night.screen(snapshot, settings, job.results, runner, progress)
-    if hits_digest(screening) == last.hits_digest or not (arrivals := _arrivals(screening, before)):
+    if hits_digest(screening) == last.hits_digest or not (arrivals := _arrivals(screening, before, night)):
         return
     watch.lap("screening")
     screening = nights.only(screening, arrivals)
@@ -145,9 +145,10 @@ def _screened_against(record: Record, snapshot: Snapshot) -> Snapshot | None:
     return None
 
 
-def _arrivals(screening: Screening, before: Snapshot | None) -> list[str]:
+def _arrivals(screening: Screening, before: Snapshot | None, night: Night) -> list[str]:
     """The ids of the works with hits that were neither in the earlier version nor among the night's own."""
     found = {(hit.work_id, hit.work.digest) for hit in screening.hits}
     earlier = before.find({id for id, _ in found}).values() if before else []
-    known = {(work.id, work.digest) for work in (*earlier, *(one.query for one in screening.queries))}
+    own = *(one.query for one in screening.queries), *night.waiting_from_before()
+    known = {(work.id, work.digest) for work in (*earlier, *own)}
     return sorted({id for id, _ in found - known})

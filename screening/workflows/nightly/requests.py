@@ -35,7 +35,7 @@ class Request:
     """The id, the metadata as declared, and the notes if any were sent."""
     new_id: str = ""
     bare_id: str = ""
-    """The id that the work would have without its row of metadata, if it has a row."""
+    """If its row of metadata has come late: the id under which the file was registered without one."""
     sender: str = ANYBODY
     fault: str = ""
     """What keeps it from being taken as it stands."""

@@ -18,7 +18,7 @@ from screening.reading.text import decode, path_text
 from screening.workflows.jobs import NightlyJob
 from screening.workflows.nightly.inbox import STILL_COPYING, File, Inbox
 from screening.workflows.nightly.receipts import Receipt, describe
-from screening.workflows.nightly.requests import OPERATOR, Action, Request, sender_of
+from screening.workflows.nightly.requests import ANYBODY, OPERATOR, Action, Request, sender_of
 from screening.works import Work
 
 INSTRUCTIONS = ("", Action.REGISTER, Action.AMEND, Action.REPLACE, Action.WITHDRAW)
@@ -72,9 +72,14 @@ def read_sheets(
             entry = replace(entry, file=path_text(Path(folder, entry.file)))
             if one or other:
                 named.append((entry, one or other))
+            elif entry.instruction == Action.REPLACE:
+                fault = (
+                    f"line {entry.line}: the file {entry.file!r}, which is to replace the work's notes, is not there"
+                )
+                sheets.requests.append(_instruction(sheet, replace(entry, fault=fault), senders[entry.csv]))
             else:
                 sheets.strays.append((sheet, entry))
-    sheets.rows = {path: Row(entry, senders[entry.csv]) for path, entry in _assigned(named, done).items()}
+    sheets.rows = {path: Row(entry, senders[entry.csv]) for path, entry in _assigned(named, done, senders).items()}
     return sheets
 
 
@@ -143,16 +148,22 @@ def _mentioned(sheet: File, files: Sequence[File]) -> Sequence[File]:
     return files
 
 
-def _assigned(named: Sequence[tuple[Entry, list[File]]], done: Mapping[str, list[Receipt]]) -> dict[Path, Entry]:
-    """Each file's row. One that has not been used yet comes before one that has, with this file or an earlier one."""
-    ranks: tuple[list[tuple[Entry, list[Path]]], ...] = ([], [], [])
+def _assigned(
+    named: Sequence[tuple[Entry, list[File]]], done: Mapping[str, list[Receipt]], senders: Mapping[Path, str]
+) -> dict[Path, Entry]:
+    """Each file's row. Where several name it, one that is new wins, and of new ones, one from the sender's folder."""
+    stale, anybodys, own = (list[tuple[Entry, list[Path]]]() for _ in range(3))
+    spent: dict[Path, Entry] = {}
     for entry, files in named:
         described = describe(entry)
         taken = [(file, {r.described for r in done[file.name] if r.sha256 == file.sha256}) for file in files]
-        own = [file for file, rows in taken if described in rows]
-        new = [file for file, rows in taken if not rows] or [file for file, rows in taken if not any(rows)]
-        stale = any(receipt.described == described for file in files for receipt in done[file.name])
-        chosen = [[file] for file in own] or [new or files]
-        ranks[1 if own else 0 if stale else 2].extend((entry, [f.found.path for f in some]) for some in chosen)
-    spent = {path: entry for entry, paths in ranks[1] for path in paths}
-    return one_row_each(ranks[0]) | spent | one_row_each(ranks[2])
+        if used := [file for file, rows in taken if described in rows]:
+            spent |= {file.found.path: entry for file in used}
+            continue
+        new = [file for file, rows in taken if not rows] or [file for file, rows in taken if not any(rows)] or files
+        if any(receipt.described == described for file in files for receipt in done[file.name]):
+            rows = stale  # It was for an earlier file of that name.
+        else:
+            rows = anybodys if senders[entry.csv] == ANYBODY else own
+        rows.append((entry, [file.found.path for file in new]))
+    return one_row_each(stale) | spent | one_row_each(anybodys) | one_row_each(own)

@@ -14,7 +14,7 @@ from screening.catalog.changes import add_records
 from screening.catalog.snapshot import Snapshot
 from screening.errors import UsageError
 from screening.workflows.nightly.requests import Action, Request
-from screening.works import LINES, WORKS, Batch, Skipped, column
+from screening.works import LINES, WORKS, Batch, Skipped, Work, column
 
 RECORD_KIND, ANSWERS_KIND = "waiting", "answers"
 KEY_DIGITS = 10
@@ -51,7 +51,7 @@ WAITING = pa.schema(
         column("inbox", pa.string(), "The inbox's path from the catalog."),
         column("night", pa.string(), "The dated folder that first showed it."),
         column("new_id", pa.string(), "The id that an amendment asks for, or empty."),
-        column("bare_id", pa.string(), "The work's id without its row of metadata, or empty."),
+        column("bare_id", pa.string(), "The id under which it was registered before its row came, or empty."),
         column("sender", pa.string(), "The inbox's folder that it came from, or empty."),
         column("fault", pa.string(), "What is wrong with it or its metadata, or empty."),
         column("repeated", pa.bool_(), "Whether it has been carried out before."),
@@ -149,20 +149,35 @@ def unsettled(snapshot: Snapshot) -> list[tuple[Waiting, Answer]]:
     return [(one, answer) for one, answer in found if answer.choice != Choice.DISMISS]
 
 
-def settle(catalog: Path, names: Sequence[str], answer: Answer) -> list[Waiting]:
-    """Record an answer for what waits under these keys, files or folders. The next night carries it out."""
+def settle(catalog: Path, names: Sequence[str], answer: Answer) -> dict[str, str]:
+    """Record an answer for what waits under these keys, files or folders. By key, says what the next night will do."""
     with Snapshot.open(catalog) as snapshot:
-        chosen = _named([one for one, _ in unsettled(snapshot)], names)
+        everything = unsettled(snapshot)
+        chosen = _named([one for one, _ in everything], names)
+        if answer.id and any(given.id == answer.id and one not in chosen for one, given in everything):
+            raise UsageError(f"another waiting work has just been given the id {answer.id!r}: choose another")
         if answer.choice == Choice.REGISTER and len(chosen) > 1:
             raise UsageError(f"{len(chosen)} works cannot all have the id {answer.id!r}: name one by its key")
         asked = [answer.applied(one.request) for one in chosen]
-        taken = snapshot.find(request.work.id for request in asked).keys()
+        taken = snapshot.find(request.work.id for request in asked)
     for one, request in zip(chosen, asked, strict=True):
         if answer.choice != Choice.DISMISS and (fault := _impossible(request, request.work.id in taken)):
             raise UsageError(f"{request.file} ({one.key}): {fault}. Nothing was changed")
     stamp = answer._asdict() | {"operator": getpass.getuser(), "time": datetime.now(UTC)}
     add_records(catalog, ANSWERS_KIND, pa.Table.from_pylist([{"key": one.key} | stamp for one in chosen], ANSWERS))
-    return chosen
+    said = {}
+    for one, request in zip(chosen, asked, strict=True):
+        held = f" ({about(taken[request.work.id])})" if request.work.id in taken else ""
+        will = f"the next night will {request.action} {request.work.id!r}{held}"
+        said[one.key] = f"{request.file}: {'dismissed' if answer.choice == Choice.DISMISS else will}"
+    return said
+
+
+def about(work: Work) -> str:
+    """Whose a registered work is, in a few words."""
+    facts = work.metadata
+    writers, day = "; ".join(facts.writers) or "no named writer", facts.registered or "on no known day"
+    return f"{facts.title + ', ' if facts.title else ''}by {writers}, registered {day}"
 
 
 def _named(waiting: Sequence[Waiting], names: Sequence[str]) -> list[Waiting]:
