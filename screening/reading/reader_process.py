@@ -36,6 +36,7 @@ def serve() -> None:
 def _drop_inheritance() -> None:
     """A forked process must not hold its caller's file locks, nor run its handlers and finalisers."""
     gc.freeze()
+    os.chdir("/")  # It may outlive the caller's folder. The paths that it gets are absolute.
     logging.disable()
     signal.set_wakeup_fd(-1)
     for number in signal.valid_signals():

@@ -37,6 +37,7 @@ def with_prior_art(hits: Sequence[Hit], scope: Scope) -> list[Hit]:
     one_query = len({hit.query_id for hit in hits}) == 1
     for shard in scope.shards if inquiries else ():
         _search(open_index(shard, keep=one_query), inquiries)
+        shard.check_index()
     found = {id(inquiry.passage): inquiry.prior_art() for inquiry in inquiries}
     return [replace(hit, passages=tuple(replace(p, prior_art=found.get(id(p))) for p in hit.passages)) for hit in hits]
 

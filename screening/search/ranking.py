@@ -74,6 +74,7 @@ class Ranking:
             for questions, leaders in asked:
                 for question in questions:
                     _Search(self.scope, shard, index, question, leaders).run()
+            index.shard.check_index()  # A mapped file may have changed while it was in use.
         return [leaders.found for _, leaders in asked]
 
 

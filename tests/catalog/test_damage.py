@@ -13,6 +13,7 @@ from screening.catalog.shard import TABLES
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
 from screening.errors import CatalogError
+from screening.search import ranking
 from screening.search.decisions import DECISIONS
 from screening.search.settings import Settings
 from screening.workflows.verbs import screen
@@ -106,6 +107,18 @@ def test_workers_refuse_a_file_that_was_damaged_after_they_read_it(catalog):
         unnoticed(zero_half, path)
         with pytest.raises(CatalogError, match=r"parts-work\.npy.*reindex"):
             screen(catalog.snapshot, queries, Settings(), runner=runner)
+
+
+def test_a_file_that_is_damaged_while_it_is_searched_gives_no_answer(catalog, monkeypatch):
+    search = ranking._Search.run
+
+    def damaging(self):
+        search(self)
+        flip_a_byte(self.index.shard.folder / self.index.shard.files[-1].name)
+
+    monkeypatch.setattr(ranking._Search, "run", damaging)
+    with pytest.raises(CatalogError, match="damaged"):
+        catalog.check(QUERY, evidence=False)
 
 
 def test_further_queries_take_no_checksum_again_until_trust_runs_out(catalog, hashed, monkeypatch):
