@@ -191,6 +191,12 @@ def parts():
     return table(("Without", *RANKING), rows)
 
 
+def faiss():
+    from tests.benchmarks import segments  # It uses this module's catalogs.
+
+    return table(TARGETS, segments.rows())
+
+
 def second_paper():
     cases = [work for work in works("court") if work.id[:-1] in SECOND_PAPER]
     others = np.random.default_rng(0).choice(works("background"), SECOND_PAPER_WORKS - len(cases), replace=False)
@@ -240,4 +246,4 @@ def duplicates():
 
 
 if __name__ == "__main__":
-    regenerate("accuracy.md", [targets, calibration, methods, parts, second_paper, files, audit, duplicates])
+    regenerate("accuracy.md", [targets, calibration, methods, parts, faiss, second_paper, files, audit, duplicates])

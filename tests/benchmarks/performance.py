@@ -30,7 +30,7 @@ import pyarrow.parquet as pq
 from screening import Catalog, Cluster, compare, read
 from screening.cluster import Runner
 from tests import music
-from tests.benchmarks import accuracy, filler, growth, kills, published, reading, report
+from tests.benchmarks import accuracy, checking, filler, growth, kills, nights, published, reading, report
 from tests.benchmarks.machine import best_seconds, melscreen, python, resident
 from tests.benchmarks.page import TARGETS, regenerate, table
 from tests.conftest import DATA
@@ -155,6 +155,7 @@ def scale():
             f"{best_seconds(lambda: melscreen('screen', catalog_of(MILLION), one)):.2f} s / {each * 1000:.0f} ms",
             "3 s / 150 ms",
         ),
+        *checking.rows(catalog_of(MILLION)),
         (
             "`--exhaustive`, court set against the background, one core / with `--max-evalue inf`",
             " / ".join(f"{pairs / seconds:,.0f}" for seconds in exhaustive) + " work pairs/s",
@@ -373,6 +374,11 @@ def upkeep():
     return table(TARGETS, [*growth.rows(every=4), *kills.rows()])
 
 
+def intake():
+    return table(TARGETS, nights.rows())
+
+
 if __name__ == "__main__":
     SCRATCH.mkdir(exist_ok=True)
-    regenerate("performance.md", [hardware, scale, million, peers, commands, stages, sizing, capped, upkeep, audit])
+    sections = [hardware, scale, million, peers, commands, stages, sizing, capped, upkeep, intake, audit]
+    regenerate("performance.md", sections)
