@@ -13,7 +13,7 @@ from screening.progress import Progress, silent
 from screening.search.hits import Hit, Screened, Screening
 from screening.search.settings import Settings
 from screening.workflows import verbs
-from screening.workflows.verbs import Inputs, Piece, Place
+from screening.workflows.verbs import Inputs, OneWork, PathText
 
 if TYPE_CHECKING:
     from screening.catalog.changes import Change
@@ -30,13 +30,13 @@ class Results(Screening):
 
         return hits_table(self)
 
-    def write_csv(self, path: Place) -> Path | None:
+    def write_csv(self, path: PathText) -> Path | None:
         """Write the hits CSV. An older file with decisions that are not stored is set aside: that path is returned."""
         from screening.report.hits_csv import write_hits
 
         return write_hits(self, Path(path))
 
-    def write_report(self, folder: Place, *, progress: Progress = silent) -> Path:
+    def write_report(self, folder: PathText, *, progress: Progress = silent) -> Path:
         """Write the report's pages, and return the path of the first."""
         from screening.report.pages import write_report
 
@@ -54,13 +54,13 @@ class Catalog:
 
     @classmethod
     def open(
-        cls, path: Place, *, version: int | None = None, cluster: Cluster | None = None, progress: Progress = silent
+        cls, path: PathText, *, version: int | None = None, cluster: Cluster | None = None, progress: Progress = silent
     ) -> Self:
         """Open the current version, or a retained one."""
         return cls(Snapshot.open(Path(path), version), cluster, progress)
 
     @classmethod
-    def create(cls, path: Place, *, cluster: Cluster | None = None, progress: Progress = silent) -> Self:
+    def create(cls, path: PathText, *, cluster: Cluster | None = None, progress: Progress = silent) -> Self:
         """Open a catalog, making an empty one if there is none."""
         from screening.catalog import changes
 
@@ -87,7 +87,7 @@ class Catalog:
         return describe(self.snapshot)
 
     def add(
-        self, inputs: Inputs, *, metadata: Place | None = None, replace: bool = False, track: str | None = None
+        self, inputs: Inputs, *, metadata: PathText | None = None, replace: bool = False, track: str | None = None
     ) -> "Change":
         """Add works. One whose id is taken by other notes is skipped, unless `replace`."""
         with Runner(self._cluster) as runner:
@@ -106,18 +106,18 @@ class Catalog:
         return change
 
     def screen(
-        self, inputs: Inputs, *, metadata: Place | None = None, track: str | None = None, **settings: Any
+        self, inputs: Inputs, *, metadata: PathText | None = None, track: str | None = None, **settings: Any
     ) -> Results:
         """Screen works against the catalog. `settings` are the fields of `Settings`, such as `top` and `max_evalue`."""
         with Runner(self._cluster) as runner:
             options: dict[str, Any] = {"metadata": metadata, "track": track, "progress": self._progress}
             return Results(**vars(verbs.screen(self.snapshot, inputs, Settings.of(settings), runner=runner, **options)))
 
-    def check(self, piece: Piece, *, track: str | None = None, **settings: Any) -> Screened:
+    def check(self, piece: OneWork, *, track: str | None = None, **settings: Any) -> Screened:
         """Screen one piece in this process. Raises `InputError` if it cannot be screened."""
         return verbs.check(self.snapshot, piece, Settings.of(settings), track=track)
 
 
-def compare(query: Piece, work: Piece, *, method: str = "default", track: str | None = None) -> Hit:
+def compare(query: OneWork, work: OneWork, *, method: str = "default", track: str | None = None) -> Hit:
     """How alike two works are, and where. The evalue is the chance that an unrelated work scores as high."""
     return verbs.compare(query, work, method=method, track=track).hits[0]

@@ -162,8 +162,8 @@ class Batch:
         names = self.lines["name"].to_pylist()
 
         def line(row: int) -> Line:
-            parts = {name: values[start[row] : start[row + 1]] for name, (start, values) in columns.items()}
-            return Line(names[row], **{name: part for name, part in parts.items() if len(part)})
+            own = {name: values[start[row] : start[row + 1]] for name, (start, values) in columns.items()}
+            return Line(names[row], **{name: values for name, values in own.items() if len(values)})
 
         for row, first in zip(self.works.to_pylist(), self.first_line, strict=False):
             lines = tuple(line(first + k) for k in range(row["lines"]))
@@ -214,6 +214,6 @@ def _typed(values: Array | None, kind: type) -> Array | None:
     return None if values is None else np.asarray(values, kind)
 
 
-def _own(record: type, row: dict[str, Any]) -> dict[str, Any]:
+def _own(kind: type, row: dict[str, Any]) -> dict[str, Any]:
     """The values in a table's row that are fields of this dataclass."""
-    return {f.name: tuple(row[f.name]) if isinstance(row[f.name], list) else row[f.name] for f in fields(record)}
+    return {f.name: tuple(row[f.name]) if isinstance(row[f.name], list) else row[f.name] for f in fields(kind)}

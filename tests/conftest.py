@@ -10,7 +10,7 @@ DATA = Path(os.environ.get("MELSCREEN_DATA", Path(__file__).parents[2] / "shared
 
 @pytest.fixture(scope="session")
 def data():
-    """The folder of research data, which is not part of the repository."""
+    """The folder of research data, which is not in the repository."""
     if not DATA.is_dir():
         pytest.skip("needs the evaluation data: set MELSCREEN_DATA to its folder")
     return DATA

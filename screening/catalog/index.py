@@ -49,7 +49,7 @@ class Index:
             keys=read("contours-keys.npy"),
             size=read("contours-size.npy"),
         )
-        if not lines.sound():
+        if not lines.well_formed():
             require_usable(self.shard.read_live())
             raise self._damaged("contours-start.npy")
         return Windows(lines, read("parts-work.npy"), read("parts-line.npy"), read("parts-handicap.npy"))

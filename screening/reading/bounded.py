@@ -108,7 +108,7 @@ def bounded(task: Callable[[], Iterable[Item]], path: Path) -> list[Item]:
 
 def _attempt(reader: _Reader, task: Callable[[], Iterable[Item]], seconds: float) -> list[Item]:
     try:
-        outcome = reader.run(task, seconds)
+        answer = reader.run(task, seconds)
     except BaseException:
         reader.end()
         raise
@@ -116,9 +116,9 @@ def _attempt(reader: _Reader, task: Callable[[], Iterable[Item]], seconds: float
         _idle.append(reader)
     else:
         reader.end()
-    if isinstance(outcome, InputError):
-        raise outcome
-    return outcome
+    if isinstance(answer, InputError):
+        raise answer
+    return answer
 
 
 def _may_fork() -> bool:

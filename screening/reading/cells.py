@@ -16,7 +16,7 @@ BLANK = {"", "-", "n/a", "na", "#n/a", "null", "none", "nan", "unknown"}
 
 def parse_names(text: str) -> tuple[str, ...]:
     """A list in one cell. Commas do not separate, as they stand within names."""
-    return tuple(name for part in re.split(r"[;|\n]", text) if (name := part.strip()).lower() not in BLANK)
+    return tuple(name for typed in re.split(r"[;|\n]", text) if (name := typed.strip()).lower() not in BLANK)
 
 
 def parse_writers(text: str) -> tuple[str, ...]:

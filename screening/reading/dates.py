@@ -83,7 +83,7 @@ def _readings(text: str) -> Readings:
     return {
         order: day
         for order, layout in layouts.items()
-        if (day := _parsed(text, day_first=layout[0] == "day")) and [getattr(day, part) for part in layout] == numbers
+        if (day := _parsed(text, day_first=layout[0] == "day")) and [getattr(day, unit) for unit in layout] == numbers
     }
 
 

@@ -53,15 +53,15 @@ class Choice:
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
-    """A line, and the notes that it was drawn from."""
+class Contender:
+    """A line that might be the melody, and the part whose notes it was drawn from."""
 
     line: Part
     part: Part
     traits: Traits
     score: float
     shape: float
-    """The part of the score that does not depend on its place in the arrangement."""
+    """The score for `SHAPE_WEIGHTS` alone: how tuneful the line is, whatever its role in the arrangement."""
 
 
 def find_lines(piece: Piece, track: str | None = None, *, alone: bool = True) -> list[Choice]:
@@ -120,7 +120,7 @@ def _solo(part: Part) -> list[tuple[Part, str]]:
 
 
 def _arranged(parts: Sequence[Part], quarters: float) -> list[tuple[Part, str]]:
-    rivals = _ranked([_candidate(part, quarters) for part in parts])
+    rivals = _ranked([_contender(part, quarters) for part in parts])
     if rivals and (rivals[0].score < CLEAR_SCORE or _accompanies_itself(rivals[0])):
         rivals = _ranked([*rivals[RIVALS:], *(v for rival in rivals[:RIVALS] for v in _voices(rival, quarters))])
     if not rivals:
@@ -137,20 +137,20 @@ def _arranged(parts: Sequence[Part], quarters: float) -> list[tuple[Part, str]]:
     return [(on_the_grid(line), reason) for line, reason in found]
 
 
-def _candidate(notes: Part, quarters: float, *, drawn_from: Part | None = None) -> Candidate | None:
+def _contender(notes: Part, quarters: float, *, drawn_from: Part | None = None) -> Contender | None:
     """The top line of some notes, unless it is too short."""
     if len(notes) < MIN_NOTES or len(line := top_line(notes)) < MIN_NOTES:
         return None
     part = drawn_from or notes
     traits = measure(line, len(part), quarters)
-    return Candidate(line, part, traits, score(traits), score(traits, SHAPE_WEIGHTS))
+    return Contender(line, part, traits, score(traits), score(traits, SHAPE_WEIGHTS))
 
 
-def _ranked(candidates: Sequence[Candidate | None]) -> list[Candidate]:
-    return sorted(filter(None, candidates), key=lambda candidate: -candidate.score)
+def _ranked(contenders: Sequence[Contender | None]) -> list[Contender]:
+    return sorted(filter(None, contenders), key=lambda contender: -contender.score)
 
 
-def _lead(rivals: Sequence[Candidate]) -> Candidate:
+def _lead(rivals: Sequence[Contender]) -> Contender:
     """The best line. Where neither the mix nor a hint tells close rivals apart, by convention the highest leads."""
     clues = ("is played loudly", *HINT_WEIGHTS)
     if len({tuple(round(rival.traits[name], 3) for name in clues) for rival in rivals}) > 1:
@@ -159,28 +159,28 @@ def _lead(rivals: Sequence[Candidate]) -> Candidate:
     return max(close, key=lambda rival: rival.line.pitch.mean())
 
 
-def _accompanies_itself(top: Candidate) -> bool:
+def _accompanies_itself(top: Contender) -> bool:
     leaps = np.abs(np.diff(top.line.pitch)) > 7
     return len(top.part) > THICK_NOTES * len(top.line) and bool(leaps.mean() > THICK_LEAPS)
 
 
-def _voices(top: Candidate, quarters: float) -> list[Candidate]:
+def _voices(top: Contender, quarters: float) -> list[Contender]:
     """A part's top line and, if it is thick, its melody and the best line of its other notes, which ranks lower."""
     if not _accompanies_itself(top):
         return [top]
     part, melody = top.part, melody_notes(top.part)
-    first = _candidate(part.take(melody), quarters, drawn_from=part)
+    first = _contender(part.take(melody), quarters, drawn_from=part)
     rest = replace(part.take(~melody), place=f"{part.place}, second voice")
-    second = _candidate(rest, quarters)
+    second = _contender(rest, quarters)
     if second and _accompanies_itself(second):
-        second = _candidate(rest.take(melody_notes(rest)), quarters)
+        second = _contender(rest.take(melody_notes(rest)), quarters)
     if not first:
         return [top]
     top = replace(top, line=replace(top.line, place=f"{part.place}, top notes"))
     return [first, top, *([replace(second, part=part, score=min(first.score, second.score))] if second else [])]
 
 
-def _relay(lead: Candidate, rivals: Sequence[Candidate], quarters: float) -> Candidate | None:
+def _relay(lead: Contender, rivals: Sequence[Contender], quarters: float) -> Contender | None:
     """The lead joined by the tuneful parts that carry on where it rests, if there are any."""
     line, parts = lead.line, [lead.part]
     for rival in rivals:
@@ -190,7 +190,7 @@ def _relay(lead: Candidate, rivals: Sequence[Candidate], quarters: float) -> Can
         if np.mean(free | unison) >= RELAY_FREE_SHARE and free.sum() >= RELAY_SHARE * len(lead.line):
             line = _together([line, rival.line.take(free)])
             parts.append(rival.part)
-    return _candidate(line, quarters, drawn_from=_together(parts)) if len(parts) > 1 else None
+    return _contender(line, quarters, drawn_from=_together(parts)) if len(parts) > 1 else None
 
 
 def _turns(lead: Part, other: Part) -> tuple[Array, Array]:
@@ -204,7 +204,7 @@ def _turns(lead: Part, other: Part) -> tuple[Array, Array]:
     return (before < 0) | rests, (np.abs(since) <= 0.125) & ((other.pitch - lead.pitch[before]) % 12 == 0)
 
 
-def _is_tune(rival: Candidate) -> bool:
+def _is_tune(rival: Contender) -> bool:
     """Broken chords, pedal notes and root-and-fifth basses have few steps or few pitches, and every song has them."""
     pitch = rival.line.pitch
     return bool(
@@ -222,7 +222,7 @@ def _is_new(line: Part, kept: Sequence[Part]) -> bool:
     return sum(figure not in known for figure in own) > MIN_NEW_SHARE * len(own)
 
 
-def _reason(first: Candidate, rivals: Sequence[Candidate]) -> str:
+def _reason(first: Contender, rivals: Sequence[Contender]) -> str:
     """What settled it between the first line and the best line of another part."""
     joined = [f"{place}, " for place in first.line.place.split(" + ")]
     others = [rival for rival in rivals if not any(place.startswith(f"{rival.part.place}, ") for place in joined)]

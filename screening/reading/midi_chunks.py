@@ -19,7 +19,7 @@ class Chunks:
     division: int
     """Ticks per quarter note or, if negative, SMPTE frames a second and ticks a frame."""
     tracks: list[tuple[int, int, bool]]
-    """Where each track's events start and stop, and whether its declared length was sound."""
+    """Where each track's events start and stop, and whether its declared length can be trusted."""
     repairs: list[str]
     cut_short: bool
 
@@ -31,7 +31,7 @@ def find_chunks(data: bytes) -> Chunks:
     kind, declared, division = struct.unpack_from(">HHh", data, header + PREFIX_BYTES)
     tracks, others, cut_short = _walk(data, header + HEADER_BYTES)
     cut_short |= len(tracks) < declared and not (tracks and data.endswith(END_OF_TRACK))
-    wrong = sum(not sound for _, _, sound in tracks)
+    wrong = sum(not trusted for _, _, trusted in tracks)
     repairs = {
         f"ignored a wrapper of {header} bytes before the MIDI header": header,
         f"ignored data that is not a track ({others}x)": others,
@@ -42,7 +42,7 @@ def find_chunks(data: bytes) -> Chunks:
 
 
 def is_cut_short(data: bytes) -> bool:
-    """Whether these bytes are the first part of a MIDI file, as a stalled copy leaves them."""
+    """Whether these bytes are only the beginning of a MIDI file, as a stalled copy leaves them."""
     try:
         return find_chunks(data).cut_short
     except InputError:
@@ -58,10 +58,10 @@ def _walk(data: bytes, at: int) -> tuple[list[tuple[int, int, bool]], int, bool]
         start, stop = at + PREFIX_BYTES, _declared_stop(data, at)
         if data.startswith(TRACK, at):
             swallowed = data.find(END_OF_TRACK + TRACK, start, stop) >= 0
-            sound = not swallowed and (_is_boundary(data, stop) or data[stop - 3 : stop] == END_OF_TRACK)
-            at = stop if sound else _next_track(data, start)
+            trusted = not swallowed and (_is_boundary(data, stop) or data[stop - 3 : stop] == END_OF_TRACK)
+            at = stop if trusted else _next_track(data, start)
             cut_short = at == len(data) < stop - len(END_OF_TRACK) - 1 and END_OF_TRACK not in data[start:]
-            tracks.append((start, at, sound))
+            tracks.append((start, at, trusted))
         else:
             others += 1
             at = stop if _is_boundary(data, at) and _is_boundary(data, stop) else _next_track(data, at)

@@ -78,7 +78,7 @@ def _set_rhythm_part(channels: Array, message: Array) -> None:
 def scan_tracks(data: Array, tracks: Array, notes: Array, metas: Array) -> tuple[int, int, Array, Array]:
     """Fill the tables of notes and meta events, and stop as soon as either is full.
 
-    Each row of `tracks` has a track's start and stop in `data`, and whether its declared length was sound.
+    Each row of `tracks` has a track's start and stop in `data`, and whether its declared length can be trusted.
     Returns the rows filled in both tables, each track's last tick, and the count of each `Fault`.
     """
     channels = np.zeros((16, DRUM + 1), np.int64)
@@ -88,7 +88,7 @@ def scan_tracks(data: Array, tracks: Array, notes: Array, metas: Array) -> tuple
     faults, last_tick = np.zeros(Fault.UNRELEASED.value + 1, np.int64), np.zeros(len(tracks), np.int64)
     note_count, meta_count, xg = 0, 0, False
     for track in range(len(tracks)):
-        at, stop, sound = tracks[track, 0], tracks[track, 1], tracks[track, 2]
+        at, stop, trusted = tracks[track, 0], tracks[track, 1], tracks[track, 2]
         earlier, latest, held = np.zeros(KEYS, np.int64), np.zeros(KEYS, np.int64), np.zeros(KEYS, np.int64)
         tick = running = 0
         ended = interrupted = resuming = False
@@ -111,11 +111,11 @@ def scan_tracks(data: Array, tracks: Array, notes: Array, metas: Array) -> tuple
                 length, at = _number(data, at, stop)
             if status == 0xFF and kind == END_OF_TRACK:
                 ended, running, last_tick[track] = True, 0, tick
-                at = at if sound else stop
+                at = at if trusted else stop
                 continue
             if status == 0 or at + length > stop:
                 at, resuming = _next_note_on(data, at, stop), True
-                faults[Fault.UNREADABLE.value] += at < stop or (sound and not ended)
+                faults[Fault.UNREADABLE.value] += at < stop or (trusted and not ended)
                 continue
             content, at, interrupted = data[at : at + length], at + length, status >= 0xF0
             if status == 0xFF and kind in (TEXT, TRACK_NAME, LYRIC, TEMPO, METRE):

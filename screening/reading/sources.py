@@ -129,7 +129,7 @@ def _sources(file: Found, entry: Entry | None, track: str | None) -> list[Source
     if format_of(path) is TABLE:
         if entry:
             raise InputError(f"{entry.place} describes it, but a table's metadata goes in its own columns")
-        return [Source(path, slice=part, seconds=part.notes * SECONDS_PER_TABLE_NOTE) for part in find_slices(path)]
+        return [Source(path, slice=one, seconds=one.notes * SECONDS_PER_TABLE_NOTE) for one in find_slices(path)]
     seconds = SECONDS_PER_FILE + status.st_size * seconds_per_byte(path)
     if entry:
         return [Source(path, entry.id or file.id, entry.metadata, entry.track or track, seconds=seconds)]

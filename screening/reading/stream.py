@@ -34,9 +34,9 @@ def map_sources(
     seconds, total = sum(source.seconds for source in sources), sum(source.works for source in sources)
     tasks, done = list(_tasks(sources)), 0
     here = seconds < TASK_SECONDS and not runner.cluster.scheduler  # It would be over before a local cluster is up.
-    outcomes = map(function, tasks) if here else runner.map(function, tasks, seconds=seconds)
+    results = map(function, tasks) if here else runner.map(function, tasks, seconds=seconds)
     progress("Reading", done, total)
-    for task, (result, skipped) in zip(tasks, outcomes, strict=True):
+    for task, (result, skipped) in zip(tasks, results, strict=True):
         done += sum(source.works for source in task)
         progress("Reading", done, total)
         yield [result], skipped

@@ -17,7 +17,7 @@ SMALL_LAG_QUARTERS = 0.05
 
 
 def on_the_grid(line: Part) -> Part:
-    """The line with each onset on its likeliest part of a beat, if it was played to the file's beat."""
+    """The line with each onset on its likeliest division of a beat, if it was played to the file's beat."""
     steps = 24 * np.diff(line.onset)
     if np.count_nonzero(np.abs(steps - np.round(steps)) < 0.05) >= EXACT_SHARE * len(steps):
         return line

@@ -54,7 +54,8 @@ MELODY_NAME = re.compile(
 ACCOMPANIMENT_NAME = re.compile(r"back|\bbg|harmon(y|ies)|counter|accomp|chord|\bpad\b|drum|perc|副旋律")
 SYLLABLE_QUARTERS = 0.15
 MIN_SYLLABLES = 5
-WINDOW_QUARTERS = 4.0
+ACTIVE_QUARTERS = 4.0
+"""Time is cut into spans of this length, and a line counts as playing in each span in which it starts a note."""
 
 Traits = dict[str, float]
 
@@ -64,7 +65,7 @@ def measure(line: Part, part_notes: int, piece_quarters: float) -> Traits:
     interval = np.diff(line.pitch)
     size, moves = np.abs(interval), np.count_nonzero(interval)
     wait = np.round(2 * np.log2(np.diff(line.onset).clip(0.12, 4))).astype(np.int64)
-    quarters = WINDOW_QUARTERS * (1 + np.count_nonzero(np.diff(line.onset // WINDOW_QUARTERS)))
+    quarters = ACTIVE_QUARTERS * (1 + np.count_nonzero(np.diff(line.onset // ACTIVE_QUARTERS)))
     height, title = line.pitch.mean(), line.title.lower()
     return {
         "moves by step": (np.count_nonzero(size <= 2) - len(size) + moves) / (moves + 1),
@@ -73,7 +74,7 @@ def measure(line: Part, part_notes: int, piece_quarters: float) -> Traits:
         "has a varied rhythm": _variety(wait),
         "plays one note at a time": np.log(len(line) / part_notes),
         "moves at a singing pace": -abs(np.log2(len(line) / quarters / 1.15)),
-        "lasts through the piece": np.log(min(quarters / (piece_quarters + WINDOW_QUARTERS), 0.7)),
+        "lasts through the piece": np.log(min(quarters / (piece_quarters + ACTIVE_QUARTERS), 0.7)),
         "lies above the bass": min(height - 60, 0) / 12,
         "lies high": min(height, 74) / 12,
         "is played loudly": line.velocity.mean(),
@@ -113,5 +114,5 @@ def _sung_share(line: Part) -> float:
     """How well notes and syllables pair off, from 0 to 1."""
     if len(line.syllables) < MIN_SYLLABLES:
         return 0.0
-    first, stop = (np.searchsorted(line.syllables, line.onset + side * SYLLABLE_QUARTERS) for side in (-1, 1))
+    first, stop = (np.searchsorted(line.syllables, line.onset + sign * SYLLABLE_QUARTERS) for sign in (-1, 1))
     return float(2 * np.count_nonzero(stop > first) / (len(line) + len(line.syllables)))

@@ -166,7 +166,7 @@ def chain_chances(gain: Array, links: Array, entry: float) -> tuple[Array, Array
     """
     count, reach = links.shape
     total, distant = np.empty(count), np.zeros(count)  # Log sums over chains that end at a note, or out of its reach.
-    share = np.zeros((count, reach))  # The part of a note's total that comes through each link.
+    share = np.zeros((count, reach))  # The share of a note's total that comes through each link.
     for k in range(count):
         if k > reach:
             distant[k] = np.logaddexp(distant[k - 1], total[k - 1 - reach])

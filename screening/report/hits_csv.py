@@ -14,7 +14,7 @@ from screening.reading.spreadsheet import Row, read_rows
 from screening.report import wording
 from screening.report.csv_file import Target, unguard, write_csv
 from screening.report.review_key import parse_review_key, review_key
-from screening.search.decisions import CHOICES, Pair, Verdict
+from screening.search.decisions import CHOICES, Opinion, Pair
 from screening.search.hits import Hit, PriorArt, PriorWork, Screening, Span
 from screening.search.settings import FLAG_EVALUE
 from screening.works import Skipped, Work, column
@@ -112,20 +112,20 @@ def read_hits(path: Path, required: Iterable[str] = ("query_id", "work_id")) -> 
 
 
 def _keep_reviewed(path: Path, screening: Screening) -> Path | None:
-    if not (path.is_file() and path.stat().st_size and _holds_other_verdicts(path, screening)):
+    if not (path.is_file() and path.stat().st_size and _holds_other_opinions(path, screening)):
         return None
     names = (path.with_stem(f"{path.stem}.kept-{number}") for number in itertools.count(1))
     return Path(shutil.copy2(path, next(name for name in names if not name.exists())))
 
 
-def _holds_other_verdicts(path: Path, screening: Screening) -> bool:
-    stored = {Pair.of(hit): Verdict(hit.decision, hit.comment) for hit in screening.hits if hit.decision or hit.comment}
+def _holds_other_opinions(path: Path, screening: Screening) -> bool:
+    stored = {Pair.of(hit): Opinion(hit.decision, hit.comment) for hit in screening.hits if hit.decision or hit.comment}
     try:
-        written = [(row["review_key"], Verdict.typed(row)) for _, row in read_hits(path, ["review_key"])]
+        written = [(row["review_key"], Opinion.typed(row)) for _, row in read_hits(path, ["review_key"])]
     except InputError:
         return True  # Nobody can tell what it holds.
-    keyed = ((parse_review_key(key), verdict) for key, verdict in written if any(verdict))
-    return any(key is None or stored.get(key[0]) != verdict for key, verdict in keyed)
+    keyed = ((parse_review_key(key), opinion) for key, opinion in written if any(opinion))
+    return any(key is None or stored.get(key[0]) != opinion for key, opinion in keyed)
 
 
 def _tables(screening: Screening) -> Iterator[pa.Table]:
@@ -183,6 +183,6 @@ def _earliest(prior: PriorArt | None) -> str:
 
 
 def _prior_work(work: PriorWork) -> str:
-    """The marks that part passages and works are kept out of its name, so that the lists stay aligned."""
+    """One work of the prior art, as text. Its name loses any "; " and " | ", which separate the cell's lists."""
     facts = ", ".join(filter(None, [work.title, str(work.registered or ""), *wording.prior_marks(work)]))
     return (f"{work.id} ({facts})" if facts else work.id).replace("; ", ", ").replace(" | ", " / ")

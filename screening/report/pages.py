@@ -37,7 +37,7 @@ _SIGNATURE = b'<meta name="generator" content="melscreen'
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _LinkedHit:
     """A hit, and the pages of the pairs before and after its own on the overview."""
 
     hit: Hit
@@ -47,7 +47,7 @@ class _Entry:
 
 @dataclass(frozen=True)
 class _Task:
-    queries: list[list[_Entry]]
+    queries: list[list[_LinkedHit]]
     catalog_works: int | None
     pair_notes: int
 
@@ -116,9 +116,9 @@ def _tasks(screening: Screening, hits: list[Hit]) -> Iterator[_Task]:
     rows = [hit for hit in hits if listed[hit] is hit]
     pages = ["", *map(names.pair_page, rows), ""]
     neighbours = {row: (pages[place], pages[place + 2]) for place, row in enumerate(rows)}
-    by_query: dict[str, list[_Entry]] = {}
+    by_query: dict[str, list[_LinkedHit]] = {}
     for hit in hits:
-        by_query.setdefault(names.query_page(hit), []).append(_Entry(hit, *neighbours[listed[hit]]))
+        by_query.setdefault(names.query_page(hit), []).append(_LinkedHit(hit, *neighbours[listed[hit]]))
     queries = list(by_query.values())
     works = None if screening.catalog_version is None else screening.catalog_works
     pair_notes = min(max(REPORT_NOTES // max(len(hits), 1), LEAST_PAIR_NOTES), MOST_PAIR_NOTES)
@@ -129,16 +129,16 @@ def _tasks(screening: Screening, hits: list[Hit]) -> Iterator[_Task]:
 def _render_pages(task: _Task) -> dict[str, bytes]:
     """The files for some queries. They go back to the client, since workers need not see the report's folder."""
     files = {}
-    for entries in task.queries:
-        hits = sorted((entry.hit for entry in entries), key=lambda hit: hit.rank)
+    for linked_hits in task.queries:
+        hits = sorted((linked.hit for linked in linked_hits), key=lambda hit: hit.rank)
         files[names.query_page(hits[0])] = _page("query", hits=hits, query=hits[0].query).encode()
-        for entry in entries:
-            files |= _pair_files(entry, task)
+        for linked in linked_hits:
+            files |= _pair_files(linked, task)
     return files
 
 
-def _pair_files(entry: _Entry, task: _Task) -> dict[str, bytes]:
-    hit, name = entry.hit, names.pair_page(entry.hit)
+def _pair_files(linked: _LinkedHit, task: _Task) -> dict[str, bytes]:
+    hit, name = linked.hit, names.pair_page(linked.hit)
     files: dict[str, bytes] = {}
     glyphs: dict[str, str] = {}
     shown, notes_left = [], task.pair_notes
@@ -151,7 +151,7 @@ def _pair_files(entry: _Entry, task: _Task) -> dict[str, bytes]:
         shown.append({"passage": passage, "engraved": engraved, "sound": sound, "stem": stem})
         if notes_left <= 0:
             break
-    page = _page("pair", hit=hit, entry=entry, task=task, shown=shown, glyphs=glyphs)
+    page = _page("pair", hit=hit, linked=linked, task=task, shown=shown, glyphs=glyphs)
     return files | {name: page.encode()}
 
 

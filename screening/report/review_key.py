@@ -18,10 +18,10 @@ def review_key(hit: Hit) -> str:
 def parse_review_key(key: str) -> tuple[Pair, str] | None:
     """The pair and the decision that its row was written with, or None if the key is damaged."""
     try:
-        parts = json.loads(base64.urlsafe_b64decode(key))
+        values = json.loads(base64.urlsafe_b64decode(key))
     except ValueError:
         return None
-    match parts:
+    match values:
         case [str(), str(), str(), str(), str(decision)]:
-            return Pair(*parts[:4]), decision
+            return Pair(*values[:4]), decision
     return None

@@ -66,7 +66,7 @@ class Sound:
         tempo = mido.MetaMessage("set_tempo", tempo=min(mido.bpm2tempo(self.tempo_qpm), _SLOWEST_MIDI_TEMPO))
         tracks = {side: _track(side, channel, voice) for channel, (side, voice) in enumerate(self.voices.items())}
         chosen = {side: [track] for side, track in tracks.items()} | {"both": list(tracks.values())}
-        return {name: _midi([[tempo], *parts]) for name, parts in chosen.items()}
+        return {name: _midi([[tempo], *own]) for name, own in chosen.items()}
 
 
 def _voice(first_note: int, pitch: Array, onset: Array, duration: Array) -> Voice:

@@ -47,42 +47,42 @@ class Pair(NamedTuple):
         return min(self, Pair(self.work_id, self.work_digest, self.query_id, self.query_digest))
 
 
-class Verdict(NamedTuple):
-    """What a reviewer wrote about a pair."""
+class Opinion(NamedTuple):
+    """What a reviewer wrote about a pair: a decision, a comment, or both."""
 
     decision: str = ""
     comment: str = ""
 
     @classmethod
-    def typed(cls, row: dict[str, str]) -> "Verdict":
+    def typed(cls, row: dict[str, str]) -> "Opinion":
         """From a spreadsheet's row, without the differences that typing and saving make."""
         return cls(row.get("decision", "").strip().lower(), "\n".join(row.get("comment", "").strip().splitlines()))
 
 
 @dataclass(frozen=True)
 class Decisions:
-    """Every verdict on every undirected pair, the oldest first."""
+    """Every opinion on every undirected pair, the oldest first."""
 
-    history: dict[Pair, list[Verdict]]
+    history: dict[Pair, list[Opinion]]
 
-    def standing(self, pair: Pair) -> Verdict:
-        """The pair's last verdict, which is empty if it has none."""
-        return self.history.get(pair.undirected(), [Verdict()])[-1]
+    def standing(self, pair: Pair) -> Opinion:
+        """The pair's last opinion, which is empty if it has none."""
+        return self.history.get(pair.undirected(), [Opinion()])[-1]
 
     def apply(self, hit: Hit) -> Hit:
         """The hit with the decision and comment that stand for its two melodies."""
-        verdicts = self.history.get(Pair.of(hit).undirected()) if self.history else None
-        if not verdicts:
+        opinions = self.history.get(Pair.of(hit).undirected()) if self.history else None
+        if not opinions:
             return hit
-        return replace(hit, decision=verdicts[-1].decision, comment=verdicts[-1].comment, revision=len(verdicts))
+        return replace(hit, decision=opinions[-1].decision, comment=opinions[-1].comment, revision=len(opinions))
 
 
 def load_decisions(snapshot: "Snapshot") -> Decisions:
     """The decisions stored in one version of a catalog."""
-    history: dict[Pair, list[Verdict]] = {}
+    history: dict[Pair, list[Opinion]] = {}
     if (records := snapshot.records(RECORD_KIND)) is not None:
         for *pair, decision, comment in zip(
-            *records.select(Pair._fields + Verdict._fields).to_pydict().values(), strict=True
+            *records.select(Pair._fields + Opinion._fields).to_pydict().values(), strict=True
         ):
-            history.setdefault(Pair(*pair).undirected(), []).append(Verdict(decision, comment))
+            history.setdefault(Pair(*pair).undirected(), []).append(Opinion(decision, comment))
     return Decisions(history)

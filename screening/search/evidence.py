@@ -18,7 +18,7 @@ from screening.similarity.method import Pairing
 from screening.similarity.side import Side
 from screening.works import Work
 
-Place = tuple[int, int]
+Address = tuple[int, int]
 """A shard's number in the scope, and a row of it."""
 
 
@@ -53,7 +53,7 @@ class Evidence:
         flagged[np.lexsort((ids, -found["score"]))[:places]] = True
         return np.asarray(found[flagged])
 
-    def _read(self, found: Array) -> dict[Place, Side]:
+    def _read(self, found: Array) -> dict[Address, Side]:
         works = {}
         for shard in np.unique(found["shard"]).tolist():
             rows = np.unique(found["work"][found["shard"] == shard]).tolist()
@@ -61,7 +61,7 @@ class Evidence:
                 works[shard, row] = self.scope.side(work)
         return works
 
-    def _screened(self, query: Work, found: Array, works: dict[Place, Side]) -> Screened:
+    def _screened(self, query: Work, found: Array, works: dict[Address, Side]) -> Screened:
         settings, ours = self.scope.settings, self.scope.side(query)
         ranked, itself, pairs = [], None, {}
         for shard, row, *pairing in found.tolist():

@@ -24,13 +24,13 @@ RUN_INTERVALS, COPY_SHARE = 6, 0.5
 
 
 @dataclass(eq=False)
-class _Entry:
+class _Applicant:
     """A hit that competes for a place."""
 
     hit: Hit
     find_passages: Callable[[Hit], tuple[Passage, ...]]
     left_out: int = 0
-    original: "_Entry | None" = None
+    original: "_Applicant | None" = None
     """The first listed hit on the same song, if this is not it."""
 
     @cached_property
@@ -57,7 +57,7 @@ class _Entry:
     def day(self) -> date:
         return self.hit.work.metadata.registered or date.max
 
-    def is_copy_of(self, other: "_Entry") -> bool:
+    def is_copy_of(self, other: "_Applicant") -> bool:
         return len(self.runs & other.runs) >= COPY_SHARE * max(len(self.runs), len(other.runs), 1)
 
 
@@ -66,43 +66,45 @@ class _Places:
     """The places for the open hits on one line of a query, or for the others."""
 
     settings: Settings
-    listed: list[_Entry] = field(default_factory=list)
-    losers: list[tuple[_Entry, _Entry]] = field(default_factory=list)
+    listed: list[_Applicant] = field(default_factory=list)
+    losers: list[tuple[_Applicant, _Applicant]] = field(default_factory=list)
     """Each refused hit, with the listed one that stands for it."""
-    refused: dict[tuple[bytes, float], _Entry] = field(default_factory=dict)
+    refused: dict[tuple[bytes, float], _Applicant] = field(default_factory=dict)
     """By intervals and score, the listed hit that stands for each refused one. Exact copies then cost nothing."""
 
-    def admit(self, entry: _Entry, *, assured: bool) -> bool:
+    def admit(self, applicant: _Applicant, *, assured: bool) -> bool:
         """Give a flagged hit a place, or count it as left out."""
-        key = entry.intervals, round(entry.hit.score, 3)
-        if (rival := self.refused.get(key) or self._rival(entry)) and not assured:
+        key = applicant.intervals, round(applicant.hit.score, 3)
+        if (rival := self.refused.get(key) or self._rival(applicant)) and not assured:
             self.refused[key] = rival
-            self.losers.append((entry, rival))
+            self.losers.append((applicant, rival))
             rival.left_out += 1
             return False
-        self.listed.append(entry)
+        self.listed.append(applicant)
         return True
 
-    def seniors(self) -> Iterator[_Entry]:
+    def seniors(self) -> Iterator[_Applicant]:
         """For each song that lost copies, the oldest of those, if it is older than the listed ones."""
-        by_song: dict[_Entry, list[tuple[_Entry, _Entry]]] = {}
-        for entry, rival in self.losers:
-            by_song.setdefault(rival.original or rival, []).append((entry, rival))
+        by_song: dict[_Applicant, list[tuple[_Applicant, _Applicant]]] = {}
+        for applicant, rival in self.losers:
+            by_song.setdefault(rival.original or rival, []).append((applicant, rival))
         for song, losers in by_song.items():
-            entry, rival = min(losers, key=lambda loser: loser[0].day)
-            if entry.day < min(one.day for one in self.listed if (one.original or one) is song):
+            applicant, rival = min(losers, key=lambda loser: loser[0].day)
+            if applicant.day < min(one.day for one in self.listed if (one.original or one) is song):
                 rival.left_out -= 1
-                yield entry
+                yield applicant
 
-    def _rival(self, entry: _Entry) -> _Entry | None:
+    def _rival(self, applicant: _Applicant) -> _Applicant | None:
         """The listed hit that is most like this one, if it and others leave no room."""
         copies = []
         if self.settings.places_per_song < self.settings.places:
-            entry.original = next((one for one in self.listed if not one.original and entry.is_copy_of(one)), None)
-            copies = [one for one in self.listed if entry.original in (one, one.original or one)]
+            applicant.original = next(
+                (one for one in self.listed if not one.original and applicant.is_copy_of(one)), None
+            )
+            copies = [one for one in self.listed if applicant.original in (one, one.original or one)]
         for rivals, places in ((copies, self.settings.places_per_song), (self.listed, self.settings.places)):
             if len(rivals) >= places:
-                shared = np.array([one.notes[entry.notes] for one in rivals])
+                shared = np.array([one.notes[applicant.notes] for one in rivals])
                 if np.count_nonzero(shared.sum(axis=0) < places) < min(STRETCH_NOTES, shared.shape[1] / 2):
                     return rivals[int(shared.sum(axis=1).argmax())]
         return None
@@ -110,21 +112,26 @@ class _Places:
 
 def choose(ranked: Sequence[Hit], find_passages: Callable[[Hit], tuple[Passage, ...]], settings: Settings) -> list[Hit]:
     """The hits to list, with their ranks and passages, from those of one query in order of significance."""
-    listed: list[_Entry] = []
+    listed: list[_Applicant] = []
     places: dict[tuple[bool, int], _Places] = {}
     for rank, hit in enumerate(ranked, 1):
-        entry, assured = _Entry(hit, find_passages), rank <= min(settings.at_least, settings.places)
+        applicant, assured = _Applicant(hit, find_passages), rank <= min(settings.at_least, settings.places)
         if hit.evalue is not None and hit.evalue > settings.max_evalue and not assured:
             continue
         own = places.setdefault((hit.open, hit.query_line), _Places(settings))
-        if own.admit(entry, assured=assured) if hit.flagged else rank <= settings.places:
-            listed.append(entry)
+        if own.admit(applicant, assured=assured) if hit.flagged else rank <= settings.places:
+            listed.append(applicant)
     if settings.top is None:  # The original must not lose its place to its covers.
         order = {hit: place for place, hit in enumerate(ranked)}
         listed = sorted(
             [*listed, *(one for own in places.values() for one in own.seniors())], key=lambda e: order[e.hit]
         )
     return [
-        replace(entry.hit, rank=rank, left_out=entry.left_out, passages=entry.passages if settings.evidence else ())
-        for rank, entry in enumerate(listed, 1)
+        replace(
+            applicant.hit,
+            rank=rank,
+            left_out=applicant.left_out,
+            passages=applicant.passages if settings.evidence else (),
+        )
+        for rank, applicant in enumerate(listed, 1)
     ]

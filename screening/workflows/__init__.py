@@ -1,1 +1,1 @@
-"""Whole jobs built from the other parts: nightly, audit, duplicates, evaluate, verify."""
+"""Whole jobs built from the other packages: nightly, audit, duplicates, evaluate, verify."""

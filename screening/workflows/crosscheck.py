@@ -42,7 +42,7 @@ Key = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Row:
+class HitRow:
     """What a row of the CSV says."""
 
     line: int
@@ -58,10 +58,10 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RowCheck:
     """What recomputing a row showed."""
 
-    row: Row
+    row: HitRow
     fault: str = ""
     unchecked: str = ""
     """Why some or all of it could not be checked."""
@@ -71,7 +71,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Crosscheck:
-    """The outcome for a whole CSV."""
+    """What checking a whole CSV showed."""
 
     hits: int
     matchings: int
@@ -84,7 +84,7 @@ class Crosscheck:
 @dataclass(frozen=True)
 class _Task:
     catalog: Path
-    pairs: list[tuple[Row, Work | None, Work | None]]
+    pairs: list[tuple[HitRow, Work | None, Work | None]]
 
 
 def crosscheck(
@@ -95,20 +95,20 @@ def crosscheck(
     stored, read = _stored(snapshot, rows), _read_queries(rows, queries, runner, progress)
     pairs = [(row, read.get(row.query) or stored.get(row.query), stored.get(row.work)) for row in rows]
     tasks = (_Task(snapshot.path, pairs[k : k + HITS_PER_TASK]) for k in range(0, len(pairs), HITS_PER_TASK))
-    outcomes: list[Outcome] = []
+    checks: list[RowCheck] = []
     for some in runner.map(_check_all, tasks, seconds=len(rows) * SECONDS_PER_HIT):
-        outcomes += some
-        progress("Recomputing", len(outcomes), len(rows))
+        checks += some
+        progress("Recomputing", len(checks), len(rows))
 
-    def place(row: Row) -> str:
+    def place(row: HitRow) -> str:
         return f"{hits}, line {row.line} ({row.query[0]} against {row.work[0]})"
 
     return Crosscheck(
-        len(outcomes),
-        sum(outcome.edges is not None for outcome in outcomes),
-        sum(bool(outcome.edges) for outcome in outcomes),
-        tuple(f"{place(outcome.row)}: {outcome.fault}" for outcome in outcomes if outcome.fault),
-        tuple(Skipped(place(outcome.row), outcome.unchecked) for outcome in outcomes if outcome.unchecked),
+        len(checks),
+        sum(check.edges is not None for check in checks),
+        sum(bool(check.edges) for check in checks),
+        tuple(f"{place(check.row)}: {check.fault}" for check in checks if check.fault),
+        tuple(Skipped(place(check.row), check.unchecked) for check in checks if check.unchecked),
     )
 
 
@@ -128,9 +128,9 @@ def networkx_total(weights: Array) -> float | None:
     return math.fsum(weights[min(pair), max(pair) - rows] for pair in nx.max_weight_matching(graph))
 
 
-def _row(path: Path, line: int, cells: dict[str, str]) -> Row:
+def _row(path: Path, line: int, cells: dict[str, str]) -> HitRow:
     try:
-        return Row(
+        return HitRow(
             line,
             (cells["query_id"], cells["query_digest"]),
             (cells["work_id"], cells["work_digest"]),
@@ -146,7 +146,7 @@ def _row(path: Path, line: int, cells: dict[str, str]) -> Row:
         raise InputError(f"{path}, line {line}: a score, line number or catalog version is not a number") from error
 
 
-def _stored(snapshot: Snapshot, rows: list[Row]) -> dict[Key, Work]:
+def _stored(snapshot: Snapshot, rows: list[HitRow]) -> dict[Key, Work]:
     """The works as they were when screened. Those that a night's job registered later are in the current version."""
     ids = {key[0] for row in rows for key in (row.query, row.work)}
     works = list(snapshot.find(ids).values())
@@ -156,7 +156,7 @@ def _stored(snapshot: Snapshot, rows: list[Row]) -> dict[Key, Work]:
     return {(work.id, work.digest): work for work in works}
 
 
-def _read_queries(rows: list[Row], given: Sequence[Path], runner: Runner, progress: Progress) -> dict[Key, Work]:
+def _read_queries(rows: list[HitRow], given: Sequence[Path], runner: Runner, progress: Progress) -> dict[Key, Work]:
     """Queries are known by their notes, since a file's id depends on the folder that it was found through."""
     files = sorted(Path(name) for name in {row.query_file for row in rows} if Path(name).is_file())
     wanted = {row.query[1] for row in rows}
@@ -174,37 +174,37 @@ def _read_queries(rows: list[Row], given: Sequence[Path], runner: Runner, progre
     }
 
 
-def _check_all(task: _Task) -> list[Outcome]:
+def _check_all(task: _Task) -> list[RowCheck]:
     return [_check(task.catalog, *pair) for pair in task.pairs]
 
 
-def _check(catalog: Path, row: Row, query: Work | None, work: Work | None) -> Outcome:
+def _check(catalog: Path, row: HitRow, query: Work | None, work: Work | None) -> RowCheck:
     if query is None:
-        return Outcome(row, f"the query's notes are not in {row.query_file} or the catalog; give --queries")
+        return RowCheck(row, f"the query's notes are not in {row.query_file} or the catalog; give --queries")
     if work is None:
-        return Outcome(row, "the catalog has no work with this id and these notes")
+        return RowCheck(row, "the catalog has no work with this id and these notes")
     if row.query_line not in range(len(query.lines)) or row.work_line not in range(len(work.lines)):
-        return Outcome(row, "it names a line that is not there")
+        return RowCheck(row, "it names a line that is not there")
     try:
         with Snapshot.open(catalog, row.version) as snapshot:
             scope = Scope.of(snapshot, Settings(method=row.method))
         sides = scope.side(query), scope.side(work)
         pairing = scope.method.best(*sides, (row.query_line, row.work_line))
     except MelscreenError as error:
-        return Outcome(row, str(error))
+        return RowCheck(row, str(error))
     if math.isclose(pairing.score, row.score, rel_tol=WRITTEN_TOLERANCE):
         return _check_graph(row, scope.method.graph(*sides, pairing))
     if row.model != model.shipped().name and scope.method.evalue(pairing.score, 1) is not None:
-        return Outcome(row, unchecked=f"it was scored with another model than {model.shipped().name}: screen it again")
-    return Outcome(row, f"the score is {pairing.score:.6g}, not {row.score:.6g}")
+        return RowCheck(row, unchecked=f"it was scored with another model than {model.shipped().name}: screen it again")
+    return RowCheck(row, f"the score is {pairing.score:.6g}, not {row.score:.6g}")
 
 
-def _check_graph(row: Row, graph: Graph | None) -> Outcome:
+def _check_graph(row: HitRow, graph: Graph | None) -> RowCheck:
     if graph is None:
-        return Outcome(row)
+        return RowCheck(row)
     if (best := networkx_total(edges := graph.edges())) is None:
-        return Outcome(row, unchecked=f"its score is right, but NetworkX cannot match over {MOST_EDGES:,} edges")
+        return RowCheck(row, unchecked=f"its score is right, but NetworkX cannot match over {MOST_EDGES:,} edges")
     rounding = graph.tolerance * max(int(np.count_nonzero(edges.any(axis=1))), 1)
     if not math.isclose(best, graph.total, rel_tol=TOTAL_TOLERANCE, abs_tol=rounding):
-        return Outcome(row, f"our matching weighs {graph.total:.9g}, and NetworkX's {best:.9g}")
-    return Outcome(row, edges=int(np.count_nonzero(edges)))
+        return RowCheck(row, f"our matching weighs {graph.total:.9g}, and NetworkX's {best:.9g}")
+    return RowCheck(row, edges=int(np.count_nonzero(edges)))

@@ -37,7 +37,7 @@ class Demo:
 
 def run_demo(folder: Path, *, progress: Progress = silent) -> Demo:
     """Write the music into a new folder or one of an earlier demo, register the tunes and screen the new pieces."""
-    _claim(folder)
+    _take_folder(folder)
     tunes, pieces, settings = load_tunes("tunes"), load_tunes("new"), Settings()
     new, catalog, hits = folder / "new", folder / "catalog", folder / "hits.csv"
     with Runner(Cluster(workers=1)) as runner:
@@ -51,7 +51,7 @@ def run_demo(folder: Path, *, progress: Progress = silent) -> Demo:
     return Demo(pieces, screening, new, catalog, hits, report)
 
 
-def _claim(folder: Path) -> None:
+def _take_folder(folder: Path) -> None:
     if folder.exists() and not (folder / MARKER).exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UsageError(f"{folder} exists and was not made by the demo; name a new folder: melscreen demo FOLDER")
     folder.mkdir(parents=True, exist_ok=True)

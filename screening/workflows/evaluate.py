@@ -28,7 +28,7 @@ FULLY_RANKED_PAIRS = 100_000
 
 
 @dataclass(frozen=True)
-class Outcome:
+class QueryResult:
     """What one query found. A hit is right if it has the query's group."""
 
     query_id: str
@@ -43,7 +43,7 @@ class Outcome:
     """Those of all its hits. Empty for a method without calibration."""
 
     @classmethod
-    def of(cls, screened: Screened, groups: Groups, relatives: int) -> "Outcome":
+    def of(cls, screened: Screened, groups: Groups, relatives: int) -> "QueryResult":
         group = groups.of(screened.query.id, screened.query.source)
         right = [hit for hit in screened.hits if group and groups.of(hit.work.id, hit.work.source) == group]
         return cls(
@@ -67,9 +67,9 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """The outcomes of a set of queries."""
+    """The results of a set of queries."""
 
-    outcomes: tuple[Outcome, ...]
+    results: tuple[QueryResult, ...]
     catalog_works: int
     depth: int
     """How many hits each query was given."""
@@ -77,20 +77,20 @@ class Evaluation:
 
     def measures(self) -> dict[str, float | None]:
         """The figures by name. One is None where it has no queries, or needs evalues that the method lacks."""
-        related = [outcome for outcome in self.outcomes if outcome.relatives]
-        outsiders = [outcome for outcome in self.outcomes if not outcome.relatives]
-        calibrated = any(outcome.evalues for outcome in self.outcomes)
+        related = [result for result in self.results if result.relatives]
+        outsiders = [result for result in self.results if not result.relatives]
+        calibrated = any(result.evalues for result in self.results)
         return {
             "queries": len(related),
-            "missed": sum(not outcome.right_ranks for outcome in related),
-            "mean_rank": _mean(min(outcome.rank, self.depth + 1) for outcome in related),
-            "first": _mean(outcome.rank == 1 for outcome in related),
-            "top_ten": _mean(outcome.rank <= 10 for outcome in related),
-            "map": _mean(outcome.average_precision for outcome in related),
-            "flagged": _mean(outcome.flagged for outcome in related if calibrated),
+            "missed": sum(not result.right_ranks for result in related),
+            "mean_rank": _mean(min(result.rank, self.depth + 1) for result in related),
+            "first": _mean(result.rank == 1 for result in related),
+            "top_ten": _mean(result.rank <= 10 for result in related),
+            "map": _mean(result.average_precision for result in related),
+            "flagged": _mean(result.flagged for result in related if calibrated),
             "outsiders": len(outsiders),
-            "false_alarms": _mean(outcome.false_alarm for outcome in outsiders if calibrated),
-            "chance_hits": _mean(sum(e <= 1 for e in outcome.evalues) for outcome in outsiders if calibrated),
+            "false_alarms": _mean(result.false_alarm for result in outsiders if calibrated),
+            "chance_hits": _mean(sum(e <= 1 for e in result.evalues) for result in outsiders if calibrated),
         }
 
 
@@ -160,12 +160,12 @@ def measure(
     depth = depth or max(DEPTH, snapshot.works if snapshot.works * len(queries) <= FULLY_RANKED_PAIRS else 0)
     settings = Settings(method=method, top=depth, max_evalue=math.inf, exhaustive=exhaustive, evidence=False)
     members = _members(snapshot, groups, {groups.of(work.id, work.source) for work in queries} - {""})
-    outcomes = []
+    results = []
     for screened in engine.screen(snapshot, queries, settings, runner=runner, progress=progress):
         query = screened.query
         relatives = members.get(groups.of(query.id, query.source), set()) - {(query.id, query.digest)}
-        outcomes.append(Outcome.of(screened, groups, len(relatives)))
-    return Evaluation(tuple(outcomes), snapshot.works, depth)
+        results.append(QueryResult.of(screened, groups, len(relatives)))
+    return Evaluation(tuple(results), snapshot.works, depth)
 
 
 def _members(snapshot: Snapshot, groups: Groups, wanted: set[str]) -> dict[str, set[tuple[str, str]]]:

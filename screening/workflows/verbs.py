@@ -21,10 +21,10 @@ from screening.works import Batch, Skipped, Work
 if TYPE_CHECKING:
     from screening.catalog.changes import Change
 
-Place = PathLike[str] | str
-Piece = Place | Work | list[Work]
+PathText = PathLike[str] | str
+OneWork = PathText | Work | list[Work]
 """One work: its file, the work itself, or the list of one that `read` returns."""
-Inputs = Place | Work | Iterable[Place | Work]
+Inputs = PathText | Work | Iterable[PathText | Work]
 """Files, folders, melody tables or works already read: one, or several."""
 
 # The search and the writer are imported where they are used, since opening a catalog should not load the compiler.
@@ -34,7 +34,7 @@ def add(
     catalog: Path,
     inputs: Inputs,
     *,
-    metadata: Place | None = None,
+    metadata: PathText | None = None,
     track: str | None = None,
     replace_taken: bool = False,
     runner: Runner,
@@ -54,7 +54,7 @@ def screen(
     inputs: Inputs,
     settings: Settings,
     *,
-    metadata: Place | None = None,
+    metadata: PathText | None = None,
     track: str | None = None,
     runner: Runner,
     progress: Progress = silent,
@@ -87,12 +87,12 @@ def screen_works(
     return Screening(tuple(found), tuple(skipped), settings.method, snapshot.version, snapshot.works)
 
 
-def check(snapshot: Snapshot, piece: Piece, settings: Settings, *, track: str | None = None) -> Screened:
+def check(snapshot: Snapshot, piece: OneWork, settings: Settings, *, track: str | None = None) -> Screened:
     """Screen one piece, in this process."""
     return screen_works(snapshot, [_one(piece, track)], settings).queries[0]
 
 
-def compare(query: Piece, work: Piece, *, method: str, track: str | None = None) -> Screening:
+def compare(query: OneWork, work: OneWork, *, method: str, track: str | None = None) -> Screening:
     """One hit, however weak, between two works with no catalog."""
     from screening.search import pair
 
@@ -100,7 +100,7 @@ def compare(query: Piece, work: Piece, *, method: str, track: str | None = None)
     return Screening((Screened(hit.query, (hit,)),), (), method, None, 1)
 
 
-def _one(piece: Piece, track: str | None) -> Work:
+def _one(piece: OneWork, track: str | None) -> Work:
     if isinstance(piece, Work):
         return check_work(piece)
     name, works = ("the list", piece) if isinstance(piece, list) else (piece, read(piece, track=track))
@@ -112,7 +112,7 @@ def _one(piece: Piece, track: str | None) -> Work:
 
 
 def _gather(
-    inputs: Inputs, metadata: Place | None, track: str | None
+    inputs: Inputs, metadata: PathText | None, track: str | None
 ) -> tuple[list[Work], list[Source], list[Skipped]]:
     """The valid works among those that were given as such, the sources in the paths, and what is left out."""
     given = [inputs] if isinstance(inputs, str | PathLike | Work) else list(inputs)

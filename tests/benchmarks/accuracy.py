@@ -79,7 +79,7 @@ def planted():
 
 
 def paper_firsts(**options):
-    return sum(outcome.rank == 1 for name in PAPER_SETS for outcome in evaluated(name, **options).outcomes)
+    return sum(result.rank == 1 for name in PAPER_SETS for result in evaluated(name, **options).results)
 
 
 def passage_f1():
@@ -109,8 +109,8 @@ def prefilter_recall(catalog, queries):
 def targets():
     court, families, versions, outsiders = (evaluated(name).measures() for name in (*AMONG_THEMSELVES, "outsiders"))
     borrowings, by_kind = evaluated("borrowings"), defaultdict(list)
-    for outcome in borrowings.outcomes:
-        by_kind[planted()[outcome.query_id]["kind"]].append(outcome)
+    for result in borrowings.results:
+        by_kind[planted()[result.query_id]["kind"]].append(result)
     kept, of = sum(
         prefilter_recall(catalog_of(*sets_for(name)), works(name)[:: min(n, 3)]) for name, n in SAMPLES.items()
     )

@@ -37,7 +37,7 @@ SWEEPS = {
         1.6 1.72 .6667 4.56 .7317 | 1.7 1.67 .6667 4.48 .7317 | 1.8 1.67 .6667 4.46 .7317 | 2 1.67 .6667 4.43 .7317 |
         2.5 1.72 .6667 4.48 .7317 | 3 1.77 .6667 4.44 .7317""",
 }
-PARTS = {
+VARIANTS = {
     "cost=unit whole=true": "4.17 .3889 5.87 .6829",
     "cost=unit": "2.11 .6111 4.85 .7553",
     "cost=unit downbeat-weight=1.2": "1.83 .6667 4.65 .7561",
@@ -80,7 +80,7 @@ def labelled_set(path, folder, runner):
     works = works_in(path)
     groups = Groups({work.id: work.id.split("_")[0] for work in works}, {}) if path.is_dir() else read_groups([path])[0]
     snapshot = catalog_of(works, folder / path.name, runner)
-    return lambda spec: measure(snapshot, works, groups, method=spec, exhaustive=True, runner=runner).outcomes
+    return lambda spec: measure(snapshot, works, groups, method=spec, exhaustive=True, runner=runner).results
 
 
 def beside(sets, name, specs, printed):
@@ -103,7 +103,7 @@ def printed_tables(sets):
         title: [of_paper(f"{option}={value}", rest) for value, rest in (r.split(maxsplit=1) for r in rows.split("|"))]
         for (title, option), rows in SWEEPS.items()
     }
-    tables["Table 6: parts of the method"] = [of_paper(*row) for row in PARTS.items()]
+    tables["Table 6: parts of the method"] = [of_paper(*row) for row in VARIANTS.items()]
     tables["Table 7: other methods"] = RIVALS
     header = ["Setting", "Set 1, paper", "Set 1, ours", "Set 2, paper", "Set 2, ours"]
     return [section(title, header, [beside(sets, *row) for row in rows]) for title, rows in tables.items()]

@@ -35,11 +35,11 @@ def build_catalog(folder, *tables):
 
 def write_mix(path, share):
     """Outsiders, with this share of them swapped for borrowings of all kinds."""
-    rng, planted, parts = np.random.default_rng(0), round(share * MIX_PIECES), []
+    rng, planted, tables = np.random.default_rng(0), round(share * MIX_PIECES), []
     for name, count in (("outsiders", MIX_PIECES - planted), ("borrowings", planted)):
         table = pq.read_table(MELODIES / f"{name}.parquet")
-        parts.append(table.take(rng.permutation(table.num_rows)[:count]))
-    pq.write_table(pa.concat_tables(parts, promote_options="permissive"), path)
+        tables.append(table.take(rng.permutation(table.num_rows)[:count]))
+    pq.write_table(pa.concat_tables(tables, promote_options="permissive"), path)
     return str(path)
 
 
@@ -91,5 +91,5 @@ def accuracy_rows(background=None, with_versions=None):
 
 
 if __name__ == "__main__":
-    part, *catalog = sys.argv[1:] or ["all"]
-    print_rows({"audit": audit_rows, "duplicates": duplicates_rows, "all": accuracy_rows}[part](*catalog))
+    benchmark, *catalog = sys.argv[1:] or ["all"]
+    print_rows({"audit": audit_rows, "duplicates": duplicates_rows, "all": accuracy_rows}[benchmark](*catalog))

@@ -105,7 +105,7 @@ def test_reindex_mends_it_for_its_old_version_too(catalog):
 
 
 def test_an_index_that_a_later_release_adds_is_built_by_readers_and_stored_by_the_next_write(catalog, monkeypatch):
-    kind = layout.IndexKind(1, lambda batch, parts: {"lines.npy": batch.works["lines"].to_numpy()})
+    kind = layout.IndexKind(1, lambda batch, windows: {"lines.npy": batch.works["lines"].to_numpy()})
     monkeypatch.setitem(layout.INDEXES, "example", kind)
     assert open_index(catalog.snapshot.shards[0], keep=False).read("example", "lines.npy")[29:32].tolist() == [1, 2, 1]
     catalog.add(songs([77]))
@@ -116,8 +116,8 @@ def test_an_index_that_a_later_release_adds_is_built_by_readers_and_stored_by_th
 
 
 def test_an_index_that_a_later_release_changes_is_not_misread(catalog, monkeypatch):
-    def other_postings(batch, parts):
-        files = layout._postings(batch, parts)
+    def other_postings(batch, windows):
+        files = layout._postings(batch, windows)
         return files | {"postings-parts.npy": files["postings-parts.npy"][::-1].copy()}
 
     monkeypatch.setitem(layout.INDEXES, "postings", layout.IndexKind(2, other_postings))

@@ -47,7 +47,7 @@ def test_excel_sees_utf8_and_a_plain_reader_gets_ordinary_ids_unchanged(path):
 def test_no_cell_starts_a_formula_and_text_is_read_back_as_it_was(path, text):
     write_hits(screening(hit(text, title=text)), path)
     (saved,) = read_csv(path)
-    assert not any(part.strip().startswith(tuple("=+-@")) for cell in saved.values() for part in cell.split(";"))
+    assert not any(text.strip().startswith(tuple("=+-@")) for cell in saved.values() for text in cell.split(";"))
     ((_, row),) = read_hits(path)
     assert row["query_id"] == row["work_title"] == text
 

@@ -189,7 +189,7 @@ def test_a_score_covers_all_of_itself_in_any_key_and_tempo(scores, tmp_path):
         joined(*[tune(3, 700)] * 6),
         tune(4, 1025),
     ],
-    ids=["five notes", "drone", "ostinato", "song", "forty verses", "six long verses", "just over a part"],
+    ids=["five notes", "drone", "ostinato", "song", "forty verses", "six long verses", "just over a window"],
 )
 def test_a_long_or_repetitive_line_covers_all_of_itself(melody):
     assert_covers_itself(compare(moved(work("q", melody)), work("w", melody)))

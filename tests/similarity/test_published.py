@@ -80,9 +80,7 @@ def test_segment_distances_are_right_for_the_widest_leaps(length, unit):
     rng = np.random.default_rng(length)
     query, work = (rng.choice([-127, -126, -1, 0, 1, 2, 126, 127], size).astype(np.int8) for size in (66, 150))
     ours, theirs = cut(np.array([0, 66]), length, 32)[1], cut(np.array([0, 5, 150]), length, 2)[1]
-    a, b = (
-        [s[i : i + n].tolist() for i, n in zip(*parts, strict=True)] for s, parts in ((query, ours), (work, theirs))
-    )
+    a, b = ([s[i : i + n].tolist() for i, n in zip(*cuts, strict=True)] for s, cuts in ((query, ours), (work, theirs)))
     expected = [[naive.edit_distance(x, y, lambda p, q: p != q if unit else abs(p - q)) for y in b] for x in a]
     assert whole_distances(query, ours, work, theirs, unit=unit).tolist() == expected
 
@@ -94,8 +92,8 @@ def test_the_best_scores_do_not_depend_on_bounds_or_on_how_lines_are_split(spec,
     works = [song(seed % 70, 5 + seed % 70) for seed in range(90)]
     query, method = in_bars(works[15]), parse(spec).fitted(Census(None, None, [in_bars(*works)]))
     every = scores(method, query, in_bars(*works))
-    parts = [scores(method, query, in_bars(*works[a:b])) for a, b in ((0, 1), (1, 38), (38, 90))]
-    assert np.concatenate(parts).tolist() == every.tolist()
+    batches = [scores(method, query, in_bars(*works[a:b])) for a, b in ((0, 1), (1, 38), (38, 90))]
+    assert np.concatenate(batches).tolist() == every.tolist()
     rows = np.random.default_rng(0).permutation(90)[:80]
     for keep in (1, 5):
         bounded = method.scorer(in_bars(*works))(query, rows, keep)

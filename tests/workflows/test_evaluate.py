@@ -4,7 +4,7 @@ import pytest
 
 from screening.cluster import Runner
 from screening.errors import InputError
-from screening.workflows.evaluate import Evaluation, Outcome, evaluate
+from screening.workflows.evaluate import Evaluation, QueryResult, evaluate
 from tests.music import borrow, tune, write_midi, write_table
 
 
@@ -19,11 +19,11 @@ def version(seed, host):
 
 def test_the_measures_follow_from_the_ranks():
     outcomes = (
-        Outcome("first", 2, (1, 4), True, False, (0.001, 3.0)),
-        Outcome("tenth", 3, (10, 101), False, True, (0.005,)),
-        Outcome("missed", 1, (), False, False, ()),
-        Outcome("outsider", 0, (), False, True, (0.01, 0.9, 1.1)),
-        Outcome("clean outsider", 0, (), False, False, (4.0,)),
+        QueryResult("first", 2, (1, 4), True, False, (0.001, 3.0)),
+        QueryResult("tenth", 3, (10, 101), False, True, (0.005,)),
+        QueryResult("missed", 1, (), False, False, ()),
+        QueryResult("outsider", 0, (), False, True, (0.01, 0.9, 1.1)),
+        QueryResult("clean outsider", 0, (), False, False, (4.0,)),
     )
     assert Evaluation(outcomes, 500, 200).measures() == pytest.approx(
         {

@@ -37,21 +37,21 @@ class Staff:
 
 def to_mei(staff: Staff, systems: Sequence[Sequence[Bar]]) -> str:
     """A score with one system on each page. Each note gets its role and a class such as query-12."""
-    metre, parts = systems[0][0].metre, []
+    metre, elements = systems[0][0].metre, []
     signature = f"{abs(staff.key)}{'s' if staff.key > 0 else 'f'}" if staff.key else "0"
     definition = f'<staffDef n="1" lines="5" {_CLEFS[staff.clef]} keysig="{signature}"/>'
     opening = f"<scoreDef {_metre(metre)}><staffGrp>{definition}</staffGrp></scoreDef>"
     for system in systems:
-        parts.append("<pb/>")
+        elements.append("<pb/>")
         for bar in system:
             if bar.metre != metre:
                 metre = bar.metre
-                parts.append(f"<scoreDef {_metre(metre)}/>")
+                elements.append(f"<scoreDef {_metre(metre)}/>")
             layer = f'<staff n="1"><layer n="1">{_bar(bar, staff)}</layer></staff>'
-            parts.append(f'<measure n="{bar.number}"><mNum>{bar.number}</mNum>{layer}</measure>')
+            elements.append(f'<measure n="{bar.number}"><mNum>{bar.number}</mNum>{layer}</measure>')
     return (
         '<mei xmlns="http://www.music-encoding.org/ns/mei" meiversion="5.1"><meiHead/><music><body><mdiv>'
-        f"<score>{opening}<section>{''.join(parts)}</section></score></mdiv></body></music></mei>"
+        f"<score>{opening}<section>{''.join(elements)}</section></score></mdiv></body></music></mei>"
     )
 
 
@@ -63,17 +63,17 @@ def _bar(bar: Bar, staff: Staff) -> str:
     if not bar.notes:
         return "<mRest/>" if bar.stands_for == 1 else f'<multiRest num="{bar.stands_for}" block="true"/>'
     written: _Accidentals = {}
-    parts = []
+    elements = []
     for group in bar.groups:
         beamed = "".join(_beamed(group, staff, written))
-        parts.append(f'<tuplet num="3" numbase="2">{beamed}</tuplet>' if group.triplet else beamed)
-    return "".join(parts)
+        elements.append(f'<tuplet num="3" numbase="2">{beamed}</tuplet>' if group.triplet else beamed)
+    return "".join(elements)
 
 
 def _beamed(group: Group, staff: Staff, written: _Accidentals) -> Iterator[str]:
     for flagged, run in groupby(group.symbols, lambda symbol: symbol.note is not None and 0 < symbol.ticks < QUARTER):
-        parts = [_symbol(symbol, staff, written) for symbol in run]
-        yield f"<beam>{''.join(parts)}</beam>" if flagged and len(parts) > 1 else "".join(parts)
+        elements = [_symbol(symbol, staff, written) for symbol in run]
+        yield f"<beam>{''.join(elements)}</beam>" if flagged and len(elements) > 1 else "".join(elements)
 
 
 def _symbol(symbol: Symbol, staff: Staff, written: _Accidentals) -> str:

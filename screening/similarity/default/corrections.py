@@ -18,7 +18,7 @@ NEAR_NOTES = 24
 
 
 @dataclass(frozen=True, eq=False)
-class _Piece:
+class _Draft:
     """A passage in the making."""
 
     pairs: Array
@@ -38,37 +38,37 @@ class _Piece:
     def last(self) -> int:
         return int(self.pairs[-1, 0])
 
-    def overlaps(self, other: "_Piece") -> bool:
+    def overlaps(self, other: "_Draft") -> bool:
         return self.first <= other.last and other.first <= self.last
 
     def agreeing(self, among: Array) -> int:
         """How many of the marked pairs agree."""
         return len(set(self.pairs[among, 0].tolist()).intersection(self.same.tolist()))
 
-    def same_within(self, other: "_Piece") -> int:
+    def same_within(self, other: "_Draft") -> int:
         return int(np.searchsorted(self.same, other.last, "right") - np.searchsorted(self.same, other.first))
 
 
 def corrected(matches: list[Match], query: Steps, work: Steps) -> list[Match]:
     """The passages in the query's order, once close copies and then verbatim runs have replaced looser readings."""
-    reading, runs = _Reading(query, work, matches), verbatim_runs(query, work)
+    passages, runs = _Passages(query, work, matches), verbatim_runs(query, work)
     for pairs in close_copies(query, work, runs):
-        for in_one_key in reading.split_by_key(with_changed_notes(pairs)):
-            reading.offer_copy(in_one_key)
-    reading.tidy()
+        for in_one_key in passages.split_by_key(with_changed_notes(pairs)):
+            passages.offer_copy(in_one_key)
+    passages.tidy()
     for pairs in runs:
-        reading.offer_run(pairs)
-    reading.tidy()
-    reading.settle_overlaps()
-    return [Match(piece.pairs, piece.score) for piece in reading.pieces]
+        passages.offer_run(pairs)
+    passages.tidy()
+    passages.settle_overlaps()
+    return [Match(draft.pairs, draft.score) for draft in passages.drafts]
 
 
-class _Reading:
+class _Passages:
     """The passages of two lines. They share no query note."""
 
     def __init__(self, query: Steps, work: Steps, matches: list[Match]) -> None:
         self.query, self.work = query, work
-        self.pieces = [self._piece(match.pairs, match.score) for match in matches]
+        self.drafts = [self._draft(match.pairs, match.score) for match in matches]
         self.linked = np.zeros(len(query.pitch), np.bool_)
         """The query's notes that are shown as the same as the work's."""
 
@@ -81,8 +81,8 @@ class _Reading:
 
     def offer_copy(self, pairs: Array) -> None:
         """Show a close copy, unless it is mere stock, or a longer passage already shows it as well."""
-        copy = self._piece(pairs)
-        rivals = [piece for piece in self.pieces if piece.overlaps(copy)]
+        copy = self._draft(pairs)
+        rivals = [draft for draft in self.drafts if draft.overlaps(copy)]
         shown = any(len(p.same) > len(copy.same) + GAP_NOTES and p.same_within(copy) >= len(copy.same) for p in rivals)
         if not shown and (rivals or copy.score >= LEAST_BITS):
             self._lay(copy)
@@ -92,42 +92,42 @@ class _Reading:
         missing = pairs[~self.linked[pairs[:, 0]], 0]
         if not len(missing):
             return
-        run = self._piece(pairs)
-        rivals = [piece for piece in self.pieces if piece.overlaps(run)]
-        crossed = sum(np.count_nonzero((missing >= piece.first) & (missing <= piece.last)) for piece in rivals)
+        run = self._draft(pairs)
+        rivals = [draft for draft in self.drafts if draft.overlaps(run)]
+        crossed = sum(np.count_nonzero((missing >= draft.first) & (missing <= draft.last)) for draft in rivals)
         # One changed note may make a copy equal another verse, and a note or two at its end may match there by chance.
         wronged = crossed > 1 or len(missing) >= LEAST_NOTES
         tuneful = len(set(self.query.pitch[pairs[:, 0]].tolist())) >= SURE_PITCHES
-        telling = run.score >= LEAST_BITS or (tuneful and (rivals or any(_near(run, p) for p in self.pieces)))
-        if (wronged and telling) or any(_holds(run, piece) for piece in rivals):
+        telling = run.score >= LEAST_BITS or (tuneful and (rivals or any(_near(run, p) for p in self.drafts)))
+        if (wronged and telling) or any(_holds(run, draft) for draft in rivals):
             self._lay(run)
 
     def tidy(self) -> None:
-        """Join the pieces that continue each other, and drop the small remnants."""
+        """Join the drafts that continue each other, and drop the small remnants."""
         self._join()
-        self.pieces = [self._trimmed(p) for p in self.pieces if not p.remnant or len(p.same) >= RUN_NOTES]
+        self.drafts = [self._trimmed(p) for p in self.drafts if not p.remnant or len(p.same) >= RUN_NOTES]
         self._join()
         self.linked[:] = False
-        for piece in self.pieces:
-            self.linked[piece.same] = True
+        for draft in self.drafts:
+            self.linked[draft.same] = True
 
     def settle_overlaps(self) -> None:
         """Where a passage strays on to work notes that its neighbour has exactly, it gives them up."""
-        for place in range(len(self.pieces) - 1):
-            a, b = self.pieces[place : place + 2]
+        for place in range(len(self.drafts) - 1):
+            a, b = self.drafts[place : place + 2]
             if _near(a, b) and a.pairs[0, 1] < b.pairs[0, 1] <= a.pairs[-1, 1] < b.pairs[-1, 1]:
                 tail, head = a.pairs[:, 1] >= b.pairs[0, 1], b.pairs[:, 1] <= a.pairs[-1, 1]
                 for own, straying, other, held in ((place, tail, b, head), (place + 1, head, a, tail)):
-                    piece = self.pieces[own]
-                    agreeing, exact = piece.agreeing(straying), other.agreeing(held)
-                    if exact == held.sum() and agreeing < min(exact, RUN_NOTES, len(piece.same) - 1):
-                        self.pieces[own] = self._trimmed(self._rest(piece, piece.pairs[~straying]))
+                    draft = self.drafts[own]
+                    agreeing, exact = draft.agreeing(straying), other.agreeing(held)
+                    if exact == held.sum() and agreeing < min(exact, RUN_NOTES, len(draft.same) - 1):
+                        self.drafts[own] = self._trimmed(self._rest(draft, draft.pairs[~straying]))
                         break
 
     def _shifts(self, pairs: Array) -> Array:
         return np.asarray((self.query.pitch[pairs[:, 0]] - self.work.pitch[pairs[:, 1]]) % 12)
 
-    def _piece(self, pairs: Array, score: float | None = None, *, remnant: bool = False) -> _Piece:
+    def _draft(self, pairs: Array, score: float | None = None, *, remnant: bool = False) -> _Draft:
         """Without a score, it earns what the strict alignment gives notes that agree."""
         shifts = self._shifts(pairs)
         shift = int(np.bincount(shifts).argmax())
@@ -135,64 +135,64 @@ class _Reading:
         if score is None:
             bits = (self.query.bits[ours[1:]] + self.work.bits[theirs[1:]]) / 2
             score = float(np.sum(0.9 * bits + BONUS))
-        return _Piece(pairs, score, shift, ours, remnant)
+        return _Draft(pairs, score, shift, ours, remnant)
 
-    def _rest(self, piece: _Piece, pairs: Array) -> _Piece:
-        """What is left of a piece, with its share of the score."""
-        rest = self._piece(pairs, 0.0, remnant=True)
-        return replace(rest, score=piece.score * piece.same_within(rest) / len(piece.same))
+    def _rest(self, draft: _Draft, pairs: Array) -> _Draft:
+        """What is left of a draft, with its share of the score."""
+        rest = self._draft(pairs, 0.0, remnant=True)
+        return replace(rest, score=draft.score * draft.same_within(rest) / len(draft.same))
 
-    def _lay(self, new: _Piece) -> None:
-        """Other pieces give up its query notes, and the work's notes at its two ends."""
-        pieces, (work_first, work_last) = [new], new.pairs[[0, -1], 1]
-        for piece in self.pieces:
-            if not piece.overlaps(new):
-                pieces.append(piece)
+    def _lay(self, new: _Draft) -> None:
+        """Other drafts give up its query notes, and the work's notes at its two ends."""
+        drafts, (work_first, work_last) = [new], new.pairs[[0, -1], 1]
+        for draft in self.drafts:
+            if not draft.overlaps(new):
+                drafts.append(draft)
                 continue
-            ours, theirs = piece.pairs.T
+            ours, theirs = draft.pairs.T
             before = (ours < new.first) & ~((ours >= new.first - GAP_NOTES) & _within_gap(theirs - work_first))
             after = (ours > new.last) & ~((ours <= new.last + GAP_NOTES) & _within_gap(work_last - theirs))
-            self.linked[piece.same] = False
-            for rest in (piece.pairs[before], piece.pairs[after]):
+            self.linked[draft.same] = False
+            for rest in (draft.pairs[before], draft.pairs[after]):
                 if len(rest):
-                    pieces.append(self._rest(piece, rest))
-                    self.linked[pieces[-1].same] = True
-        self.pieces, self.linked[new.same] = pieces, True
+                    drafts.append(self._rest(draft, rest))
+                    self.linked[drafts[-1].same] = True
+        self.drafts, self.linked[new.same] = drafts, True
 
     def _join(self) -> None:
-        joined: list[_Piece] = []
-        for piece in sorted(self.pieces, key=lambda piece: piece.first):
-            if joined and joined[-1].shift == piece.shift:
+        joined: list[_Draft] = []
+        for draft in sorted(self.drafts, key=lambda draft: draft.first):
+            if joined and joined[-1].shift == draft.shift:
                 before = joined[-1]
-                down, across = (piece.pairs[0] - before.pairs[-1] - 1).tolist()
+                down, across = (draft.pairs[0] - before.pairs[-1] - 1).tolist()
                 if across >= 0 and max(down, across) <= GAP_NOTES:
                     between = before.pairs[-1] + np.arange(1, 1 + down * (down == across))[:, None]
-                    pairs, remnant = np.vstack((before.pairs, between, piece.pairs)), before.remnant and piece.remnant
-                    joined[-1] = self._piece(pairs, before.score + piece.score, remnant=remnant)
+                    pairs, remnant = np.vstack((before.pairs, between, draft.pairs)), before.remnant and draft.remnant
+                    joined[-1] = self._draft(pairs, before.score + draft.score, remnant=remnant)
                     continue
-            joined.append(piece)
-        self.pieces = joined
+            joined.append(draft)
+        self.drafts = joined
 
-    def _trimmed(self, piece: _Piece) -> _Piece:
+    def _trimmed(self, draft: _Draft) -> _Draft:
         """A passage starts and ends on notes that agree."""
-        ours = piece.pairs[:, 0]
-        if len(piece.same) < 2 or (piece.same[0], piece.same[-1]) == (piece.first, piece.last):
-            return piece
-        return self._piece(piece.pairs[(ours >= piece.same[0]) & (ours <= piece.same[-1])], piece.score)
+        ours = draft.pairs[:, 0]
+        if len(draft.same) < 2 or (draft.same[0], draft.same[-1]) == (draft.first, draft.last):
+            return draft
+        return self._draft(draft.pairs[(ours >= draft.same[0]) & (ours <= draft.same[-1])], draft.score)
 
 
 def _within_gap(notes: Array) -> Array:
     return np.asarray((notes >= 0) & (notes < GAP_NOTES))
 
 
-def _near(run: _Piece, piece: _Piece) -> bool:
+def _near(run: _Draft, draft: _Draft) -> bool:
     """Whether they are in one key, and close together in both lines."""
-    apart = np.maximum(run.pairs[0] - piece.pairs[-1], piece.pairs[0] - run.pairs[-1])
-    return run.shift == piece.shift and bool(apart.max() <= NEAR_NOTES)
+    apart = np.maximum(run.pairs[0] - draft.pairs[-1], draft.pairs[0] - run.pairs[-1])
+    return run.shift == draft.shift and bool(apart.max() <= NEAR_NOTES)
 
 
-def _holds(run: _Piece, piece: _Piece) -> bool:
-    """Whether the run is the piece's own reading carried further, or takes in the whole piece."""
-    own = piece.pairs[(piece.pairs[:, 0] >= run.first) & (piece.pairs[:, 0] <= run.last)]
+def _holds(run: _Draft, draft: _Draft) -> bool:
+    """Whether the run is the draft's own reading carried further, or takes in the whole draft."""
+    own = draft.pairs[(draft.pairs[:, 0] >= run.first) & (draft.pairs[:, 0] <= run.last)]
     follows = np.count_nonzero(own[:, 1] - own[:, 0] == run.pairs[0, 1] - run.first)
-    return len(own) == len(piece.pairs) or bool(run.shift == piece.shift and 2 * follows > len(own))
+    return len(own) == len(draft.pairs) or bool(run.shift == draft.shift and 2 * follows > len(own))

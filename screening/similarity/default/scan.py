@@ -22,8 +22,8 @@ FULL = 255
 """A score that has saturated: the true one may be any higher."""
 SAME_RHYTHM, NEAR_RHYTHM = 2, 10
 """In sixteenths of a doubling: within 9%, and within the gap between even and dotted notes."""
-PIECE_FLOOR = 28
-"""Half bits that an alignment must pass to count as one of several scattered pieces."""
+FRAGMENT_FLOOR = 28
+"""Half bits that an alignment must pass to count as one of several scattered fragments."""
 WIDEST, NO_INTERVAL = 60, 64
 """Intervals are clipped to five octaves. A window's first notes have none, which matches nothing."""
 
@@ -68,7 +68,7 @@ class Profile:
         return min(int(self.rows[:, 4:6].sum()), FULL)
 
     def scan(self, lines: Contours, windows: Array) -> Array:
-        """Three scores for each of these windows: the strict alignment, its scattered pieces, and the loose one."""
+        """Three scores for each of these windows: the strict alignment, its scattered fragments, and the loose one."""
         return _scan(self.rows, self.key, windows, lines.start, lines.notes, lines.keys)
 
 
@@ -154,11 +154,11 @@ def _keep(table: Array, alignment: int, row: int, at: int, scores: Array) -> Non
 
 @inline
 def _collect(table: Array, at: int, count: int) -> tuple[int, int, int]:
-    strict, pieces, loose = ZERO, 0, ZERO
+    strict, fragments, loose = ZERO, 0, ZERO
     for k in range(0, count, 64):
         inside = load(LANE, 0) < min(count - k, 64)
         best = where(inside, load(table, STRICT + BEST + at + k), ZERO)
         strict = max(strict, largest(best))
-        pieces += total(maximum(best - (ZERO + PIECE_FLOOR), 0))
+        fragments += total(maximum(best - (ZERO + FRAGMENT_FLOOR), 0))
         loose = max(loose, largest(where(inside, load(table, LOOSE + BEST + at + k), ZERO)))
-    return strict - ZERO, pieces, loose - ZERO
+    return strict - ZERO, fragments, loose - ZERO

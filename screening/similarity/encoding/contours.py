@@ -47,7 +47,7 @@ class Contours:
         """The notes of one window."""
         return self.notes[:, self.start[row] : self.start[row + 1]]
 
-    def sound(self) -> bool:
+    def well_formed(self) -> bool:
         """Whether kernels can walk these arrays without leaving them. Stored ones may be damaged, or a stranger's."""
         lengths = np.diff(self.start)
         return bool(

@@ -93,7 +93,7 @@ def wilson(flagged: int, judged: int) -> tuple[float, float]:
     if not judged:
         return 0.0, 1.0
     centre, width = flagged + Z_95**2 / 2, Z_95 * math.sqrt(flagged * (judged - flagged) / judged + Z_95**2 / 4)
-    low, high = ((centre + side * width) / (judged + Z_95**2) for side in (-1, 1))
+    low, high = ((centre + sign * width) / (judged + Z_95**2) for sign in (-1, 1))
     return (low if flagged else 0.0), min(high, 1.0)
 
 
