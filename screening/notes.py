@@ -1,10 +1,13 @@
 """Melodic lines and their place in time. Onsets and durations are in quarter notes."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from screening.arrays import Float64s, Int64s
+from screening.beats import BAR_TOLERANCE, bars_passed, run_holding
 
 Array = NDArray[Any]
 
@@ -12,8 +15,6 @@ MIN_NOTES = 5
 """The shortest line that can be screened."""
 ASSUMED_BAR_LENGTH = 4.0
 ASSUMED_TEMPO_QPM = 120.0
-BAR_TOLERANCE = 1e-3
-"""Quarter notes by which a stored onset may fall short of the bar line that it sits on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,14 @@ class Line:
         return len(self.pitch)
 
 
+class Bars(NamedTuple):
+    """The bar that holds each of some onsets: its printed number, and its start and length in quarter notes."""
+
+    number: Int64s
+    start: Float64s
+    length: Float64s
+
+
 @dataclass(frozen=True)
 class Timeline:
     """Bars and tempo. Where the input gives none the tuples are empty, and 4/4 at 120 is assumed.
@@ -47,20 +56,21 @@ class Timeline:
     tempo_onset: tuple[float, ...] = ()
     tempo_qpm: tuple[float, ...] = ()
 
-    def bars(self, onset: Array) -> tuple[Array, Array, Array]:
-        """The number, start and length of the bar that holds each onset."""
+    def bars(self, onset: Array) -> Bars:
+        """The bar that holds each onset."""
         starts = np.array(self.bar_onset or (0.0,))
-        time = np.asarray(onset, np.float64) + BAR_TOLERANCE
-        run = np.maximum(np.searchsorted(starts, time, side="right") - 1, 0)
+        time = np.asarray(onset, np.float64)
+        run = run_holding(starts, time)
         length = np.array(self.bar_length or (ASSUMED_BAR_LENGTH,))[run]
-        passed = np.floor((time - starts[run]) / length)
-        return np.array(self.bar_number or (1,))[run] + passed.astype(np.int64), starts[run] + passed * length, length
+        passed = bars_passed(time - starts[run], length)
+        number = np.array(self.bar_number or (1,))[run] + passed.astype(np.int64)
+        return Bars(number, starts[run] + passed * length, length)
 
     def bar_runs(self, first_onset: float, last_onset: float) -> tuple[tuple[int, int], ...]:
         """The bars from one onset to another in the order played: the first and last of each run between two jumps."""
         starts = np.unique(self.bar_onset[1:])
         starts = starts[(starts > first_onset + BAR_TOLERANCE) & (starts <= last_onset + BAR_TOLERANCE)]
-        firsts = self.bars(np.append(first_onset, starts))[0].tolist()
+        firsts = self.bars(np.append(first_onset, starts)).number.tolist()
         lasts, last_start, length = self.bars(np.append(starts - 2 * BAR_TOLERANCE, last_onset))
         unfinished = starts < (last_start + length)[:-1] - BAR_TOLERANCE
         runs = [(firsts[0], int(lasts[0]))]

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from screening.notes import BAR_TOLERANCE, Array, Line, Notes, Timeline, offsets, ranges
+from screening.beats import BAR_TOLERANCE, bars_passed, run_holding
+from screening.notes import Array, Line, Notes, Timeline, offsets, ranges
 
 MAX_LINES = 4
 """The most lines that a work keeps."""
@@ -203,11 +204,10 @@ class Batch:
         first_note = offsets(counts)
         for work in np.flatnonzero(runs > 1):
             own = slice(*first_note[work : work + 2])
-            changes = run_onset[first_run[work] + 1 : first_run[work + 1]]
-            run[own] += np.searchsorted(changes, onset[own] + BAR_TOLERANCE, side="right")
+            run[own] += run_holding(run_onset[first_run[work] : first_run[work + 1]], onset[own])
         length = np.append(run_length, np.nan)[run]
         since = onset - np.append(run_onset, np.nan)[run]
-        return np.maximum(since - np.floor((since + BAR_TOLERANCE) / length) * length, 0), length
+        return np.maximum(since - bars_passed(since, length) * length, 0), length
 
 
 def _typed(values: Array | None, kind: type) -> Array | None:

@@ -23,6 +23,7 @@ from screening.errors import CatalogError
 from screening.notes import Array
 from screening.progress import Progress, silent
 from screening.reading.sources import Source
+from screening.reading.text import first_few
 from screening.works import WORKS, Batch, Skipped
 
 __all__ = ["Change", "VersionConflict", "add", "add_records", "create", "remove"]
@@ -117,7 +118,7 @@ def remove(
         present = {place for _, _, places in found for place in places.tolist()}
         missing[:] = [id for place, id in enumerate(wanted) if place not in present]
         if missing and not present:
-            raise CatalogError(f"{snapshot.path} has no work with the id {_some(missing)}")
+            raise CatalogError(f"{snapshot.path} has no work with the id {first_few(missing, 5)}")
         shards = _without(snapshot.shards, {shard: rows for shard, rows, _ in found})
         return dataclasses.replace(snapshot.manifest, shards=tuple(shards))
 
@@ -206,9 +207,5 @@ def _recorded(
 
 
 def _disputes(ids: Sequence[str]) -> list[str]:
-    warning = f"kept the stored metadata of {_some(ids)} where the input differs; --replace takes the input's"
+    warning = f"kept the stored metadata of {first_few(ids, 5)} where the input differs; --replace takes the input's"
     return [warning] if ids else []
-
-
-def _some(ids: Sequence[str]) -> str:
-    return ", ".join(map(repr, ids[:5])) + (f" and {len(ids) - 5:,} more" if len(ids) > 5 else "")

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from screening.notes import BAR_TOLERANCE, Timeline
+from screening.beats import BAR_TOLERANCE
+from screening.notes import Timeline
 from screening.reading.limits import MAX_NOTES, MAX_QUARTERS, MAX_SCORE_NOTES, check_limit
 from screening.reading.pieces import Part, Piece
 

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from screening.beats import BAR_TOLERANCE
 from screening.errors import InputError
-from screening.notes import ASSUMED_BAR_LENGTH, ASSUMED_TEMPO_QPM, BAR_TOLERANCE, Array, Timeline, offsets
+from screening.notes import ASSUMED_BAR_LENGTH, ASSUMED_TEMPO_QPM, Array, Timeline, offsets
 from screening.reading import midi_events as ev
 from screening.reading.limits import MAX_NOTES, MAX_QUARTERS, MAX_TRACKS, check_limit
 from screening.reading.midi_chunks import Chunks, find_chunks

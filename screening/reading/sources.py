@@ -19,7 +19,7 @@ from screening.reading.formats import NOT_MUSIC, TABLE, format_of, seconds_per_b
 from screening.reading.metadata import Entry, match_entries, read_metadata
 from screening.reading.pieces import Reading, reason_for
 from screening.reading.tables import Slice, find_slices, read_slice
-from screening.reading.text import path_text
+from screening.reading.text import first_few, path_text
 from screening.works import Batch, Metadata, Skipped, Work
 
 SECONDS_PER_TABLE_NOTE = 1e-7
@@ -84,8 +84,7 @@ def find_sources(
         elif file.reason == NOT_MUSIC and file.path.suffix.lower() != ".csv":
             names.append(file.name)
     if names:
-        more = f" and {len(names) - 3:,} more" if names[3:] else ""
-        log.warning("Passed over as not music: %s%s", ", ".join(map(repr, names[:3])), more)
+        log.warning("Passed over as not music: %s", first_few(names))
     strays = [
         Skipped(path_text(row.csv), f"line {row.line}: {row.file!r} matches no file", row.id) for row in unmatched
     ]

@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from collections.abc import Sequence
 from pathlib import PurePath
 
 ENCODINGS = (
@@ -35,6 +36,11 @@ def decode(data: bytes, encoding: str | None = None) -> str:
 def printable(text: str) -> str:
     """Users' text without the control characters that a terminal would obey."""
     return "".join(c if c.isprintable() or c in "\n\t" or unicodedata.category(c) == "Zs" else "\ufffd" for c in text)
+
+
+def first_few(names: Sequence[str], most: int = 3) -> str:
+    """Names for a message, in quotes: 'a', 'b', 'c' and 12 more."""
+    return ", ".join(map(repr, names[:most])) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
 def path_text(path: PurePath | str) -> str:

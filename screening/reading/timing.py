@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from screening.beats import cheapest_divisions
 from screening.notes import Array
 from screening.reading.pieces import Part
 
@@ -37,8 +38,6 @@ def _nearest(onset: Array, variance: float) -> Array:
     """Each beat gets the grid that best explains its onsets, given how loosely they are played."""
     beat = np.unique(np.floor(onset + 1 / 16), return_inverse=True)[1]
     snapped = np.array([np.round(grid * onset) / grid for grid in GRIDS])
-    costs = [
-        np.bincount(beat, (times - onset) ** 2) + 2 * variance * odds
-        for times, odds in zip(snapped, GRIDS.values(), strict=True)
-    ]
-    return np.asarray(snapped[np.argmin(costs, axis=0)[beat], np.arange(len(onset))])
+    costs = 2 * variance * np.array(list(GRIDS.values()))[:, None]
+    chosen = cheapest_divisions((snapped - onset) ** 2, beat, costs)
+    return np.asarray(snapped[chosen[beat], np.arange(len(onset))])

@@ -26,7 +26,7 @@ class Roll:
 
     @cached_property
     def _extent(self) -> tuple[float, float]:
-        start = float(self.timeline.bars(self.line.onset[:1])[1][0])
+        start = float(self.timeline.bars(self.line.onset[:1]).start[0])
         return start, max(float((self.line.onset + self.line.duration).max()), start + 1)
 
     @cached_property
@@ -60,7 +60,7 @@ class Roll:
     def ticks(self) -> list[tuple[float, int, str]]:
         """Some bar lines, each with its place, number and time. They are 1, 2, 4, 8 or more bars apart."""
         start, stop = self._extent
-        length = float(self.timeline.bars(np.array([(start + stop) / 2]))[2][0])
+        length = float(self.timeline.bars(np.array([(start + stop) / 2])).length[0])
         step = length * 2 ** max(math.ceil(math.log2((stop - start) / length / MOST_TICKS)), 0)
         numbers, onsets, _ = self.timeline.bars(np.arange(start, stop - (stop - start) / MOST_TICKS * 0.7, step))
         times = map(clock, self.timeline.seconds(onsets).tolist())

@@ -5,6 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from screening.reading.text import first_few
+
 if TYPE_CHECKING:  # The command line imports this module before it needs NumPy.
     from screening.search.hits import Hit, PriorArt, PriorWork, Screening, Span
 
@@ -114,8 +116,7 @@ def left_out(screening: Screening) -> str:
 
 def in_the_catalog(screening: Screening) -> str:
     """A sentence on the queries that are entries of the catalog, if there are any."""
-    ids = [repr(screened.query.id) for screened in screening.queries if screened.itself]
+    ids = [screened.query.id for screened in screening.queries if screened.itself]
     if not ids:
         return ""
-    names = ", ".join(ids[:3]) + (f" and {len(ids) - 3:,} more" if ids[3:] else "")
-    return f"{names} {'are' if ids[1:] else 'is'} in the catalog already, with the same id and notes."
+    return f"{first_few(ids)} {'are' if ids[1:] else 'is'} in the catalog already, with the same id and notes."

@@ -14,13 +14,14 @@ import numpy as np
 
 from screening.notes import Array
 from screening.search.hits import Hit, Passage
+from screening.search.runs import interval_runs, intervals
 from screening.search.settings import Settings
 
 STRETCH_NOTES = 8
 """A hit matches a stretch of its own if so many of its notes, or half of them, still have room. Fewer may only be the
 notes by which its passages happen to run further than the others'."""
-RUN_INTERVALS, COPY_SHARE = 6, 0.5
-"""Two lines are copies of one song if this share of the longer's runs of so many intervals is in both."""
+COPY_SHARE = 0.5
+"""Two lines are copies of one song if this share of the longer one's `interval_runs` is in both."""
 
 
 @dataclass(eq=False)
@@ -45,13 +46,14 @@ class _Applicant:
             marks[slice(*passage.query.notes)] = True
         return marks
 
-    @cached_property
-    def intervals(self) -> bytes:
-        return np.diff(self.hit.work.lines[self.hit.work_line].pitch).astype(np.int8).tobytes()
+    @property
+    def pitch(self) -> Array:
+        """The pitches of the work's line."""
+        return self.hit.work.lines[self.hit.work_line].pitch
 
     @cached_property
     def runs(self) -> set[bytes]:
-        return {self.intervals[at : at + RUN_INTERVALS] for at in range(len(self.intervals) - RUN_INTERVALS + 1)}
+        return interval_runs(self.pitch)
 
     @property
     def day(self) -> date:
@@ -74,7 +76,7 @@ class _Places:
 
     def admit(self, applicant: _Applicant, *, assured: bool) -> bool:
         """Give a flagged hit a place, or count it as left out."""
-        key = applicant.intervals, round(applicant.hit.score, 3)
+        key = intervals(applicant.pitch), round(applicant.hit.score, 3)
         if (rival := self.refused.get(key) or self._rival(applicant)) and not assured:
             self.refused[key] = rival
             self.losers.append((applicant, rival))

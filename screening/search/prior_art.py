@@ -13,12 +13,13 @@ from screening.catalog.index import Index, open_index
 from screening.notes import Array
 from screening.search.hits import Hit, Passage, PriorArt, PriorWork
 from screening.search.holders import LEAST_NOTES, Holders, Wanted
+from screening.search.runs import interval_runs
 from screening.search.scope import Scope
 
 MOST_WORKS = 200
 """No further shard is searched once so many songs contain a passage: it is commonplace."""
 LISTED = 3
-SONG_INTERVALS, SAME_SONG, LEAST_SHARED_RUNS = 6, 0.3, 4
+SAME_SONG, LEAST_SHARED_RUNS = 0.3, 4
 """Two lines are one song if, the passage apart, this share of the shorter's runs of so many intervals is in both, and
 more of them than a few notes beside the passage would give by chance."""
 WEAK_RANK, WEAK_EVALUE = 3, 1.0
@@ -90,7 +91,8 @@ class _Inquiry:
     def _songs(self) -> tuple["_Songs", set[int]]:
         """The songs met so far, and the numbers of the hit's own."""
         work, query = self.hit.work.lines[self.hit.work_line].pitch, self.hit.query.lines[self.hit.query_line].pitch
-        songs = _Songs(_runs(work[slice(*self.passage.work.notes)]) | _runs(query[slice(*self.passage.query.notes)]))
+        in_work, in_query = work[slice(*self.passage.work.notes)], query[slice(*self.passage.query.notes)]
+        songs = _Songs(interval_runs(in_work) | interval_runs(in_query))
         return songs, {songs.number(work), songs.number(query)}
 
 
@@ -103,11 +105,6 @@ def _spokesman(copies: list[PriorWork]) -> PriorWork:
     return min(copies, key=lambda work: (not (work.older or work.public_domain), _age(work)))
 
 
-def _runs(pitch: Array) -> set[bytes]:
-    intervals = np.diff(pitch).astype(np.int8).tobytes()
-    return {intervals[at : at + SONG_INTERVALS] for at in range(len(intervals) - SONG_INTERVALS + 1)}
-
-
 @dataclass
 class _Songs:
     """Numbers lines so that the copies of one song share a number. Lines that are little but the passage are song 0."""
@@ -117,7 +114,7 @@ class _Songs:
     song_of: dict[bytes, int] = field(default_factory=dict)
 
     def number(self, pitch: Array) -> int:
-        whole = _runs(pitch)
+        whole = interval_runs(pitch)
         runs = whole - self.passage
         in_common = Counter(self.song_of[run] for run in self.song_of.keys() & runs)
         for song, shared in sorted(in_common.items(), key=lambda item: (-item[1], item[0])):

@@ -14,10 +14,10 @@ from screening.reading.sources import Source, find_sources, read_sources
 from screening.report.csv_file import write_csv
 from screening.report.hits_csv import write_hits
 from screening.report.pages import write_report
-from screening.search import engine
 from screening.search.hits import Screening
 from screening.search.settings import Settings
 from screening.workflows.demo_tunes import Tune, load_tunes
+from screening.workflows.verbs import screen_works
 
 MARKER = ".melscreen-demo"
 """The file by which the demo knows a folder as its own."""
@@ -44,8 +44,7 @@ def run_demo(folder: Path, *, progress: Progress = silent) -> Demo:
         changes.add(catalog, _written(folder / "tunes", tunes), replace=True, runner=runner, progress=progress)
         queries, skipped = read_sources(_written(new, pieces))
         with Snapshot.open(catalog) as snapshot:
-            found = tuple(engine.screen(snapshot, list(queries), settings, runner=runner, progress=progress))
-            screening = Screening(found, tuple(skipped), settings.method, snapshot.version, snapshot.works)
+            screening = screen_works(snapshot, list(queries), settings, runner, progress, skipped=skipped)
         write_hits(screening, hits)
         report = write_report(screening, folder / "report", runner=runner, progress=progress)
     return Demo(pieces, screening, new, catalog, hits, report)

@@ -44,7 +44,7 @@ def _as_json(reading: "Reading") -> dict[str, Any]:
     lines = [
         {"name": line.name, "reason": reason, "pitch": line.pitch.tolist()}
         | {name: getattr(line, name).astype(float).round(6).tolist() for name in ("onset", "duration")}
-        | {"bar": work.timeline.bars(line.onset)[0].tolist()}
+        | {"bar": work.timeline.bars(line.onset).number.tolist()}
         for line, reason in zip(work.lines, reading.reasons, strict=True)
     ]
     about = {"id": work.id, "title": work.metadata.title, "seconds": round(_seconds(reading), 3)}
@@ -65,7 +65,7 @@ def _as_text(reading: "Reading") -> str:
 
 
 def _summary(line: "Line", timeline: "Timeline") -> str:
-    bars = timeline.bars(line.onset)[0]
+    bars = timeline.bars(line.onset).number
     opening = " ".join(f"{NOTE_NAMES[pitch % 12]}{pitch // 12 - 1}" for pitch in line.pitch[:OPENING_NOTES].tolist())
     return f"{len(line)} notes in bars {bars.min()} to {bars.max()}: {opening}{' ...' * (len(line) > OPENING_NOTES)}"
 

@@ -2,10 +2,12 @@
 
 from bisect import bisect_right
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 
 import numpy as np
 
+from screening.arrays import Float64s, Int64s
+from screening.beats import cheapest_divisions
 from screening.notes import Array, Line, Timeline, offsets
 
 QUARTER = 24
@@ -56,23 +58,24 @@ class GridNote:
 
 def quantise(line: Line, timeline: Timeline, notes: range) -> tuple[list[GridBar], list[GridNote]]:
     """These notes and their neighbours on the simplest grid that fits them."""
-    if timeline.bars(line.onset[notes])[2].min() < SHORTEST_BAR:
+    if timeline.bars(line.onset[notes]).length.min() < SHORTEST_BAR:
         timeline = Timeline()
     near = _with_context(line, timeline, notes)
     onset = line.onset[near.start : near.stop].astype(np.float64)
-    duration = np.minimum(line.duration[near.start : near.stop], LONGEST_NOTE_BARS * timeline.bars(onset)[2])
+    duration = np.minimum(line.duration[near.start : near.stop], LONGEST_NOTE_BARS * timeline.bars(onset).length)
     numbers, times, counts = _bars_touched(timeline, onset, duration)
     lengths = np.clip(np.diff(times) / counts, THIRTY_SECOND / QUARTER, LONGEST_BAR)
     edges = offsets(np.rint(lengths * QUARTER / THIRTY_SECOND).astype(np.int64) * THIRTY_SECOND)
     starts, stops = np.interp(onset, times, edges), np.interp(onset + duration, times, edges)
-    lilts, caution, positions = _lilts(line, timeline), _caution(starts), starts.tolist()
+    in_six_eight = _is_in_six_eight(line, timeline)
+    by_bar = [_beat_starts(start, stop, in_six_eight=in_six_eight) for start, stop in pairwise(edges.tolist())]
+    beats = _beats(np.array([*chain(*by_bar), edges[-1]]), starts)
+    remaining = iter(beats)
     bars = [
-        GridBar(number, _beats(start, stop, positions, lilts=lilts, caution=caution), count)
-        for number, count, (start, stop) in zip(
-            numbers.tolist(), counts.tolist(), pairwise(edges.tolist()), strict=True
-        )
+        GridBar(number, tuple(islice(remaining, len(own))), count)
+        for number, count, own in zip(numbers.tolist(), counts.tolist(), by_bar, strict=True)
     ]
-    return bars, _place([beat for bar in bars for beat in bar.beats], near, positions, stops.tolist())
+    return bars, _place(beats, near, starts.tolist(), stops.tolist())
 
 
 def _with_context(line: Line, timeline: Timeline, notes: range) -> range:
@@ -96,9 +99,9 @@ def _bars_touched(timeline: Timeline, onset: Array, duration: Array) -> tuple[Ar
     return numbers[first], times, np.maximum(np.rint(np.diff(times) / lengths[first]), 1).astype(np.int64)
 
 
-def _lilts(line: Line, timeline: Timeline) -> bool:
+def _is_in_six_eight(line: Line, timeline: Timeline) -> bool:
     """Whether bars of three quarters are in 6/8: a timeline knows only their length, so ask where long notes fall."""
-    eighth = np.rint((line.onset - timeline.bars(line.onset)[1]) * 2).astype(np.int64) % 6
+    eighth = np.rint((line.onset - timeline.bars(line.onset).start) * 2).astype(np.int64) % 6
     weight = np.bincount(eighth, line.duration, minlength=6)
     return bool(weight[3] > max(weight[2], weight[4]))
 
@@ -108,27 +111,25 @@ def _caution(starts: Array) -> float:
     return 1.0 if np.mean(off_grid < 0.25) >= 0.8 else PLAYED_CAUTION
 
 
-def _beats(start: int, stop: int, positions: list[float], *, lilts: bool, caution: float) -> tuple[Beat, ...]:
-    compound = (stop - start) % DOTTED_QUARTER == 0 and (lilts or (stop - start) % QUARTER != 0)
-    edges = [*range(start, stop, DOTTED_QUARTER if compound else QUARTER), stop]
-    return tuple(Beat(left, right, _best_step(left, right, positions, caution)) for left, right in pairwise(edges))
+def _beat_starts(start: int, stop: int, *, in_six_eight: bool) -> range:
+    """Where a bar's beats start. They are dotted quarters in a compound metre, and otherwise quarters."""
+    compound = (stop - start) % DOTTED_QUARTER == 0 and (in_six_eight or (stop - start) % QUARTER != 0)
+    return range(start, stop, DOTTED_QUARTER if compound else QUARTER)
 
 
-def _best_step(start: int, stop: int, positions: list[float], caution: float) -> int:
-    inside = [
-        at - start for at in positions[bisect_right(positions, start - 1e-6) : bisect_right(positions, stop - 1e-6)]
-    ]
-
-    def cost(step: int) -> float:
-        snapped = [round(at / step) * step for at in inside]
-        error = sum(abs(at - to) for at, to in zip(inside, snapped, strict=True))
-        return error + caution * (STEP_COSTS[step] + COLLISION_COST * (len(snapped) - len(set(snapped))))
-
-    if (stop - start) % SIXTEENTH:
-        return THIRTY_SECOND
-    if not any(at % SIXTEENTH for at in inside):
-        return SIXTEENTH
-    return min(STEP_COSTS if stop - start == QUARTER else (SIXTEENTH, THIRTY_SECOND), key=cost)
+def _beats(edges: Int64s, starts: Float64s) -> list[Beat]:
+    """The beats between these edges, each with the step that fits the notes that start in it at the least cost."""
+    caution, lengths, steps = _caution(starts), np.diff(edges), np.array(list(STEP_COSTS))[:, None]
+    beat = np.searchsorted(edges - 1e-6, starts) - 1
+    beat, into_beat = beat[beat < len(lengths)], (starts - edges[beat])[beat < len(lengths)]
+    snapped = np.rint(into_beat / steps) * steps
+    collided = (snapped[:, 1:] == snapped[:, :-1]) & (beat[1:] == beat[:-1])
+    collisions = np.array([np.bincount(beat[1:][own], minlength=len(lengths)) for own in collided])
+    costs = caution * (np.array(list(STEP_COSTS.values()))[:, None] + COLLISION_COST * collisions)
+    # Only a quarter note is divided into triplets.
+    possible = np.where(steps % THIRTY_SECOND, lengths == QUARTER, lengths % steps == 0)
+    chosen = steps[cheapest_divisions(np.abs(into_beat - snapped), beat, np.where(possible, costs, np.inf)), 0]
+    return [Beat(*bounds, step) for bounds, step in zip(pairwise(edges.tolist()), chosen.tolist(), strict=True)]
 
 
 def _place(beats: list[Beat], indexes: range, starts: list[float], stops: list[float]) -> list[GridNote]:
