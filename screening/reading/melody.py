@@ -99,10 +99,10 @@ def _named(parts: Sequence[Part], track: str) -> Sequence[Part]:
 def _together(parts: Sequence[Part]) -> Part:
     if len(parts) == 1:
         return parts[0]
-    notes = np.concatenate([(part.pitch, part.onset, part.duration, part.velocity) for part in parts], axis=1)
+    pitch, onset, duration, velocity = np.concatenate([(p.pitch, p.onset, p.duration, p.velocity) for p in parts], 1)
     place = " + ".join(part.place for part in parts[:RIVALS])
     whole = replace(
-        parts[0], place=place, pitch=notes[0].astype(np.int64), onset=notes[1], duration=notes[2], velocity=notes[3]
+        parts[0], place=place, pitch=pitch.astype(np.int64), onset=onset, duration=duration, velocity=velocity
     )
     return whole.take(np.argsort(whole.onset, kind="stable"))
 

@@ -11,6 +11,8 @@ TRACK, CHANNEL, ON, OFF, PITCH, VELOCITY, PAN, DRUM = range(8)
 """The columns of the table of notes. `ON` and `OFF` are ticks, and `OFF` is `NEVER` if the note is not released."""
 META_TRACK, META_TICK, META_KIND, META_START, META_STOP = range(5)
 """The columns of the table of meta events. The last two locate the event's content in the file."""
+START, STOP, TRUSTED = range(3)
+"""The columns of the table of tracks: where a track's events lie in the file, and whether its declared length holds."""
 TEXT, TRACK_NAME, LYRIC, END_OF_TRACK, TEMPO, METRE = 0x01, 0x03, 0x05, 0x2F, 0x51, 0x58
 NEVER = -1
 GM_DRUM_BANK, XG_DRUM_BANK = 120, 127
@@ -78,7 +80,6 @@ def _set_rhythm_part(channels: Array, message: Array) -> None:
 def scan_tracks(data: Array, tracks: Array, notes: Array, metas: Array) -> tuple[int, int, Array, Array]:
     """Fill the tables of notes and meta events, and stop as soon as either is full.
 
-    Each row of `tracks` has a track's start and stop in `data`, and whether its declared length can be trusted.
     Returns the rows filled in both tables, each track's last tick, and the count of each `Fault`.
     """
     channels = np.zeros((16, DRUM + 1), np.int64)
@@ -88,7 +89,7 @@ def scan_tracks(data: Array, tracks: Array, notes: Array, metas: Array) -> tuple
     faults, last_tick = np.zeros(Fault.UNRELEASED.value + 1, np.int64), np.zeros(len(tracks), np.int64)
     note_count, meta_count, xg = 0, 0, False
     for track in range(len(tracks)):
-        at, stop, trusted = tracks[track, 0], tracks[track, 1], tracks[track, 2]
+        at, stop, trusted = tracks[track, START], tracks[track, STOP], tracks[track, TRUSTED]
         earlier, latest, held = np.zeros(KEYS, np.int64), np.zeros(KEYS, np.int64), np.zeros(KEYS, np.int64)
         tick = running = 0
         ended = interrupted = resuming = False

@@ -84,8 +84,8 @@ def _row_groups(path: Path) -> list[tuple[int, int]]:
         return [(group.num_rows, group.column(pitch).num_values) for group in groups]
 
 
-def _fits(table_slice: Slice) -> bool:
-    return table_slice.notes <= SLICE_NOTES and len(table_slice.rows) <= SLICE_ROWS
+def _fits(slice_: Slice) -> bool:
+    return slice_.notes <= SLICE_NOTES and len(slice_.rows) <= SLICE_ROWS
 
 
 def _join(a: Slice, b: Slice) -> Slice:
@@ -109,9 +109,9 @@ def _check_columns(schema: pa.Schema) -> None:
             raise InputError(f"its column {name} holds {kind}; it must hold lists of numbers")
 
 
-def read_slice(path: Path, table_slice: Slice) -> tuple[Batch, list[Skipped]]:
+def read_slice(path: Path, slice_: Slice) -> tuple[Batch, list[Skipped]]:
     """The works in a slice, and its rows that are not melodies."""
-    return _works(_read_rows(path, table_slice), path_text(path), table_slice.rows)
+    return _works(_read_rows(path, slice_), path_text(path), slice_.rows)
 
 
 def melody(
@@ -167,31 +167,26 @@ _cursors: dict[tuple[object, ...], tuple[int, Iterator[pa.RecordBatch]]] = {}
 would take time that grows with the square of the group's size."""
 
 
-def _read_rows(path: Path, table_slice: Slice) -> pa.Table:
+def _read_rows(path: Path, slice_: Slice) -> pa.Table:
     file = pq.ParquetFile(path, buffer_size=READ_BUFFER_BYTES, pre_buffer=False)
     columns = [name for name in COLUMNS if name in file.schema_arrow.names]
-    if not table_slice.share_rows:
-        table = file.read_row_groups(table_slice.groups, columns, use_threads=False)
+    if not slice_.share_rows:
+        table = file.read_row_groups(slice_.groups, columns, use_threads=False)
     else:
         status = path.stat()
-        key = (status.st_dev, status.st_ino, status.st_mtime_ns, table_slice.groups, table_slice.share_rows)
+        key = (status.st_dev, status.st_ino, status.st_mtime_ns, slice_.groups, slice_.share_rows)
         share, batches = _cursors.pop(key, (0, None))
-        if batches is None or share > table_slice.share:
-            share, batches = (
-                0,
-                file.iter_batches(table_slice.share_rows, table_slice.groups, columns, use_threads=False),
-            )
-        for _ in range(share, table_slice.share):
+        if batches is None or share > slice_.share:
+            share, batches = 0, file.iter_batches(slice_.share_rows, slice_.groups, columns, use_threads=False)
+        for _ in range(share, slice_.share):
             next(batches)
         table = pa.Table.from_batches([next(batches)])
         _cursors.clear()
-        if (table_slice.share + 1) * table_slice.share_rows < file.metadata.row_group(
-            table_slice.groups.start
-        ).num_rows:
-            _cursors[key] = (table_slice.share + 1, batches)
-    if len(table) != len(table_slice.rows):
+        if (slice_.share + 1) * slice_.share_rows < file.metadata.row_group(slice_.groups.start).num_rows:
+            _cursors[key] = (slice_.share + 1, batches)
+    if len(table) != len(slice_.rows):
         raise InputError("it changed while it was being read; run the command again")
-    if table.nbytes > SLICE_ALLOWANCE_BYTES + BYTES_PER_NOTE * table_slice.notes + BYTES_PER_ROW * len(table):
+    if table.nbytes > SLICE_ALLOWANCE_BYTES + BYTES_PER_NOTE * slice_.notes + BYTES_PER_ROW * len(table):
         raise InputError("they unpack to far more than their notes need; write the table again")
     return table.combine_chunks()
 

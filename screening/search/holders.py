@@ -1,6 +1,6 @@
 """Which works of a shard contain a passage."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -12,11 +12,12 @@ from screening.search.hits import Passage
 from screening.similarity import model
 from screening.similarity.default.alignment import SAME_TIME
 from screening.similarity.default.query import QueryWindow
-from screening.similarity.default.scan import FULL, Profile
+from screening.similarity.default.scan import FULL, SCAN_STRICT, Profile
 from screening.similarity.encoding import patterns
 from screening.similarity.encoding.contours import DOUBLING, WINDOW_OVERLAP, Contours
 from screening.similarity.encoding.probe import Probe
 from screening.similarity.encoding.rarity import Rarity
+from screening.similarity.encoding.rows import OF_PITCH, PITCH_ROW, RHYTHM_ROW
 from screening.similarity.encoding.windows import Windows
 
 LEAST_NOTES = 4
@@ -57,25 +58,26 @@ class Wanted:
         own, profile = asked.notes, QueryWindow(asked, model.shipped()).profile
         same = np.array(passage.same, np.int64).reshape(-1, 2) - (0, notes.start)
         same = same[same[:, 1] < own.shape[1]]
-        core = np.ascontiguousarray(own[:, _core(same, asked.bits[0])])
+        core = np.ascontiguousarray(own[:, _core(same, asked.bits[OF_PITCH])])
         hashes, bits = asked.seeds
         rarest, sure = hashes[np.isfinite(bits)][:SEEDS], _core_seeds(core)
         weights = np.repeat(np.array([1, SEEDS + 1], np.float32), (len(rarest), len(sure)))
-        return cls(_shared_only(profile, same[:, 1]), core, np.concatenate((rarest, sure)), weights)
+        return cls(profile.earning_only(same[:, 1]), core, np.concatenate((rarest, sure)), weights)
 
     def candidates(self, index: Index) -> tuple[Array, Array, Array]:
         """The windows worth reading, their votes, and whether each has all of the core's patterns."""
         votes = np.zeros(len(index.live), np.float32)
         patterns.vote(self.hashes, self.weights, *index.postings, len(self.hashes) * len(votes), votes)
-        windows = np.flatnonzero(votes > self._needed[0])
+        of_passage, of_core = self._needed
+        windows = np.flatnonzero(votes > of_passage)
         for_core, for_passage = np.divmod(votes[windows], SEEDS + 1)
-        cored = for_core >= self._needed[1]
-        kept = index.live[windows] & (cored | (for_passage > self._needed[0]))
+        cored = for_core >= of_core
+        kept = index.live[windows] & (cored | (for_passage > of_passage))
         return windows[kept], votes[windows[kept]], cored[kept]
 
     def held_by(self, works: Contours, windows: Array, cored: Array) -> Array:
         """Whether each of these windows contains it."""
-        held = self.profile.scan(works, windows)[0] >= max(min(CONTAINED * self.profile.perfect, FULL), 1)
+        held = self.profile.scan(works, windows)[SCAN_STRICT] >= max(min(CONTAINED * self.profile.perfect, FULL), 1)
         if (unsure := cored & ~held).any():
             held[unsure] = self._have_core(works, windows[unsure])
         return np.asarray(held)
@@ -87,11 +89,12 @@ class Wanted:
 
     def _have_core(self, works: Contours, windows: Array) -> Array:
         places = np.maximum(works.start[windows + 1] - works.start[windows] - self.core.shape[1] + 1, 0)
-        starts, pitch = ranges(works.start[windows], places), works.notes[0]
+        starts, pitch = ranges(works.start[windows], places), works.notes[PITCH_ROW]
         for note in range(1, self.core.shape[1]):
-            agree = pitch[starts + note] - pitch[starts] == self.core[0, note] - self.core[0, 0]
+            agree = pitch[starts + note] - pitch[starts] == self.core[PITCH_ROW, note] - self.core[PITCH_ROW, 0]
             if note > 1 and self.core.shape[1] < ANY_RHYTHM_NOTES:
-                agree &= np.abs(works.notes[2, starts + note] - self.core[2, note]) < SAME_TIME * DOUBLING
+                apart = np.abs(works.notes[RHYTHM_ROW, starts + note] - self.core[RHYTHM_ROW, note])
+                agree &= apart < SAME_TIME * DOUBLING
             starts = starts[agree]
         return np.isin(windows, np.searchsorted(works.start, starts, "right") - 1)
 
@@ -129,14 +132,6 @@ class Holders:
         return np.argsort(np.lexsort((works["registered"].to_numpy(), ~works["public_domain"].to_numpy())))
 
 
-def _shared_only(profile: Profile, shared: Array) -> Profile:
-    """The profile with nothing to earn on the notes that the query lacks."""
-    rows, others = profile.rows.copy(), np.ones(len(profile.rows), np.bool_)
-    others[shared] = False
-    rows[others, 4:8] = np.minimum(rows[others, 4:8], 0)
-    return replace(profile, rows=rows)
-
-
 def _core(same: Array, bits: Array) -> slice:
     """The middle three quarters of the longest run of shared notes, if that run is much of the passage."""
     edges = np.r_[0, np.flatnonzero((np.diff(same, axis=0) != 1).any(axis=1)) + 1, len(same)]
@@ -146,9 +141,8 @@ def _core(same: Array, bits: Array) -> slice:
         return slice(0)
     first, trim = int(same[edges[longest], 1]), max(min((notes + 2) // 8, (notes - CORE_NOTES) // 2), 0)
     first, stop = first + trim, first + notes - trim
-    if (
-        stop - first > WINDOW_OVERLAP
-    ):  # Only so many notes are sure to lie in one window of a long work: take the rarest.
+    # Only this many notes are sure to lie within one window of a long work, so a longer core is cut to its rarest.
+    if stop - first > WINDOW_OVERLAP:
         first += int(np.convolve(bits[first:stop], np.ones(WINDOW_OVERLAP), "valid").argmax())
     return slice(first, min(stop, first + WINDOW_OVERLAP))
 
@@ -159,5 +153,5 @@ def _core_seeds(core: Array) -> Array:
     counting = np.repeat(np.array([[1], [1 / 8]], np.float32), core.shape[1], axis=1)
     hashes, bits = patterns.seeds(core, 0, core.shape[1], counting)
     if core.shape[1] >= ANY_RHYTHM_NOTES:
-        hashes = hashes[(bits == np.floor(bits)) & (bits < patterns.KINDS[patterns.SURE][0])]
+        hashes = hashes[(bits == np.floor(bits)) & (bits < patterns.KINDS[patterns.SURE].intervals)]
     return hashes[:: len(hashes) // (CORE_SEEDS + 1) + 1]

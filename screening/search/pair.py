@@ -40,7 +40,7 @@ class ScoredPair:
 
     def hit(self, works: int) -> Hit:
         """The pair as a hit in a catalog of so many works, as yet without rank or passages."""
-        score, query_line, work_line = self.pairing[:3]
+        score, query_line, work_line = self.pairing.score, self.pairing.query_line, self.pairing.work_line
         return Hit(
             self.query.work, self.work.work, 0, score, self.method.evalue(score, works), query_line, work_line, ()
         )

@@ -15,6 +15,7 @@ from screening.search.hits import Hit, Passage, PriorArt, PriorWork
 from screening.search.holders import LEAST_NOTES, Holders, Wanted
 from screening.search.runs import interval_runs
 from screening.search.scope import Scope
+from screening.similarity.encoding.rows import PITCH_ROW
 
 MOST_WORKS = 200
 """No further shard is searched once so many songs contain a passage: it is commonplace."""
@@ -55,7 +56,7 @@ def _search(index: Index, inquiries: list["_Inquiry"]) -> None:
         columns = rows.select(["id", "digest", "title", "registered", "public_domain"])
         works = dict(zip(windows.tolist(), columns.to_pylist(), strict=True))
         for inquiry, window in found:
-            inquiry.admit(works[window], index.windows.contours.window(window)[0])
+            inquiry.admit(works[window], index.windows.contours.window(window)[PITCH_ROW])
 
 
 @dataclass

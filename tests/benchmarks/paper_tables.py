@@ -76,7 +76,7 @@ def catalog_of(works, folder, runner):
 
 
 def labelled_set(path, folder, runner):
-    """A function that gives a method's outcomes on one of the paper's sets. A file's name starts with its case."""
+    """A function that gives a method's results on one of the paper's sets. A file's name starts with its case."""
     works = works_in(path)
     groups = Groups({work.id: work.id.split("_")[0] for work in works}, {}) if path.is_dir() else read_groups([path])[0]
     snapshot = catalog_of(works, folder / path.name, runner)
@@ -86,10 +86,10 @@ def labelled_set(path, folder, runner):
 def beside(sets, name, specs, printed):
     """A row of the paper's figures and ours. The paper cuts some means off after two decimals and rounds others."""
     figures, cells = [float(text) for text in printed.split()], [f"`{name}`"]
-    for outcomes_of, spec, index, accuracy in zip(sets, specs, figures[::2], figures[1::2], strict=True):
-        outcomes = outcomes_of(spec)
-        ours, first = fmean(sum(o.right_ranks) for o in outcomes), sum(o.rank == 1 for o in outcomes)
-        theirs = round(accuracy * len(outcomes))
+    for results_of, spec, index, accuracy in zip(sets, specs, figures[::2], figures[1::2], strict=True):
+        results = results_of(spec)
+        ours, first = fmean(sum(o.right_ranks) for o in results), sum(o.rank == 1 for o in results)
+        theirs = round(accuracy * len(results))
         mark = "**" * (abs(ours - index) > 0.01 or first != theirs)
         cells += [f"{index:.2f} / {theirs}", f"{mark}{ours:.2f} / {first}{mark}"]
     return cells
@@ -110,8 +110,8 @@ def printed_tables(sets):
 
 
 def evaluated(title, sets):
-    def cell(outcomes):
-        return f"{fmean(o.rank for o in outcomes):.2f} / {sum(o.rank == 1 for o in outcomes)} of {len(outcomes)}"
+    def cell(results):
+        return f"{fmean(o.rank for o in results):.2f} / {sum(o.rank == 1 for o in results)} of {len(results)}"
 
     specs = [*BEST, "sum-common", "ukkonen", "tfidf", "tversky", "align"]
     return section(title, ["Method", "Set 1", "Set 2"], [[f"`{s}`", *(cell(of(s)) for of in sets)] for s in specs])

@@ -18,14 +18,14 @@ def version(seed, host):
 
 
 def test_the_measures_follow_from_the_ranks():
-    outcomes = (
+    results = (
         QueryResult("first", 2, (1, 4), True, False, (0.001, 3.0)),
         QueryResult("tenth", 3, (10, 101), False, True, (0.005,)),
         QueryResult("missed", 1, (), False, False, ()),
         QueryResult("outsider", 0, (), False, True, (0.01, 0.9, 1.1)),
         QueryResult("clean outsider", 0, (), False, False, (4.0,)),
     )
-    assert Evaluation(outcomes, 500, 200).measures() == pytest.approx(
+    assert Evaluation(results, 500, 200).measures() == pytest.approx(
         {
             **{"queries": 3, "missed": 1, "mean_rank": (1 + 10 + 201) / 3, "first": 1 / 3, "top_ten": 2 / 3},
             **{"map": ((1 + 2 / 4) / 2 + 1 / 10 / 3) / 3, "flagged": 1 / 3},
@@ -40,7 +40,7 @@ def test_a_relative_in_the_background_is_a_right_hit(tmp_path, melscreen):
     two = write_table(tmp_path / "two.parquet", {"e": tune(3), "f": tune(4)})
     found = json.loads(melscreen("evaluate", labelled, "--background", one, two, "--method", "align", "--json").stdout)
     assert (found["catalog_works"], found["first"], found["map"], found["flagged"]) == (6, 1, 1, None)
-    assert [outcome.right_ranks for outcome in run(labelled, one, two).outcomes] == [(1, 2), (1, 2)]
+    assert [result.right_ranks for result in run(labelled, one, two).results] == [(1, 2), (1, 2)]
 
 
 def test_borrowings_and_outsiders_are_sought_in_the_background_alone(tmp_path):
@@ -60,11 +60,11 @@ def test_a_folder_is_labelled_by_the_csv_in_it(tmp_path):
         run(tmp_path)
     (tmp_path / "Labels.CSV").write_text("File;Group\na.mid;1\ndeep/b.mid;1\ngone.mid;2\n", encoding="utf-8-sig")
     found = run(tmp_path)
-    assert [(outcome.query_id, outcome.rank) for outcome in found.outcomes] == [("a", 1), ("deep/b", 1)]
+    assert [(result.query_id, result.rank) for result in found.results] == [("a", 1), ("deep/b", 1)]
     assert [item.reason for item in found.skipped] == ["line 4: 'gone.mid' matches no file"]
 
 
-def test_a_catalog_that_is_already_built_gives_the_same_outcomes(tmp_path, melscreen):
+def test_a_catalog_that_is_already_built_gives_the_same_results(tmp_path, melscreen):
     lines = {"a": tune(1), "b": version(1, 50), "c": tune(2), "d": tune(3)}
     labelled = write_table(tmp_path / "set.parquet", lines, group=list("xxyy"))
     melscreen("add", tmp_path / "catalog", labelled)

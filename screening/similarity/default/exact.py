@@ -30,6 +30,8 @@ from screening.similarity.encoding.contours import DOUBLING
 from screening.similarity.encoding.rarity import surprisal
 from screening.similarity.model import Listener, Weights
 
+STRICT_MEASURE, MATCHING_MEASURE, LOOSE_MEASURE, BACKWARDS_MEASURE = range(MEASURES := 4)
+"""The rows of what `measure` returns."""
 SEGMENT_STEPS, SEGMENT_STRIDE = 6, 2
 """Segments have seven notes, as in the paper, and one starts at every second note."""
 SEGMENT_FLOOR = 12.0
@@ -136,18 +138,20 @@ def measure(
     weights: Weights,
 ) -> Array:
     """The four measures of a query's window against each of these windows."""
-    measures, query_notes, longest = np.zeros((4, len(windows))), length(query), 0
+    measures, query_notes, longest = np.zeros((MEASURES, len(windows))), length(query), 0
     for window in windows:
         longest = max(longest, start[window + 1] - start[window])
     table = new_table(query_notes, longest)
     for k, window in enumerate(windows):
         work = describe(notes, start[window], surprisal(notes, start[window], start[window + 1], chances, listener))
-        measures[0, k], i, j = align(query, work, table, int(np.int64(STRICT)), STRICT_BONUS, weights)
+        measures[STRICT_MEASURE, k], i, j = align(query, work, table, int(np.int64(STRICT)), STRICT_BONUS, weights)
         path = trace(table, width(work), i, j)
-        if measures[0, k] > SEGMENT_FLOOR:  # No segment does better than the best alignment.
-            measures[1, k] = matching_weight(segment_edges(table, width(work), query_notes, length(work)))
-        measures[2, k], shift, tempo = loose_alignment(
+        if measures[STRICT_MEASURE, k] > SEGMENT_FLOOR:  # No segment does better than the best alignment.
+            edges = segment_edges(table, width(work), query_notes, length(work))
+            measures[MATCHING_MEASURE, k] = matching_weight(edges)
+        measures[LOOSE_MEASURE, k], shift, tempo = loose_alignment(
             query, work, table[:1], path, best_shift(key, keys, window), weights
         )
-        measures[3, k] = align(query, backwards(notes, start[window], work), table[:1], shift, tempo, weights)[0]
+        turned = backwards(notes, start[window], work)
+        measures[BACKWARDS_MEASURE, k] = align(query, turned, table[:1], shift, tempo, weights)[0]
     return measures

@@ -6,6 +6,7 @@ from screening.kernels.jit import inline, kernel, shared
 from screening.kernels.lanes import largest, load
 from screening.notes import Array
 from screening.similarity.encoding.contours import DOUBLING
+from screening.similarity.encoding.rows import OF_PITCH, OF_RHYTHM, PITCH_ROW, RHYTHM_ROW, TIME_ROW
 
 CLASS, INTERVAL, LEAP, RHYTHM, TIME, TWO_TIMES, MERGED_RHYTHM = range(7)
 """The rows of a window's features. Times are in doublings."""
@@ -22,7 +23,7 @@ SUM_OF_TWO = np.log2(1 + 2 ** -(np.arange(-128, 128) / DOUBLING))
 @kernel
 def describe(notes: Array, first: int, bits: Array) -> Array:
     """The features of the window that starts at `first` and has these bits, padded for vector loads."""
-    return _features(notes, first, notes[0, first], bits)
+    return _features(notes, first, notes[PITCH_ROW, first], bits)
 
 
 @kernel
@@ -32,12 +33,14 @@ def backwards(notes: Array, first: int, features: Array) -> Array:
     turned, bits = np.zeros((3, count), np.int8), np.zeros((2, count), np.float32)
     for note in range(count):
         was = count - 1 - note
-        turned[0, note] = notes[0, first + was]
+        turned[PITCH_ROW, note] = notes[PITCH_ROW, first + was]
         if note > 0:
-            turned[1, note], bits[0, note] = notes[1, first + was + 1], 2 * features[PITCH_BITS, was + 1]
+            turned[TIME_ROW, note] = notes[TIME_ROW, first + was + 1]
+            bits[OF_PITCH, note] = 2 * features[PITCH_BITS, was + 1]
         if note > 1:
-            turned[2, note], bits[1, note] = -notes[2, first + was + 2], 2 * features[RHYTHM_BITS, was + 2]
-    return _features(turned, 0, notes[0, first], bits)
+            turned[RHYTHM_ROW, note] = -notes[RHYTHM_ROW, first + was + 2]
+            bits[OF_RHYTHM, note] = 2 * features[RHYTHM_BITS, was + 2]
+    return _features(turned, 0, notes[PITCH_ROW, first], bits)
 
 
 @shared
@@ -52,17 +55,20 @@ def _features(notes: Array, first: int, origin: int, bits: Array) -> Array:
     features = np.zeros((LONG + 1, count + LANES), np.float32)
     for note in range(count):
         at = first + note
-        pitch, time = int(notes[0, at]), notes[1, at] / DOUBLING
+        pitch, time = int(notes[PITCH_ROW, at]), notes[TIME_ROW, at] / DOUBLING
         features[CLASS, note] = (pitch - origin) % 12
-        features[INTERVAL, note] = pitch - notes[0, at - 1] if note else 0
-        features[LEAP, note] = pitch - notes[0, at - 2] if note > 1 else 0
-        features[RHYTHM, note], features[TIME, note] = notes[2, at] / DOUBLING, time
+        features[INTERVAL, note] = pitch - notes[PITCH_ROW, at - 1] if note else 0
+        features[LEAP, note] = pitch - notes[PITCH_ROW, at - 2] if note > 1 else 0
+        features[RHYTHM, note], features[TIME, note] = notes[RHYTHM_ROW, at] / DOUBLING, time
         if note > 1:
-            features[TWO_TIMES, note] = time + SUM_OF_TWO[notes[2, at] + 128]
+            features[TWO_TIMES, note] = time + SUM_OF_TWO[notes[RHYTHM_ROW, at] + 128]
             features[MERGED_RHYTHM, note] = features[TWO_TIMES, note] - features[TIME, note - 2]
-        features[PITCH_BITS, note], features[RHYTHM_BITS, note] = bits[0, note] / 2, bits[1, note] / 2
-        features[NOVELTY, note] = min(bits[0, note] + bits[1, note], 1) / 2
-        features[LONG, note] = min(max(notes[1, at + 1] / DOUBLING - 0.25, -1), 2) / 2 if note + 1 < count else 0.75
+        features[PITCH_BITS, note] = bits[OF_PITCH, note] / 2
+        features[RHYTHM_BITS, note] = bits[OF_RHYTHM, note] / 2
+        features[NOVELTY, note] = min(bits[OF_PITCH, note] + bits[OF_RHYTHM, note], 1) / 2
+        features[LONG, note] = (
+            min(max(notes[TIME_ROW, at + 1] / DOUBLING - 0.25, -1), 2) / 2 if note + 1 < count else 0.75
+        )
     for kind, usual in enumerate(USUAL_BITS):
         held = allowed = 0.01
         for note in range(count):

@@ -11,6 +11,7 @@ from screening.similarity import model as models
 from screening.similarity.default import passages, plain, significance
 from screening.similarity.default.copies import Steps
 from screening.similarity.default.corrections import corrected
+from screening.similarity.default.exact import BACKWARDS_MEASURE, MATCHING_MEASURE
 from screening.similarity.default.features import best_shift
 from screening.similarity.default.query import QueryWindow
 from screening.similarity.encoding.probe import Probe
@@ -44,7 +45,9 @@ class Default(Method):
         sample = np.unique(np.linspace(0, len(works) - 1, SAMPLED_PAIRS).astype(np.int64))
         others = np.roll(sample, len(sample) // 2)
         queries = (QueryWindow(Probe(works, window, census.rarity), self.model) for window in sample)
-        backwards = np.array([query.measure(works, others[[k]])[3, 0] for k, query in enumerate(queries)])
+        backwards = np.array(
+            [query.measure(works, others[[k]])[BACKWARDS_MEASURE, 0] for k, query in enumerate(queries)]
+        )
         sameness = significance.sameness(self.model, backwards, works.size[sample], works.size[others])
         return replace(self, sameness=sameness)
 
@@ -70,7 +73,7 @@ class Default(Method):
 
     def graph(self, query: Side, work: Side, pairing: Pairing) -> Graph:
         ours = self._windows(query)[pairing.query_window]
-        total = ours.measure(work.windows.contours, np.array([pairing.work_window]))[1, 0]
+        total = ours.measure(work.windows.contours, np.array([pairing.work_window]))[MATCHING_MEASURE, 0]
         notes = _excerpt(query, pairing.query_window), _excerpt(work, pairing.work_window)
         return Graph(float(total), partial(plain.segment_edges, *notes, query.rarity), plain.TOLERANCE)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from screening.notes import Array
 from screening.similarity.encoding.rarity import Rarity
+from screening.similarity.encoding.rows import OF_PITCH, OF_RHYTHM
 from screening.similarity.model import Listener
 
 TOLERANCE = 0.02
@@ -67,15 +68,15 @@ def _bits(pitch: Array, interval: Array, time: Array, rhythm: Array, rarity: Rar
     for kind, values in enumerate((interval.clip(-15, 15), (rhythm.astype(np.int64) + 2) // 4)):
         symbols = np.r_[0, values] + 15
         fresh[kind, 1 + kind :] = rarity.chances[kind, symbols[:-2], symbols[1:-1], symbols[2:]][kind:]
-    heard = (_listen(pitch, fresh[0], rarity.listener) + _listen(interval, fresh[0], rarity.listener)) / 2
+    heard = (_listen(pitch, fresh[OF_PITCH], rarity.listener) + _listen(interval, fresh[OF_PITCH], rarity.listener)) / 2
     most = np.array([[7], [5]])
-    listener = np.minimum(-np.log2([heard, _listen(time / 3, fresh[1], rarity.listener)]), most)
+    listener = np.minimum(-np.log2([heard, _listen(time / 3, fresh[OF_RHYTHM], rarity.listener)]), most)
     bits = np.minimum((np.minimum(-np.log2(fresh), most) + listener) / 2, np.maximum(2.5 * (listener - 0.3), 0))
     run, sizes = 0, np.abs(interval)
     for note in range(1, len(pitch)):
         same_way = interval[note] * interval[note - 1] > 0 and (sizes[note] > 2) == (sizes[note - 1] > 2)
         run = run + 1 if same_way and max(sizes[note - 1 : note + 1]) <= 5 else 0
-        bits[0, note] *= min(2 / (run + 1), 1) ** 2
+        bits[OF_PITCH, note] *= min(2 / (run + 1), 1) ** 2
     return np.asarray(bits)
 
 

@@ -4,7 +4,7 @@ It is a rough twin of the two alignments in alignment.py, made in one pass. Only
 carry rarity, so the catalog's side needs nothing but its three bytes a note.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from screening.kernels.lanes import largest, load, maximum, minimum, store, tota
 from screening.notes import Array
 from screening.similarity.default.features import LONG, PITCH_BITS, best_shift, rotations
 from screening.similarity.encoding.contours import WINDOW_NOTES, Contours
+from screening.similarity.encoding.rows import PITCH_ROW, RHYTHM_ROW
 from screening.similarity.model import ScanWeights
 
 ZERO = -128
@@ -38,6 +39,16 @@ BLANKS = 2
 """Notes between two windows in a tile: as many as one step can pass."""
 LANE = np.arange(64, dtype=np.int8)
 
+QUERY_INTERVAL, QUERY_LEAP, QUERY_CLASS, QUERY_RHYTHM = range(4)
+"""The first columns of `Profile.rows` describe a note of the query, as a tile's rows do a note of a work."""
+INTERVAL_GAIN, RHYTHM_GAIN, SPLIT_GAIN, CHANGED_GAIN = range(4, 8)
+"""The next hold what the strict alignment earns there, in half bits: for the same interval, for the same rhythm, for
+one note set against two, and for a changed note after which the tune goes on."""
+IN_KEY_GAIN, OFF_KEY_GAIN, ON_TIME_GAIN, NEAR_TIME_GAIN = range(8, 12)
+"""The last hold what the loose one earns: for the same pitch class or another, and for the same or a near rhythm."""
+SCAN_STRICT, SCAN_FRAGMENTS, SCAN_LOOSE = range(3)
+"""The rows of what `Profile.scan` returns."""
+
 
 @dataclass(frozen=True, eq=False)
 class Profile:
@@ -49,11 +60,11 @@ class Profile:
     @classmethod
     def of(cls, notes: Array, keys: Array, features: Array, w: ScanWeights) -> Self:
         """Strict scores are in half bits. Loose ones are the model's."""
-        pitch = notes[0].astype(np.int64)
+        pitch = notes[PITCH_ROW].astype(np.int64)
         interval, leap = (np.r_[[-NO_INTERVAL + 1] * n, (pitch[n:] - pitch[:-n]).clip(-WIDEST, WIDEST)] for n in (1, 2))
         p, r, loose_p, loose_r, new, long = 2 * features[PITCH_BITS : LONG + 1, : len(pitch)]
         columns = (
-            *(interval, leap, (pitch - pitch[0]) % 12, notes[2]),
+            *(interval, leap, (pitch - pitch[0]) % 12, notes[RHYTHM_ROW]),
             *(1.8 * p, 1.8 * r, 1.6 * p - 6, 0.7 * p + 1.8 * r - 4),
             w.in_key * new + w.in_key_bits * loose_p + w.in_key_long * long,
             w.off_key_bits * loose_p + w.off_key_long * long + w.off_key,
@@ -65,7 +76,15 @@ class Profile:
     @property
     def perfect(self) -> int:
         """The strict score of the window against itself."""
-        return min(int(self.rows[:, 4:6].sum()), FULL)
+        return min(int(self.rows[:, INTERVAL_GAIN : RHYTHM_GAIN + 1].sum()), FULL)
+
+    def earning_only(self, notes: Array) -> Self:
+        """The profile with nothing for the strict alignment to earn, except on these notes."""
+        rows, others = self.rows.copy(), np.ones(len(self.rows), np.bool_)
+        others[notes] = False
+        gains = slice(INTERVAL_GAIN, CHANGED_GAIN + 1)
+        rows[others, gains] = np.minimum(rows[others, gains], 0)
+        return replace(self, rows=rows)
 
     def scan(self, lines: Contours, windows: Array) -> Array:
         """Three scores for each of these windows: the strict alignment, its scattered fragments, and the loose one."""
@@ -87,14 +106,15 @@ def _scan(profile: Array, key: Array, windows: Array, start: Array, notes: Array
                 notes,
                 first,
                 count,
-                (best_shift(key, keys, windows[stop]) - notes[0, first]) % 12,
+                (best_shift(key, keys, windows[stop]) - notes[PITCH_ROW, first]) % 12,
             )
             stop, filled = stop + 1, filled + count + BLANKS
         _align(profile, tile, filled, table)
         filled = 0
         for k in range(done, stop):
             count = start[windows[k] + 1] - start[windows[k]]
-            scores[0, k], scores[1, k], scores[2, k] = _collect(table, filled + BLANKS, count)
+            strict, fragments, loose = _collect(table, filled + BLANKS, count)
+            scores[SCAN_STRICT, k], scores[SCAN_FRAGMENTS, k], scores[SCAN_LOOSE, k] = strict, fragments, loose
             filled += count + BLANKS
         done = stop
     return scores
@@ -109,7 +129,7 @@ def _lay(tile: Array, at: int, notes: Array, first: int, count: int, shift: int)
             classes = where(classes < octaves, classes, classes - octaves)
         classes = classes + shift
         store(tile, CLASS + at + k, where(classes < 12, classes, classes - 12))
-        store(tile, RHYTHM + at + k, load(notes, 2 * notes.shape[1] + first + k))
+        store(tile, RHYTHM + at + k, load(notes, RHYTHM_ROW * notes.shape[1] + first + k))
         for row, span in ((INTERVAL, 1), (LEAP, 2)):
             store(tile, row + at + k + span, minimum(maximum(load(notes, first + k + span) - pitch, -WIDEST), WIDEST))
     tile[CLASS + at - 2] = tile[CLASS + at - 1] = -1
@@ -124,9 +144,11 @@ def _align(profile: Array, tile: Array, count: int, table: Array) -> None:
     for note in range(len(profile)):
         now, last, before = note % 3 * ROW + LEAD, (note + 2) % 3 * ROW + LEAD, (note + 1) % 3 * ROW + LEAD
         row = profile[note]
-        interval, leap, pitch_class, rhythm = row[0], row[1], row[2], row[3]
-        same_interval, same_rhythm, split, changed = row[4], row[5], row[6], row[7]
-        same_class, other_class, loose_same, loose_near = row[8], row[9], row[10], row[11]
+        interval, leap, pitch_class, rhythm = row[QUERY_INTERVAL], row[QUERY_LEAP], row[QUERY_CLASS], row[QUERY_RHYTHM]
+        same_interval, same_rhythm = row[INTERVAL_GAIN], row[RHYTHM_GAIN]
+        split, changed = row[SPLIT_GAIN], row[CHANGED_GAIN]
+        same_class, other_class = row[IN_KEY_GAIN], row[OFF_KEY_GAIN]
+        loose_same, loose_near = row[ON_TIME_GAIN], row[NEAR_TIME_GAIN]
         for at in range(0, count, 64):
             intervals, leaps, classes = load(tile, INTERVAL + at), load(tile, LEAP + at), load(tile, CLASS + at)
             off_pitch, off_time = abs(intervals - interval), abs(load(tile, RHYTHM + at) - rhythm)

@@ -7,7 +7,7 @@ model gives. docs/method.md has the formulas.
 import numpy as np
 
 from screening.notes import Array
-from screening.similarity.default.scan import FULL
+from screening.similarity.default.scan import FULL, SCAN_FRAGMENTS, SCAN_LOOSE, SCAN_STRICT
 from screening.similarity.encoding.contours import LEAST_BITS
 from screening.similarity.model import Ceiling, Model, Terms
 
@@ -52,7 +52,7 @@ def ceiling(model: Model, scans: Array, query_size: Array | float, work_size: Ar
     """
     strict = model.strict_curve(strict_bound(model.ceiling, model.terms, scans, query_size, work_size, work_notes))
     most = np.maximum(strict, loose_bound(model.ceiling, scans, query_size, work_size))
-    most = np.where(scans[0] == FULL, np.inf, np.maximum(most, LOWEST_CEILING))
+    most = np.where(scans[SCAN_STRICT] == FULL, np.inf, np.maximum(most, LOWEST_CEILING))
     return np.asarray(np.minimum(most, MOST_SHARE * (2.0 ** np.minimum(query_size, work_size) - LEAST_BITS)))
 
 
@@ -60,15 +60,18 @@ def strict_bound(
     ceiling: Ceiling, terms: Terms, scans: Array, query_size: Array | float, work_size: Array, work_notes: Array
 ) -> Array:
     """A strict likeness that few pairs with these cheap scores exceed."""
-    pieces = scans[1] * np.minimum(2.0**work_size / (FRESH_BITS * work_notes), 1)  # A repeated piece counts once.
+    # In a repetitive work the same fragment is found again and again, so only the share of new notes counts.
+    fragments = scans[SCAN_FRAGMENTS] * np.minimum(2.0**work_size / (FRESH_BITS * work_notes), 1)
     sizes = query_size + work_size - 2 * USUAL_SIZE
-    return np.asarray(scans[0] / 2 + ceiling.pieces * np.sqrt(pieces) + ceiling.slack - terms.strict_size * sizes)
+    likeness = scans[SCAN_STRICT] / 2 + ceiling.pieces * np.sqrt(fragments)
+    return np.asarray(likeness + ceiling.slack - terms.strict_size * sizes)
 
 
 def loose_bound(ceiling: Ceiling, scans: Array, query_size: Array | float, work_size: Array) -> Array:
     """The bits of loose likeness that few pairs with these cheap scores exceed."""
     query, work = query_size - USUAL_SIZE, work_size - USUAL_SIZE
-    likeness = ceiling.loose * scans[2] * _shrunk(ceiling.loose_size, query_size, work_size) + ceiling.strict * scans[0]
+    loose = ceiling.loose * scans[SCAN_LOOSE] * _shrunk(ceiling.loose_size, query_size, work_size)
+    likeness = loose + ceiling.strict * scans[SCAN_STRICT]
     sizes = ceiling.query_size * query + ceiling.work_size * work
     return np.asarray(likeness - sizes - ceiling.unequal_sizes * np.minimum((query - work) ** 2, 6) + ceiling.offset)
 

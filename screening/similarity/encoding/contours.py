@@ -7,6 +7,7 @@ import numpy as np
 from screening.kernels.jit import inline, kernel
 from screening.notes import Array, offsets, ranges
 from screening.similarity.encoding.rarity import SIZE_LISTENER, information, prior
+from screening.similarity.encoding.rows import PITCH_ROW, RHYTHM_ROW, TIME_ROW
 
 DOUBLING = 16
 """Times are stored as logarithms, in steps of which this many make a time twice as long."""
@@ -85,12 +86,12 @@ def _encode(source: Array, start: Array, pitch: Array, onset: Array, notes: Arra
         for note in range(1, count):
             times[note] = np.float64(onset[first + note]) - onset[first + note - 1]
         usual, before = _median(times[1:count]), 0.0
-        notes[0, at] = pitch[first]
+        notes[PITCH_ROW, at] = pitch[first]
         for note in range(1, count):
             time = DOUBLING * np.log2(max(times[note] / usual, 1 / 16))
-            notes[0, at + note] = pitch[first + note]
-            notes[1, at + note] = _steps(time)
-            notes[2, at + note] = _steps(time - before) if note > 1 else 0
+            notes[PITCH_ROW, at + note] = pitch[first + note]
+            notes[TIME_ROW, at + note] = _steps(time)
+            notes[RHYTHM_ROW, at + note] = _steps(time - before) if note > 1 else 0
             dwell[window, (pitch[first + note - 1] - pitch[first]) % 12] += min(max(20 + _steps(time), 8), 56)
             before = time
         dwell[window, (pitch[first + count - 1] - pitch[first]) % 12] += 48

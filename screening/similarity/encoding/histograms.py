@@ -11,6 +11,7 @@ from screening.kernels.hashing import scramble
 from screening.kernels.jit import inline, kernel
 from screening.notes import Array
 from screening.similarity.encoding.patterns import RHYTHM_CLASS
+from screening.similarity.encoding.rows import PITCH_ROW, RHYTHM_ROW
 
 SEGMENT_NOTES, SEGMENT_STRIDE = 5, 4
 """Each segment starts on the last note of the one before, so any 8 notes hold a whole one. Segments this short fit
@@ -56,10 +57,10 @@ def _cut(start: Array, notes: Array, stride: int, first: Array, keys: Array, int
         for at in range(start[window], start[window + 1] - intervals.shape[1], stride):
             key, new = 0, True
             for step in range(intervals.shape[1]):
-                intervals[count, step] = notes[0, at + step + 1] - notes[0, at + step]
+                intervals[count, step] = notes[PITCH_ROW, at + step + 1] - notes[PITCH_ROW, at + step]
                 key = scramble(key + intervals[count, step] + 256)
             for step in range(rhythms.shape[1]):
-                rhythms[count, step] = RHYTHM_CLASS[notes[2, at + step + 2] + 128]
+                rhythms[count, step] = RHYTHM_CLASS[notes[RHYTHM_ROW, at + step + 2] + 128]
                 key = scramble(key + rhythms[count, step] + 256)
             for earlier in range(own, count):
                 new &= keys[earlier] != key

@@ -7,10 +7,21 @@ import numpy as np
 from screening.kernels.hashing import scramble
 from screening.kernels.jit import inline, kernel
 from screening.notes import Array
+from screening.similarity.encoding.rows import OF_PITCH, OF_RHYTHM, PITCH_ROW, RHYTHM_ROW
 
-KINDS = ((4, 3, 1, 1), (5, 0, 1, 1), (3, 2, 2, 1), (2, 4, 2, 2), (11, 0, 1, 5))
-"""Each kind's intervals and rhythms, all ending at one note; the semitones that intervals are rounded up to; and every
-how many notes the catalog lists one. Exact kinds find copies, and rough ones variants."""
+
+class Kind(NamedTuple):
+    """A kind of pattern: so many intervals and rhythms, all ending at one note."""
+
+    intervals: int
+    rhythms: int
+    semitones: int
+    """Intervals are rounded up to a multiple of this: 1 is exact, and finds copies; 2 is rough, and finds variants."""
+    stride: int
+    """The catalog lists the pattern that ends on every note, if this is 1, or on every so many notes."""
+
+
+KINDS = (Kind(4, 3, 1, 1), Kind(5, 0, 1, 1), Kind(3, 2, 2, 1), Kind(2, 4, 2, 2), Kind(11, 0, 1, 5))
 SURE = len(KINDS) - 1
 """The kind that is always looked up: a verbatim passage of 11 + 5 notes holds one that the catalog lists."""
 SURE_PITCHES = 3
@@ -32,7 +43,7 @@ class Postings(NamedTuple):
 
 def postings(start: Array, notes: Array) -> Postings:
     """List every window under each of its patterns, once."""
-    entries = np.empty(sum(int(start[-1]) // kind[3] + len(start) for kind in KINDS), np.int64)
+    entries = np.empty(sum(int(start[-1]) // kind.stride + len(start) for kind in KINDS), np.int64)
     entries = entries[: _entries(start, notes, entries)]
     entries.sort()
     keys, first, windows = (
@@ -49,10 +60,10 @@ def _hash(notes: Array, at: int, kind: int) -> int:
     intervals, rhythms, semitones, _ = KINDS[kind]
     pitches = rhythm = 0
     for back in range(intervals):
-        interval = int(notes[0, at - back]) - notes[0, at - back - 1]
+        interval = int(notes[PITCH_ROW, at - back]) - notes[PITCH_ROW, at - back - 1]
         pitches = pitches * 23 + (interval if semitones == 1 else (interval + (interval > 0)) >> 1)
     for back in range(rhythms):
-        rhythm = rhythm * 7 + RHYTHM_CLASS[notes[2, at - back] + 128]
+        rhythm = rhythm * 7 + RHYTHM_CLASS[notes[RHYTHM_ROW, at - back] + 128]
     return scramble(scramble(pitches) + rhythm * len(KINDS) + kind)
 
 
@@ -64,7 +75,7 @@ def _key(hashed: int, block: int) -> int:
 @inline
 def _reach(kind: int) -> int:
     """How many notes must come before a pattern's last."""
-    return max(KINDS[kind][0], KINDS[kind][1] + 1)
+    return max(KINDS[kind].intervals, KINDS[kind].rhythms + 1)
 
 
 @kernel
@@ -72,7 +83,7 @@ def _entries(start: Array, notes: Array, entries: Array) -> int:
     count = 0
     for window in range(len(start) - 1):
         for kind in range(len(KINDS)):
-            for at in range(start[window] + _reach(kind), start[window + 1], KINDS[kind][3]):
+            for at in range(start[window] + _reach(kind), start[window + 1], KINDS[kind].stride):
                 entries[count] = _key(_hash(notes, at, kind), window // BLOCK) * BLOCK + window % BLOCK
                 count += 1
     return count
@@ -107,7 +118,8 @@ def _seeds(notes: Array, first: int, stop: int, bits: Array) -> tuple[Array, Arr
         for note in range(_reach(kind), stop - first):
             hashes[count] = _hash(notes, first + note, kind)
             for back in range(max(intervals, rhythms)):
-                weights[count] += bits[0, note - back] * (back < intervals) + bits[1, note - back] * (back < rhythms)
+                of_pitch, of_rhythm = bits[OF_PITCH, note - back], bits[OF_RHYTHM, note - back]
+                weights[count] += of_pitch * (back < intervals) + of_rhythm * (back < rhythms)
             if kind == SURE and _varied(notes, first + note - intervals, first + note + 1):
                 weights[count] = np.inf
             count += 1
@@ -120,7 +132,7 @@ def _varied(notes: Array, first: int, stop: int) -> bool:
     for note in range(first, stop):
         new = True
         for before in range(first, note):
-            new &= notes[0, before] != notes[0, note]
+            new &= notes[PITCH_ROW, before] != notes[PITCH_ROW, note]
         pitches += new
     return pitches >= SURE_PITCHES
 

@@ -15,6 +15,7 @@ from screening.kernels.jit import inline, kernel
 from screening.kernels.lanes import load, store, total, where
 from screening.notes import Array
 from screening.similarity import model
+from screening.similarity.encoding.rows import OF_PITCH, OF_RHYTHM, PITCH_ROW, RHYTHM_ROW, TIME_ROW
 from screening.similarity.model import Listener
 
 SYMBOLS = 31
@@ -33,6 +34,11 @@ SURE_BITS = 0.3
 """What the listener still pays for a note deep inside a repeat, since any repeat may end."""
 SIZE_LISTENER = Listener(0.985, 0.88, 0.17)
 """The listener by which a window's size is defined. Sizes are stored, so it stays when the model is refitted."""
+PITCHES, TIMES, INTERVALS = range(3)
+"""The three things that a listener follows, as rows. A row's lowest bit is its row of bits: `OF_RHYTHM` for times."""
+GOING_ON, STARTING, UNHEARD = range(3)
+"""What the listener carries from one note to the next, for each of those: the factor on the chance of each repeat that
+is under way, the chance that a repeat starts at any one lag, and the chance that the next note is new."""
 LOG2_MANTISSA = np.log2(1 + np.arange(1024) / 1024).astype(np.float32)
 
 
@@ -75,7 +81,7 @@ def count(start: Array, notes: Array) -> Array:
 @inline
 def _symbols(notes: Array, at: int) -> tuple[int, int]:
     edge = SYMBOLS // 2
-    interval, rhythm = int(notes[0, at]) - int(notes[0, at - 1]), (int(notes[2, at]) + 2) >> 2
+    interval, rhythm = int(notes[PITCH_ROW, at]) - int(notes[PITCH_ROW, at - 1]), (int(notes[RHYTHM_ROW, at]) + 2) >> 2
     return min(max(interval, -edge), edge) + edge, rhythm + edge
 
 
@@ -85,13 +91,13 @@ def _count(start: Array, notes: Array, met: Array, counts: Array) -> None:
         for at in range(start[window] + 3, start[window + 1]):
             key = 0
             for before in range(max(start[window], at - COPY_NOTES), at):
-                key = scramble(key + notes[0, before] - notes[0, at] + 256)
+                key = scramble(key + notes[PITCH_ROW, before] - notes[PITCH_ROW, at] + 256)
             key &= len(met) - 1
             if not met[key]:
                 met[key] = True
                 a, b, c = _symbols(notes, at - 2), _symbols(notes, at - 1), _symbols(notes, at)
-                counts[0, a[0], b[0], c[0]] += 1
-                counts[1, a[1], b[1], c[1]] += 1
+                counts[OF_PITCH, a[OF_PITCH], b[OF_PITCH], c[OF_PITCH]] += 1
+                counts[OF_RHYTHM, a[OF_RHYTHM], b[OF_RHYTHM], c[OF_RHYTHM]] += 1
 
 
 @kernel
@@ -104,10 +110,11 @@ def surprisal(notes: Array, first: int, stop: int, chances: Array, listener: Lis
     expected, bits = expect_repeats(heard, fresh, listener), np.zeros((2, count), np.float32)
     run = 0
     for note in range(1, count):
-        run = run + 1 if _runs_on(heard[2, count - note], heard[2, count - 1 - note]) else 0
+        run = run + 1 if _runs_on(heard[INTERVALS, count - note], heard[INTERVALS, count - 1 - note]) else 0
         worth = min(RUN_NOTES / (run + 1), 1.0) ** 2
-        bits[0, note] = worth * _bits(fresh[0, note], (expected[0, note] + expected[2, note]) / 2, MOST_PITCH_BITS)
-        bits[1, note] = _bits(fresh[1, note], expected[1, note], MOST_RHYTHM_BITS)
+        pitch_expected = (expected[PITCHES, note] + expected[INTERVALS, note]) / 2
+        bits[OF_PITCH, note] = worth * _bits(fresh[OF_PITCH, note], pitch_expected, MOST_PITCH_BITS)
+        bits[OF_RHYTHM, note] = _bits(fresh[OF_RHYTHM, note], expected[TIMES, note], MOST_RHYTHM_BITS)
     return bits
 
 
@@ -117,12 +124,14 @@ def hear(notes: Array, first: int, stop: int, chances: Array) -> tuple[Array, Ar
     count = stop - first
     fresh, heard = np.ones((2, count), np.float32), np.full((3, count + 16), np.inf, np.float32)
     a = b = (SYMBOLS // 2, SYMBOLS // 2)
-    heard[0, count - 1], heard[1, count - 1], heard[2, count - 1] = notes[0, first], 0, 0
+    heard[PITCHES, count - 1] = notes[PITCH_ROW, first]
+    heard[TIMES, count - 1] = heard[INTERVALS, count - 1] = 0
     for note in range(1, count):
         at, back, c = first + note, count - 1 - note, _symbols(notes, first + note)
-        fresh[0, note] = chances[0, a[0], b[0], c[0]]
-        fresh[1, note] = chances[1, a[1], b[1], c[1]] if note > 1 else 1
-        heard[0, back], heard[1, back], heard[2, back] = notes[0, at], notes[1, at] / 3, notes[0, at] - notes[0, at - 1]
+        fresh[OF_PITCH, note] = chances[OF_PITCH, a[OF_PITCH], b[OF_PITCH], c[OF_PITCH]]
+        fresh[OF_RHYTHM, note] = chances[OF_RHYTHM, a[OF_RHYTHM], b[OF_RHYTHM], c[OF_RHYTHM]] if note > 1 else 1
+        heard[PITCHES, back], heard[TIMES, back] = notes[PITCH_ROW, at], notes[TIME_ROW, at] / 3
+        heard[INTERVALS, back] = notes[PITCH_ROW, at] - notes[PITCH_ROW, at - 1]
         a, b = b, c
     return heard, fresh
 
@@ -153,7 +162,7 @@ def information(start: Array, notes: Array, chances: Array, listener: Listener) 
     for window in range(len(bits)):
         each = surprisal(notes, start[window], start[window + 1], chances, listener)
         for note in range(each.shape[1]):
-            bits[window] += each[0, note] + each[1, note]
+            bits[window] += each[OF_PITCH, note] + each[OF_RHYTHM, note]
     return bits
 
 
@@ -166,10 +175,10 @@ def expect_repeats(heard: Array, fresh: Array, listener: Listener) -> Array:
     """
     count, row = fresh.shape[1], heard.shape[1]
     belief, chance, state = np.zeros(3 * row, np.float32), np.ones((3, count), np.float32), np.zeros((3, 3), np.float32)
-    state[0, 2] = state[1, 2] = state[2, 2] = 1
+    state[PITCHES, UNHEARD] = state[TIMES, UNHEARD] = state[INTERVALS, UNHEARD] = 1
     for note in range(1, count):
         for kind in range(3):
-            going_on, starting, unheard = state[kind, 0], state[kind, 1], state[kind, 2]
+            going_on, starting, unheard = state[kind, GOING_ON], state[kind, STARTING], state[kind, UNHEARD]
             now, slip = heard[kind, count - 1 - note], (1 - listener.fidelity) * fresh[kind & 1, note]
             sums = load(belief, kind * row + count)
             for lag in range(kind * row, kind * row + note, 16):
@@ -180,7 +189,8 @@ def expect_repeats(heard: Array, fresh: Array, listener: Listener) -> Array:
                 sums = sums + updated
             repeating = total(sums)
             chance[kind, note] = repeating + unheard * fresh[kind & 1, note]
-            state[kind, 0] = listener.goes_on / chance[kind, note]
-            free = 1 - repeating * state[kind, 0]
-            state[kind, 1], state[kind, 2] = free * listener.starts / (note + 1), free * (1 - listener.starts)
+            state[kind, GOING_ON] = listener.goes_on / chance[kind, note]
+            free = 1 - repeating * state[kind, GOING_ON]
+            state[kind, STARTING] = free * listener.starts / (note + 1)
+            state[kind, UNHEARD] = free * (1 - listener.starts)
     return chance

@@ -19,6 +19,9 @@ NEVER = np.float32(-1e30)
 TRACED_CELLS = 1 << 25
 """The most moves that a traceback holds at once. Longer tables are filled twice, in strips."""
 STOP, PAIR, SKIP_QUERY, SKIP_WORK = range(4)
+"""The moves by which an alignment reaches a cell."""
+DURATION, WEIGHT, GAP, PITCH_SCORES = range(4)
+"""The vectors that `_gather` lays out. From `PITCH_SCORES` on there is one for each different pitch of the query."""
 
 
 class Symbols(NamedTuple):
@@ -66,7 +69,8 @@ def best_scores(query: Symbols, ours: Strings, work: Symbols, theirs: Strings, s
     table = scoring.table[kinds]
     table[:, BLANK] = NEVER
     scores = np.empty((len(ours.first), len(theirs.first)), np.float32)
-    column, best, notes = (aligned_empty(LANES * n, np.float32) for n in (ours.size.sum(), len(scores), len(kinds) + 3))
+    vectors = ours.size.sum(), len(scores), PITCH_SCORES + len(kinds)
+    column, best, notes = (aligned_empty(LANES * count, np.float32) for count in vectors)
     # Strings of one length share a vector, so that few lanes idle.
     order = np.argsort(-theirs.size, kind="stable")
     _score_lanes(query, kind, ours, work, theirs, order, scoring._replace(table=table), column, best, notes, scores)
@@ -96,13 +100,13 @@ def _score_lanes(
         top = load(best, 0)
         for place in range(theirs.size[rows[0]]):
             _gather(work, theirs, rows, place, scoring.table, notes)
-            duration, weight, gap = load(notes, 0), load(notes, LANES), load(notes, 2 * LANES)
+            duration, weight, gap = load(notes, DURATION * LANES), load(notes, WEIGHT * LANES), load(notes, GAP * LANES)
             corner, top, at = top, maximum(top - gap, floor), 0
             for string in range(len(ours.first)):
                 diagonal, cell, highest = corner, top, load(best, string * LANES)
                 first = np.uint64(ours.first[string])
                 for note in range(first, first + np.uint64(ours.size[string])):
-                    pitch = load(notes, (3 + kind[note]) * LANES)
+                    pitch = load(notes, (PITCH_SCORES + kind[note]) * LANES)
                     pair = (pitch - abs(duration - query.duration[note]) * scoring.duration_weight) * query.weight[note]
                     left = load(column, at)
                     cell = maximum(
@@ -138,9 +142,9 @@ def _gather(work: Symbols, theirs: Strings, rows: Array, place: int, table: Arra
         if lane < len(rows) and place < theirs.size[rows[lane]]:
             note = theirs.first[rows[lane]] + place
             pitch, duration, weight, gap = work.pitch[note], work.duration[note], work.weight[note], work.gap[note]
-        notes[lane], notes[LANES + lane], notes[2 * LANES + lane] = duration, weight, gap
+        notes[DURATION * LANES + lane], notes[WEIGHT * LANES + lane], notes[GAP * LANES + lane] = duration, weight, gap
         for kind in range(len(table)):
-            notes[np.uint64((3 + kind) * LANES + lane)] = table[kind, np.uint8(pitch)]
+            notes[np.uint64((PITCH_SCORES + kind) * LANES + lane)] = table[kind, np.uint8(pitch)]
 
 
 def trace(query: Symbols, work: Symbols, scoring: Scoring) -> tuple[Array, float]:
