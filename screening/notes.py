@@ -1,15 +1,12 @@
 """Melodic lines and their place in time. Onsets and durations are in quarter notes."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from screening.arrays import Float64s, Int64s
+from screening.arrays import Bools, Float32s, Float64s, Floats, Int16s, Int64s, Integers
 from screening.beats import BAR_TOLERANCE, bars_passed, run_holding
-
-Array = NDArray[Any]
 
 MIN_NOTES = 5
 """The shortest line that can be screened."""
@@ -22,12 +19,12 @@ class Line:
     """One melodic line: MIDI pitches 0 to 127 (int16), onsets that never decrease, and durations (float32)."""
 
     name: str
-    pitch: Array
-    onset: Array
-    duration: Array
-    downbeat: Array | None = None
+    pitch: Int16s
+    onset: Float32s
+    duration: Float32s
+    downbeat: Bools | None = None
     """Whether each note sounds across a bar line, where the input says so itself."""
-    chord: Array | None = None
+    chord: Int16s | None = None
     """The harmony under each note as a mask of pitch classes (bit 0 is C; 0 is no chord), where the input has it."""
 
     def __len__(self) -> int:
@@ -56,7 +53,7 @@ class Timeline:
     tempo_onset: tuple[float, ...] = ()
     tempo_qpm: tuple[float, ...] = ()
 
-    def bars(self, onset: Array) -> Bars:
+    def bars(self, onset: Floats) -> Bars:
         """The bar that holds each onset."""
         starts = np.array(self.bar_onset or (0.0,))
         time = np.asarray(onset, np.float64)
@@ -81,7 +78,7 @@ class Timeline:
             runs.append((first, last))
         return tuple(runs)
 
-    def seconds(self, onset: Array) -> Array:
+    def seconds(self, onset: Floats) -> Float64s:
         """The time from the start of the work to each onset."""
         starts = np.array((0.0, *self.tempo_onset[1:]))
         pace = 60.0 / np.array(self.tempo_qpm or (ASSUMED_TEMPO_QPM,))
@@ -94,19 +91,19 @@ class Timeline:
 class Notes:
     """Many lines laid end to end, as the kernels take them: line ``k`` is ``start[k]:start[k + 1]``."""
 
-    start: Array
+    start: Int64s
     """int64, one more than there are lines."""
-    pitch: Array
+    pitch: Int16s
     """int16."""
-    onset: Array
+    onset: Float32s
     """float32."""
-    duration: Array
+    duration: Float32s
     """float32."""
-    downbeat: Array
+    downbeat: Bools
     """bool: the note sounds across a bar line's start. False where bars are unknown."""
-    phase: Array
+    phase: Float32s
     """float32: the onset's place in its bar, from 0 to 1. NaN where bars are unknown."""
-    chord: Array
+    chord: Int16s
     """int16 masks of pitch classes; 0 where the harmony is unknown."""
 
     def __len__(self) -> int:
@@ -115,16 +112,19 @@ class Notes:
     def line(self, row: int) -> "Notes":
         """One of the lines, alone."""
         first, stop = self.start[row : row + 2]
-        columns = (self.pitch, self.onset, self.duration, self.downbeat, self.phase, self.chord)
-        return Notes(np.array([0, stop - first], np.int64), *(column[first:stop] for column in columns))
+        own = slice(first, stop)
+        played = self.pitch[own], self.onset[own], self.duration[own]
+        return Notes(
+            np.array([0, stop - first], np.int64), *played, self.downbeat[own], self.phase[own], self.chord[own]
+        )
 
 
-def offsets(lengths: Array) -> Array:
+def offsets(lengths: Integers | Bools) -> Int64s:
     """Where each of several runs starts when they are laid end to end, and where the last one stops."""
     return np.concatenate(([0], np.cumsum(lengths, dtype=np.int64)))
 
 
-def ranges(first: Array, lengths: Array) -> Array:
+def ranges(first: Int64s, lengths: Integers) -> Int64s:
     """The indexes ``first[k]`` up to ``first[k] + lengths[k]``, for each ``k`` in turn."""
     start = offsets(lengths)
     return np.asarray(np.arange(start[-1]) + np.repeat(first - start[:-1], lengths))

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from screening.arrays import AnyArray, Float32s, Float64s, Int16s, Int64s
 from screening.beats import BAR_TOLERANCE, bars_passed, run_holding
-from screening.notes import Array, Line, Notes, Timeline, offsets, ranges
+from screening.notes import Line, Notes, Timeline, offsets, ranges
 
 MAX_LINES = 4
 """The most lines that a work keeps."""
@@ -97,7 +98,7 @@ class Skipped:
     id: str = ""
 
 
-def digest_notes(lines: Sequence[tuple[Array, Array, Array]]) -> str:
+def digest_notes(lines: Sequence[tuple[Int16s, Float32s, Float32s]]) -> str:
     """Hash the pitches, onsets and durations of a work's lines. Catalogs store this, so it must never change."""
     digest = hashlib.sha256()
     for pitch, onset, duration in lines:
@@ -116,7 +117,7 @@ def with_claims(works: pa.Table) -> pa.Table:
     return works
 
 
-def flatten(lists: pa.ChunkedArray) -> tuple[Array, Array]:
+def flatten(lists: pa.ChunkedArray) -> tuple[Int64s, AnyArray]:
     """A list column's offsets and values. A null list is empty."""
     chunks = lists.chunks or [pa.array([], lists.type)]
     lengths = [chunk.value_lengths().fill_null(0).to_numpy() for chunk in chunks]
@@ -173,11 +174,11 @@ class Batch:
             )
 
     @cached_property
-    def first_line(self) -> Array:
+    def first_line(self) -> Int64s:
         """Work ``k`` owns the lines ``first_line[k]:first_line[k + 1]``."""
         return offsets(self.works["lines"].to_numpy())
 
-    def take(self, rows: Sequence[int] | Array) -> "Batch":
+    def take(self, rows: Sequence[int] | Int64s) -> "Batch":
         """The works at these rows, copied."""
         rows = np.asarray(rows, np.int64)
         lines = ranges(self.first_line[rows], np.diff(self.first_line)[rows])
@@ -195,7 +196,7 @@ class Batch:
             values[ranges(start[:-1], np.diff(given_start))] = given
         return Notes(start, pitch, onset, duration, downbeat, (into_bar / bar_length).astype(np.float32), chord)
 
-    def _bar_positions(self, counts: Array, onset: Array) -> tuple[Array, Array]:
+    def _bar_positions(self, counts: Int64s, onset: Float32s) -> tuple[Float64s, Float64s]:
         """How far into its bar each note starts, and that bar's length. NaN where a work's bars are unknown."""
         first_run, run_onset = flatten(self.works["bar_onset"])
         run_length = flatten(self.works["bar_length"])[1]
@@ -210,7 +211,7 @@ class Batch:
         return np.maximum(since - bars_passed(since, length) * length, 0), length
 
 
-def _typed(values: Array | None, kind: type) -> Array | None:
+def _typed(values: AnyArray | None, kind: type) -> AnyArray | None:
     return None if values is None else np.asarray(values, kind)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from screening.arrays import Bools, Int64s
 from screening.catalog.files import StoredFile, unique_name
 from screening.catalog.manifest import RECORDS, Manifest
 from screening.catalog.reconcile import Plan, reconcile
@@ -20,7 +21,6 @@ from screening.catalog.upkeep import tidy
 from screening.catalog.writer import Group, Writer, create, new_folder, writing
 from screening.cluster import Runner
 from screening.errors import CatalogError
-from screening.notes import Array
 from screening.progress import Progress, silent
 from screening.reading.sources import Source
 from screening.reading.text import first_few
@@ -83,7 +83,7 @@ def add(
     with writing(path, runner=runner, progress=progress) as writer:
         staged, unread = stage(writer, inputs)
         incoming = pa.concat_tables([WORKS.empty_table(), *(shard.read_works() for shard in staged)])
-        plan, removed = Plan(np.zeros(0)), 0
+        plan, removed = Plan(np.zeros(0, np.bool_)), 0
 
         def edit(snapshot: Snapshot) -> Manifest:
             nonlocal plan, removed
@@ -154,7 +154,7 @@ def _planned(writer: Writer, staged: Sequence[Shard], plan: Plan) -> Iterator[Sh
         first += shard.works
 
 
-def _amend(writer: Writer, shard: Shard, rows: Array, works: pa.Table) -> Shard:
+def _amend(writer: Writer, shard: Shard, rows: Int64s, works: pa.Table) -> Shard:
     batch, order = shard.read(), np.arange(shard.works)
     order[rows] = shard.works + np.arange(len(rows))
     return write_tables(new_folder(writer.path), Batch(pa.concat_tables([batch.works, works]).take(order), batch.lines))
@@ -173,15 +173,15 @@ def _packed(staged: Iterable[Shard]) -> list[Group]:
     return [tuple(run) for run in runs]
 
 
-def _among(ids: pa.Array, others: pa.ChunkedArray) -> Array:
+def _among(ids: pa.Array, others: pa.ChunkedArray) -> Bools:
     return np.asarray(pc.is_in(ids, value_set=others)) if len(ids) else np.zeros(0, np.bool_)
 
 
-def _rows(snapshot: Snapshot, ids: pa.Array) -> dict[Shard, Array]:
+def _rows(snapshot: Snapshot, ids: pa.Array) -> dict[Shard, Int64s]:
     return {shard: rows for shard, rows, _ in snapshot.locate(ids)}
 
 
-def _without(shards: Iterable[Shard], *removals: Mapping[Shard, Array]) -> Iterator[Shard]:
+def _without(shards: Iterable[Shard], *removals: Mapping[Shard, Int64s]) -> Iterator[Shard]:
     """The shards less these rows. One that has nothing left is dropped."""
     for shard in shards:
         rows = np.concatenate([removal.get(shard, np.zeros(0, np.int64)) for removal in removals])

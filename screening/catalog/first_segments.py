@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from screening.arrays import AnyArray, Bytes
 from screening.catalog.segments import SegmentIndex
-from screening.notes import Array
 from screening.similarity.encoding.patterns import RHYTHM_CLASS
 from screening.similarity.encoding.probe import Probe
 
@@ -18,12 +18,12 @@ PLANES = 2 * np.unpackbits(np.frombuffer(hashlib.shake_128(b"melscreen").digest(
 class FirstSegmentIndex(SegmentIndex):
     """An index of segments of 10 notes, with codes of 64 bits."""
 
-    def codes(self, query: Probe) -> Array:
+    def codes(self, query: Probe) -> Bytes:
         return _codes(query)
 
 
 @lru_cache(256)
-def _codes(query: Probe) -> Array:
+def _codes(query: Probe) -> Bytes:
     """Kept, as a batch of queries comes back for each shard."""
     pitch, _, rhythm = query.notes.astype(np.int64)
     interval, before, rhythm = np.diff(pitch)[1:], np.diff(pitch)[:-1], RHYTHM_CLASS[rhythm[2:] + 128]
@@ -34,7 +34,7 @@ def _codes(query: Probe) -> Array:
     return np.asarray(np.packbits(_sums(paired + timed) > 0, axis=1, bitorder="little")[rarest])
 
 
-def _sums(values: Array) -> Array:
+def _sums(values: AnyArray) -> AnyArray:
     """Each segment's sum, of values for the notes from the third on."""
     running = np.cumsum(np.insert(values, 0, 0, axis=0), axis=0)
     return np.asarray(running[NOTES - 2 :] - running[: 2 - NOTES])

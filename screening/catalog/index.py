@@ -5,6 +5,7 @@ from functools import cache, cached_property, lru_cache, partial
 
 import numpy as np
 
+from screening.arrays import AnyArray, Bools, Float32s
 from screening.catalog.first_segments import FirstSegmentIndex
 from screening.catalog.guard import Stamp
 from screening.catalog.keeping import Keeper
@@ -12,7 +13,7 @@ from screening.catalog.layout import INDEXES, Files, build_index
 from screening.catalog.segments import SegmentIndex
 from screening.catalog.shard import REINDEX, Shard, require_usable
 from screening.errors import CatalogError
-from screening.notes import Array, Notes
+from screening.notes import Notes
 from screening.similarity.encoding import patterns, rarity
 from screening.similarity.encoding.contours import Contours
 from screening.similarity.encoding.windows import Windows
@@ -55,12 +56,12 @@ class Index:
         return Windows(lines, read("parts-work.npy"), read("parts-line.npy"), read("parts-handicap.npy"))
 
     @cached_property
-    def live(self) -> Array:
+    def live(self) -> Bools:
         """For each window, whether its work is still in the catalog."""
         return self.shard.live()[self.windows.work] if self.shard.removed else np.ones(len(self.windows.work), np.bool_)
 
     @cached_property
-    def vote_scale(self) -> Array:
+    def vote_scale(self) -> Float32s:
         """What a vote is worth to each window. Long windows gather more by chance."""
         return np.asarray(np.exp2(-0.4 * self.windows.contours.size))
 
@@ -80,7 +81,7 @@ class Index:
         except RuntimeError as error:
             raise self._damaged("segments.faiss") from error
 
-    def read(self, index: str, name: str) -> Array:
+    def read(self, index: str, name: str) -> AnyArray:
         """A file of one of the indexes: mapped if the shard has a version that can be read, and otherwise built."""
         if self.shard.indexes.get(index) not in (INDEXES[index].version, *INDEXES[index].also_reads):
             return _built(self.shard, index)[name]

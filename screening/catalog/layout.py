@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from screening.notes import Array
+from screening.arrays import AnyArray
 from screening.works import Batch
 
 if TYPE_CHECKING:
     from screening.similarity.encoding.windows import Windows
 
-Files = Mapping[str, Array]
+Files = Mapping[str, AnyArray]
 """Files by name. A `.npy` file is its array, and any other an array of its bytes."""
 
 

@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from screening.arrays import Bools, Int32s, Int64s
 from screening.catalog.shard import Shard
 from screening.catalog.snapshot import Snapshot
-from screening.notes import Array, Timeline
+from screening.notes import Timeline
 from screening.reading.stream import REPEATED_ID
 from screening.works import WORKS, Metadata, Skipped
 
@@ -21,11 +22,11 @@ TIMELINE = [f.name for f in fields(Timeline)]
 class Plan:
     """What an addition does to one version."""
 
-    store: Array
+    store: Bools
     """For each incoming work, whether it is written."""
-    amended: list[tuple[Array, pa.Table]] = field(default_factory=list)
+    amended: list[tuple[Int32s, pa.Table]] = field(default_factory=list)
     """Incoming works that inherit metadata: their places in the input, and their rows as they are to be stored."""
-    superseded: dict[Shard, Array] = field(default_factory=dict)
+    superseded: dict[Shard, Int64s] = field(default_factory=dict)
     """The catalog's rows that stored works take the place of."""
     unchanged: int = 0
     replaced: int = 0
@@ -50,7 +51,7 @@ def reconcile(snapshot: Snapshot, incoming: pa.Table, *, replace: bool, inherit:
     return plan
 
 
-def _reconcile_known(plan: Plan, old: pa.Table, new: pa.Table, merged: pa.Table, *, replace: bool) -> Array:
+def _reconcile_known(plan: Plan, old: pa.Table, new: pa.Table, merged: pa.Table, *, replace: bool) -> Bools:
     """Count what happens to works whose ids are taken, given their rows with merged metadata. Marks those to store."""
     other_notes = _differ(old, new, ["digest"])
     if not replace:
@@ -71,7 +72,7 @@ def _with_metadata(works: pa.Table, first: pa.Table, second: pa.Table) -> pa.Tab
     return pa.Table.from_arrays([merged.get(name, works[name]) for name in WORKS.names], schema=WORKS)
 
 
-def _differ(a: pa.Table, b: pa.Table, names: Sequence[str]) -> Array:
+def _differ(a: pa.Table, b: pa.Table, names: Sequence[str]) -> Bools:
     return np.asarray(np.any([pc.not_equal(_text(a[name]), _text(b[name])).to_numpy() for name in names], axis=0))
 
 

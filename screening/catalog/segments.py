@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from screening.notes import Array
+from screening.arrays import Bytes, Int64s
 from screening.similarity.encoding import histograms
 from screening.similarity.encoding.histograms import CODE_BITS, SEGMENT_NOTES, Segments
 from screening.similarity.encoding.probe import Probe
@@ -36,7 +36,7 @@ MOST_EQUAL = 24
 """A search asks for no more neighbours than this, so further segments with the same code could never be found."""
 
 
-def segment_table(windows: Windows, ids: pa.ChunkedArray) -> tuple[Array, Array]:
+def segment_table(windows: Windows, ids: pa.ChunkedArray) -> tuple[Bytes, Int64s]:
     """The bytes of the table's file, and each window's first row in it."""
     lines, file = windows.contours, pa.BufferOutputStream()
     segments = histograms.cut(lines.start, lines.notes, histograms.SEGMENT_STRIDE)
@@ -46,7 +46,8 @@ def segment_table(windows: Windows, ids: pa.ChunkedArray) -> tuple[Array, Array]
     }
     with pq.ParquetWriter(file, SEGMENTS, compression="zstd", write_statistics=False, **encodings) as table:
         for at in range(0, len(segments.first), SEGMENTS_PER_GROUP):
-            table.write_table(_rows(windows, ids, Segments(*(rows[at : at + SEGMENTS_PER_GROUP] for rows in segments))))
+            group = Segments._make(rows[at : at + SEGMENTS_PER_GROUP] for rows in segments)
+            table.write_table(_rows(windows, ids, group))
     return np.frombuffer(file.getvalue(), np.uint8), np.searchsorted(segments.first, lines.start[:-1])
 
 
@@ -61,7 +62,7 @@ def _rows(windows: Windows, ids: pa.ChunkedArray, segments: Segments) -> pa.Tabl
     return pa.Table.from_arrays([ids.take(windows.work[window]), windows.line[window], note, *lists], schema=SEGMENTS)
 
 
-def faiss_index(table: Array) -> Array:
+def faiss_index(table: Bytes) -> Bytes:
     """The bytes of the index, from those of the table alone. Its ids are the table's rows."""
     import faiss
 
@@ -73,13 +74,13 @@ def faiss_index(table: Array) -> Array:
     return np.asarray(faiss.serialize_index_binary(index))
 
 
-def _codes(table: pq.ParquetFile) -> Iterator[Array]:
+def _codes(table: pq.ParquetFile) -> Iterator[Bytes]:
     for group in range(table.num_row_groups):
         rows = table.read_row_group(group, ["intervals", "rhythms"], use_threads=False)
         yield histograms.fold(*(flatten(lists)[1].reshape(len(rows), -1) for lists in rows.columns))
 
 
-def _findable(codes: Array) -> Array:
+def _findable(codes: Bytes) -> Int64s:
     """The first `MOST_EQUAL` rows with each code, rising."""
     keys = np.sort(codes.view("<u4")[:, 0].astype(np.uint64) << 32 | np.arange(len(codes), dtype=np.uint64))
     kept = np.ones(len(keys), np.bool_)
@@ -87,7 +88,7 @@ def _findable(codes: Array) -> Array:
     return np.sort(keys[kept].astype(np.uint32)).astype(np.int64)
 
 
-def _empty_index(codes: Array) -> Any:
+def _empty_index(codes: Bytes) -> Any:
     """Evenly spaced codes stand in for trained centres: as good here, and the same on every machine."""
     import faiss
 
@@ -115,18 +116,18 @@ def _one_thread() -> Iterator[None]:
 class SegmentIndex:
     """Finds the windows whose segments have nearly the same histograms as a query's."""
 
-    def __init__(self, content: Array, first_row: Array) -> None:
+    def __init__(self, content: Bytes, first_row: Int64s) -> None:
         """FAISS searches `content`, the bytes of its file, where they lie."""
         import faiss
 
         self._content, self._first_row = content, first_row
         self._index = faiss.read_index_binary(faiss.ZeroCopyIOReader(faiss.swig_ptr(content), len(content)))
 
-    def codes(self, query: Probe) -> Array:
+    def codes(self, query: Probe) -> Bytes:
         """The codes of a query's segments as this index has them, the rarest first."""
         return query.codes
 
-    def nearest(self, codes: Array, count: int) -> Array:
+    def nearest(self, codes: Bytes, count: int) -> Int64s:
         """The windows that hold each code's `count` nearest segments, those with most votes first.
 
         A segment votes with the bits by which it is nearer than the last one found, plus one. So a figure that many

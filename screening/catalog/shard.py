@@ -10,12 +10,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from screening.arrays import Bools, Int64s, Integers
 from screening.catalog.files import UNIQUE_NAME, StoredFile, sync
 from screening.catalog.guard import Stamp, require_intact
 from screening.catalog.layout import current_versions, write_indexes
 from screening.catalog.tables import OPEN_TABLES, read_table, take_rows, write_table
 from screening.errors import CatalogError
-from screening.notes import Array, offsets, ranges
+from screening.notes import offsets, ranges
 from screening.reading.validity import stored_faults
 from screening.works import LINES, WORKS, Batch, with_claims
 
@@ -53,7 +54,7 @@ class Shard:
     def live_notes(self) -> int:
         return self.notes - self.removed_notes
 
-    def live(self) -> Array:
+    def live(self) -> Bools:
         """For each row, whether its work is still in the catalog."""
         live = np.ones(self.works, np.bool_)
         live[list(self.removed)] = False
@@ -91,21 +92,21 @@ class Shard:
         """These columns of the works table, for all rows."""
         return read_table(self.file(WORKS_FILE), names)
 
-    def take_works(self, rows: Sequence[int] | Array) -> pa.Table:
+    def take_works(self, rows: Sequence[int] | Integers) -> pa.Table:
         """These rows of the works table."""
         return self._conform(take_rows(self.file(WORKS_FILE), np.asarray(rows, np.int64)), WORKS, len(rows))
 
-    def take(self, rows: Sequence[int] | Array) -> Batch:
+    def take(self, rows: Sequence[int] | Integers) -> Batch:
         """The works at these rows, in the order given."""
         return require_usable(self._take(np.asarray(rows, np.int64)))
 
-    def _take(self, rows: Array) -> Batch:
+    def _take(self, rows: Int64s) -> Batch:
         first = _first_lines(self.file(WORKS_FILE), self.files)[rows]
         works = self.take_works(rows)
         lines = take_rows(self.file(LINES_FILE), ranges(first, works["lines"].to_numpy()))
         return Batch(works, self._conform(lines, LINES, len(lines)))
 
-    def without(self, rows: Array) -> "Shard":
+    def without(self, rows: Int64s) -> "Shard":
         """The shard with these live works removed too."""
         if not len(rows):
             return self
@@ -143,7 +144,7 @@ def write_tables(folder: Path, batch: Batch) -> Shard:
     return Shard(folder.absolute(), len(batch), batch.lines.num_rows, int(work_notes(batch).sum()))
 
 
-def work_notes(batch: Batch) -> Array:
+def work_notes(batch: Batch) -> Int64s:
     """How many notes each work has, in all its lines."""
     lengths = [chunk.value_lengths().to_numpy() for chunk in batch.lines["pitch"].chunks]
     return np.diff(offsets(np.concatenate([np.zeros(0, np.int32), *lengths]))[batch.first_line])
@@ -173,5 +174,5 @@ def remedy(path: Path) -> str:
 
 
 @lru_cache(OPEN_TABLES)
-def _first_lines(works_file: Path, checksums: tuple[StoredFile, ...]) -> Array:
+def _first_lines(works_file: Path, checksums: tuple[StoredFile, ...]) -> Int64s:
     return offsets(read_table(works_file, ["lines"])["lines"].to_numpy())

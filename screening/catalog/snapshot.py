@@ -8,13 +8,14 @@ from typing import BinaryIO, Self
 import numpy as np
 import pyarrow as pa
 
+from screening.arrays import Int32s, Int64s
 from screening.catalog import versions
 from screening.catalog.guard import require_intact
 from screening.catalog.manifest import RECORDS, decode
 from screening.catalog.shard import RESTORE, Shard
 from screening.catalog.tables import read_table
 from screening.errors import CatalogError
-from screening.notes import Array, offsets
+from screening.notes import offsets
 from screening.works import Batch, Work
 
 
@@ -51,7 +52,7 @@ class Snapshot:
     def __exit__(self, *error: object) -> None:
         self.close()
 
-    def locate(self, ids: pa.Array | pa.ChunkedArray) -> list[tuple[Shard, Array, Array]]:
+    def locate(self, ids: pa.Array | pa.ChunkedArray) -> list[tuple[Shard, Int64s, Int32s]]:
         """For each shard with some of these ids: its rows that hold them, and where each first stands in `ids`."""
         import pyarrow.compute as pc
 

@@ -9,9 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from screening.arrays import Int64s
 from screening.catalog.guard import Stamp, stamp
 from screening.errors import CatalogError
-from screening.notes import Array, offsets
+from screening.notes import offsets
 
 OPEN_TABLES = 1024
 """How many tables' footers a process keeps parsed. No file is held open between reads."""
@@ -39,7 +40,7 @@ def read_table(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
         return file.read(columns, use_threads=False)
 
 
-def take_rows(path: Path, rows: Array, columns: Sequence[str] | None = None) -> pa.Table:
+def take_rows(path: Path, rows: Int64s, columns: Sequence[str] | None = None) -> pa.Table:
     """These rows, in the order given, from only the row groups that hold them."""
     with _opened(path) as (file, first_row):
         groups, place = np.unique(np.searchsorted(first_row, rows, side="right") - 1, return_inverse=True)
@@ -48,7 +49,7 @@ def take_rows(path: Path, rows: Array, columns: Sequence[str] | None = None) -> 
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[pq.ParquetFile, Array]]:
+def _opened(path: Path) -> Iterator[tuple[pq.ParquetFile, Int64s]]:
     try:
         footer, first_row = _footer(path, stamp(path))
         with pq.ParquetFile(pa.OSFile(bytes(path)), metadata=footer, page_checksum_verification=True) as file:
@@ -58,6 +59,6 @@ def _opened(path: Path) -> Iterator[tuple[pq.ParquetFile, Array]]:
 
 
 @lru_cache(OPEN_TABLES)
-def _footer(path: Path, stamp: Stamp) -> tuple[pq.FileMetaData, Array]:
+def _footer(path: Path, stamp: Stamp) -> tuple[pq.FileMetaData, Int64s]:
     footer = pq.ParquetFile(pa.OSFile(bytes(path))).metadata
     return footer, offsets(np.array([footer.row_group(k).num_rows for k in range(footer.num_row_groups)], np.int64))

@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from screening.arrays import Float64s, Int64s
 from screening.kernels.jit import inline, kernel
-from screening.notes import Array
 
 FEW_ROWS = 64
 """Up to this many rows, looking for equal ones costs more than it saves."""
 
 
 @kernel
-def best_assignment(weights: Array) -> Array:
+def best_assignment(weights: Float64s) -> Int64s:
     """Each row's column, or -1, in a matching of the greatest total weight. Weights are finite and not negative.
 
     Exact, by shortest augmenting paths (Jonker and Volgenant), in at most ``short * short * long`` steps.
@@ -22,7 +22,7 @@ def best_assignment(weights: Array) -> Array:
 
 
 @inline
-def _transposed(weights: Array) -> Array:
+def _transposed(weights: Float64s) -> Float64s:
     # Written out, because ascontiguousarray takes numba a second to compile.
     turned = np.empty((weights.shape[1], weights.shape[0]))
     for row in range(weights.shape[0]):
@@ -32,7 +32,7 @@ def _transposed(weights: Array) -> Array:
 
 
 @inline
-def _augment(weights: Array) -> tuple[Array, Array]:
+def _augment(weights: Float64s) -> tuple[Int64s, Int64s]:
     """Give every row a column, one row at a time, where there are no fewer columns than rows."""
     rows, columns = weights.shape
     column_of, row_of = np.full(rows, -1), np.full(columns, -1)
@@ -71,7 +71,7 @@ def _augment(weights: Array) -> tuple[Array, Array]:
 
 
 @inline
-def _twins(weights: Array) -> Array:
+def _twins(weights: Float64s) -> Int64s:
     """For a row that has equals, the first of them; else -1. A looped melody has thousands."""
     rows, columns = weights.shape
     twin, fingerprint = np.full(rows, -1), np.zeros(rows)
@@ -90,7 +90,9 @@ def _twins(weights: Array) -> Array:
 
 
 @inline
-def _pass_twins(twin: Array, row: int, row_of: Array, reached: float, cost: Array, pending: Array, left: int) -> int:
+def _pass_twins(
+    twin: Int64s, row: int, row_of: Int64s, reached: float, cost: Float64s, pending: Int64s, left: int
+) -> int:
     """The columns of a row's equals are as near as its own and lead nowhere new, so a search passes them together."""
     for place in range(left - 1, -1, -1):
         column = pending[place]

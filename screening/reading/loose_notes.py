@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from screening.arrays import Float64s
 from screening.errors import InputError
-from screening.notes import Array, Line, Timeline
+from screening.notes import Line, Timeline
 from screening.reading.bars import WRITTEN_VELOCITY
 from screening.reading.melody import find_lines
 from screening.reading.pieces import TOO_SHORT, Part, Piece
@@ -19,7 +20,7 @@ def in_order(
     duration: ArrayLike | None,
     velocity: ArrayLike | None,
     downbeat: ArrayLike | None,
-) -> dict[str, Array]:
+) -> dict[str, Float64s]:
     """The notes by onset, each chord from the bottom up, with onsets and durations filled in where they are missing."""
     if np.squeeze(pitch).ndim > 1:
         raise InputError("the pitches have several rows; make a melody of each")
@@ -39,7 +40,7 @@ def in_order(
     return {name: values[order] for name, values in notes.items()}
 
 
-def lines_of(notes: dict[str, Array], as_given: Line) -> tuple[Line, ...]:
+def lines_of(notes: dict[str, Float64s], as_given: Line) -> tuple[Line, ...]:
     """The lines of valid notes. If they come one at a time, the first line is `as_given`, which has them all."""
     force = notes["velocity"] / LOUDEST if "velocity" in notes else np.full(len(as_given), WRITTEN_VELOCITY)
     part = Part(as_given.name, "", notes["pitch"].astype(np.int64), notes["onset"], notes["duration"], force)

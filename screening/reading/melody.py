@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from screening.arrays import Bools
 from screening.errors import InputError
-from screening.notes import MIN_NOTES, Array, Line
+from screening.notes import MIN_NOTES, Line
 from screening.reading.pieces import Part, Piece
 from screening.reading.timing import on_the_grid
 from screening.reading.top_line import is_monophonic, top_line
@@ -193,7 +194,7 @@ def _relay(lead: Contender, rivals: Sequence[Contender], quarters: float) -> Con
     return _contender(line, quarters, drawn_from=_together(parts)) if len(parts) > 1 else None
 
 
-def _turns(lead: Part, other: Part) -> tuple[Array, Array]:
+def _turns(lead: Part, other: Part) -> tuple[Bools, Bools]:
     """Which of the other line's notes start while the lead rests, and which double it."""
     before = np.searchsorted(lead.onset, other.onset + 0.125) - 1
     since = other.onset - lead.onset[before]

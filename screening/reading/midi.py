@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from screening.arrays import Float64s, Int64s
 from screening.beats import BAR_TOLERANCE
 from screening.errors import InputError
-from screening.notes import ASSUMED_BAR_LENGTH, ASSUMED_TEMPO_QPM, Array, Timeline, offsets
+from screening.notes import ASSUMED_BAR_LENGTH, ASSUMED_TEMPO_QPM, Timeline, offsets
 from screening.reading import midi_events as ev
 from screening.reading.limits import MAX_NOTES, MAX_QUARTERS, MAX_TRACKS, check_limit
 from screening.reading.midi_chunks import Chunks, find_chunks
@@ -26,6 +27,9 @@ LONGEST_UNRELEASED_QUARTERS = 4.0
 LONGEST_NAME_BYTES = 200
 LONGEST_SYLLABLE_BYTES = 12
 """Karaoke files keep their lyrics in text events, which are told from remarks by their length."""
+
+Clock = Callable[[Int64s | Float64s], Float64s]
+"""Turns ticks into quarter notes."""
 
 
 def read_midi(data: bytes) -> Piece:
@@ -57,7 +61,7 @@ def read_midi(data: bytes) -> Piece:
     )
 
 
-def _scan(data: bytes, chunks: Chunks) -> tuple[Array, Array, Array, Array]:
+def _scan(data: bytes, chunks: Chunks) -> tuple[Int64s, Int64s, Int64s, Int64s]:
     """The tables of notes and meta events, each track's last tick and the faults, all on one clock."""
     rows = min(len(data) // 2, MAX_NOTES) + 1
     notes, metas = np.empty((rows, ev.DRUM + 1), np.int64), np.empty((rows, ev.META_STOP + 1), np.int64)
@@ -75,27 +79,27 @@ def _scan(data: bytes, chunks: Chunks) -> tuple[Array, Array, Array, Array]:
     return notes, metas[np.argsort(metas[:, ev.META_TICK], kind="stable")], last_tick, faults
 
 
-def _contents(data: bytes, metas: Array, kind: int) -> list[tuple[int, bytes]]:
+def _contents(data: bytes, metas: Int64s, kind: int) -> list[tuple[int, bytes]]:
     """The tick and the content of each meta event of one kind."""
     rows = metas[metas[:, ev.META_KIND] == kind][:, [ev.META_TICK, ev.META_START, ev.META_STOP]]
     return [(tick, data[start:stop]) for tick, start, stop in rows.tolist()]
 
 
-def _tempos(data: bytes, metas: Array) -> tuple[dict[int, float], int]:
+def _tempos(data: bytes, metas: Int64s) -> tuple[dict[int, float], int]:
     """Quarter notes a minute from each tick on, and the number of unreadable events."""
     events = _contents(data, metas, ev.TEMPO)
     good = [(tick, 6e7 / int.from_bytes(text[:3])) for tick, text in events if len(text) >= 3 and any(text[:3])]
     return dict(good), len(events) - len(good)
 
 
-def _metres(data: bytes, metas: Array) -> tuple[dict[int, float], int]:
+def _metres(data: bytes, metas: Int64s) -> tuple[dict[int, float], int]:
     """Bar lengths in quarter notes from each tick on, and the number of unreadable events."""
     events = _contents(data, metas, ev.METRE)
     good = [(tick, 4 * text[0] / 2 ** text[1]) for tick, text in events if len(text) >= 2 and text[0] and text[1] < 8]
     return dict(good), len(events) - len(good)
 
 
-def _clock(division: int, tempos: dict[int, float]) -> Callable[[Array], Array]:
+def _clock(division: int, tempos: dict[int, float]) -> Clock:
     """The function from ticks to quarter notes. SMPTE ticks count real time, so there it follows the tempo."""
     if division >= 0:
         return lambda ticks: ticks / (division or ASSUMED_TICKS_PER_QUARTER)
@@ -104,21 +108,21 @@ def _clock(division: int, tempos: dict[int, float]) -> Callable[[Array], Array]:
     start, qpm = np.array(list(({0: ASSUMED_TEMPO_QPM} | tempos).items())).T
     elapsed = np.append(0, np.cumsum(np.diff(start) * qpm[:-1]))
 
-    def quarters(ticks: Array) -> Array:
+    def quarters(ticks: Int64s | Float64s) -> Float64s:
         run = np.searchsorted(start, ticks, side="right") - 1
         return np.asarray((elapsed[run] + (ticks - start[run]) * qpm[run]) / per_minute)
 
     return quarters
 
 
-def _changes(values: dict[int, float], quarters: Callable[[Array], Array], assumed: float) -> tuple[Array, Array]:
+def _changes(values: dict[int, float], quarters: Clock, assumed: float) -> tuple[Float64s, Float64s]:
     """The onsets at which a value changes, and its new values. Both are empty if it is never set."""
     ticks, value = np.array(list(({0: assumed} | values).items())).T
     changed = (np.diff(value, prepend=0) != 0) & bool(values)
     return quarters(ticks[changed]), value[changed]
 
 
-def _timeline(metres: tuple[Array, Array], tempos: tuple[Array, Array]) -> Timeline:
+def _timeline(metres: tuple[Float64s, Float64s], tempos: tuple[Float64s, Float64s]) -> Timeline:
     onset, length = metres
     bars = np.ceil(np.diff(onset) / length[:-1] - BAR_TOLERANCE).clip(max=MAX_QUARTERS)
     number = (1 + offsets(bars.astype(np.int64))).clip(max=int(MAX_QUARTERS))[: len(onset)]
@@ -129,19 +133,19 @@ def _text(data: bytes) -> str:
     return " ".join(decode(data[:LONGEST_NAME_BYTES].replace(b"\0", b" ")).split())
 
 
-def _karaoke_title(data: bytes, metas: Array) -> str:
+def _karaoke_title(data: bytes, metas: Int64s) -> str:
     """The one title that MIDI marks as such. A first track's name is as often "Tempo" or "untitled"."""
     return next((_text(text[2:]) for _, text in _contents(data, metas, ev.TEXT) if text.startswith(b"@T")), "")
 
 
-def _syllable_ticks(metas: Array) -> Array:
+def _syllable_ticks(metas: Int64s) -> Int64s:
     kind, length = metas[:, ev.META_KIND], metas[:, ev.META_STOP] - metas[:, ev.META_START]
     lyrics, texts = (kind == ev.LYRIC) & (length > 0), (kind == ev.TEXT) & (length <= LONGEST_SYLLABLE_BYTES)
     return np.unique(metas[max(lyrics, texts, key=np.count_nonzero), ev.META_TICK])
 
 
 def _parts(
-    data: bytes, notes: Array, metas: Array, quarters: Callable[[Array], Array], ends: Array, *, one_track: bool
+    data: bytes, notes: Int64s, metas: Int64s, quarters: Clock, ends: Float64s, *, one_track: bool
 ) -> Iterator[Part]:
     """One part for each channel of each track."""
     names = metas[metas[:, ev.META_KIND] == ev.TRACK_NAME][::-1].tolist()
@@ -167,7 +171,7 @@ def _parts(
         )
 
 
-def _durations(onset: Array, off: Array, quarters: Callable[[Array], Array], end: float) -> Array:
+def _durations(onset: Float64s, off: Int64s, quarters: Clock, end: float) -> Float64s:
     """A note without a release of its own lasts until its part's next onset, or the track's end."""
     duration = quarters(np.maximum(off, 0)) - onset
     if (unreleased := off == ev.NEVER).any():

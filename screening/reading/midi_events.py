@@ -4,8 +4,8 @@ from enum import IntEnum
 
 import numpy as np
 
+from screening.arrays import Bytes, Int64s
 from screening.kernels.jit import checked_kernel, inline
-from screening.notes import Array
 
 TRACK, CHANNEL, ON, OFF, PITCH, VELOCITY, PAN, DRUM = range(8)
 """The columns of the table of notes. `ON` and `OFF` are ticks, and `OFF` is `NEVER` if the note is not released."""
@@ -32,7 +32,7 @@ class Fault(IntEnum):
 
 
 @inline
-def _number(data: Array, at: int, stop: int) -> tuple[int, int]:
+def _number(data: Bytes, at: int, stop: int) -> tuple[int, int]:
     """A variable-length number of up to four bytes, and where it ends."""
     value = 0
     for _ in range(4):
@@ -45,7 +45,7 @@ def _number(data: Array, at: int, stop: int) -> tuple[int, int]:
 
 
 @inline
-def _next_note_on(data: Array, at: int, stop: int) -> int:
+def _next_note_on(data: Bytes, at: int, stop: int) -> int:
     """Where reading can resume after damage: the next bytes that look like a note being struck."""
     while at + 2 < stop and not (data[at] >> 4 == 9 and data[at + 1] < 0x80 and data[at + 2] < 0x80):
         at += 1
@@ -60,7 +60,7 @@ def _data_bytes(status: int) -> int:
 
 
 @inline
-def _set_channel(channel: Array, kind: int, first: int, second: int, xg: bool) -> None:
+def _set_channel(channel: Int64s, kind: int, first: int, second: int, xg: bool) -> None:
     """Follow the controllers that place an instrument in the mix, or make it a drum kit."""
     if kind == 0xB and first == 10:
         channel[PAN] = second
@@ -69,7 +69,7 @@ def _set_channel(channel: Array, kind: int, first: int, second: int, xg: bool) -
 
 
 @inline
-def _set_rhythm_part(channels: Array, message: Array) -> None:
+def _set_rhythm_part(channels: Int64s, message: Bytes) -> None:
     """Follow Roland GS's message that gives a channel to drums. It numbers the channels 10, 1 to 9, 11 to 16."""
     if len(message) > 7 and message[0] == 0x41 and message[4] == 0x40 and message[5] >> 4 == 1 and message[6] == 0x15:
         block = message[5] & 15
@@ -77,7 +77,7 @@ def _set_rhythm_part(channels: Array, message: Array) -> None:
 
 
 @checked_kernel
-def scan_tracks(data: Array, tracks: Array, notes: Array, metas: Array) -> tuple[int, int, Array, Array]:
+def scan_tracks(data: Bytes, tracks: Int64s, notes: Int64s, metas: Int64s) -> tuple[int, int, Int64s, Int64s]:
     """Fill the tables of notes and meta events, and stop as soon as either is full.
 
     Returns the rows filled in both tables, each track's last tick, and the count of each `Fault`.

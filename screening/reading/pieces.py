@@ -4,8 +4,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from screening.arrays import Bools, Float64s, Int64s
 from screening.errors import InputError
-from screening.notes import MIN_NOTES, Array, Timeline
+from screening.notes import MIN_NOTES, Timeline
 from screening.works import Work
 
 TOO_SHORT = f"too short to screen: it has no line of {MIN_NOTES} notes or more"
@@ -26,20 +27,20 @@ class Part:
     """Where it stands in the file, such as "track 2, channel 1"."""
     title: str
     """The name that the file gives it, or empty."""
-    pitch: Array
-    onset: Array
-    duration: Array
-    velocity: Array
+    pitch: Int64s
+    onset: Float64s
+    duration: Float64s
+    velocity: Float64s
     """How hard each note is struck, from 0 to 1."""
     pan: float = 0.0
     """Its distance from the centre of the mix, from 0 to 1."""
-    syllables: Array = field(default_factory=lambda: np.empty(0))
+    syllables: Float64s = field(default_factory=lambda: np.empty(0))
     """The sorted onsets of the lyrics that it might sing."""
 
     def __len__(self) -> int:
         return len(self.pitch)
 
-    def take(self, rows: Array, onset: Array | None = None) -> "Part":
+    def take(self, rows: Int64s | Bools, onset: Float64s | None = None) -> "Part":
         """Some of its notes, moved to new onsets if these are given."""
         onset = self.onset[rows] if onset is None else onset
         return replace(

@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import ArrayLike
 
+from screening.arrays import AnyArray, Bools, Int64s
 from screening.errors import InputError
-from screening.notes import MIN_NOTES, Array, offsets
+from screening.notes import MIN_NOTES, offsets
 from screening.reading.bounded import bounded
 from screening.reading.cells import PARSERS
 from screening.reading.limits import MAX_EXPANSION, MAX_NOTES, MAX_QUARTERS, check_limit
@@ -191,11 +192,11 @@ def _read_rows(path: Path, slice_: Slice) -> pa.Table:
     return table.combine_chunks()
 
 
-def _lengths(lists: pa.ChunkedArray) -> Array:
+def _lengths(lists: pa.ChunkedArray) -> Int64s:
     return np.asarray(pc.list_value_length(lists).fill_null(0).to_numpy(), np.int64)
 
 
-def _values(lists: pa.ChunkedArray) -> Array:
+def _values(lists: pa.ChunkedArray) -> AnyArray:
     """All values end to end. Nulls among numbers become NaN."""
     return np.asarray(pc.list_flatten(lists).to_numpy())
 
@@ -263,7 +264,7 @@ def _bars(table: pa.Table, faults: dict[int, str]) -> dict[str, pa.Array]:
     )
 
 
-def _lists(lengths: Array, values: Array) -> pa.ListArray:
+def _lists(lengths: Int64s | Bools, values: AnyArray) -> pa.ListArray:
     return pa.ListArray.from_arrays(offsets(lengths).astype(np.int32), values)
 
 

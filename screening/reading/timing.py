@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from screening.arrays import Float64s
 from screening.beats import cheapest_divisions
-from screening.notes import Array
 from screening.reading.pieces import Part
 
 EXACT_SHARE = 0.9
@@ -34,7 +34,7 @@ def on_the_grid(line: Part) -> Part:
     return replace(line, onset=onset) if (np.diff(onset) > 0).all() else line
 
 
-def _nearest(onset: Array, variance: float) -> Array:
+def _nearest(onset: Float64s, variance: float) -> Float64s:
     """Each beat gets the grid that best explains its onsets, given how loosely they are played."""
     beat = np.unique(np.floor(onset + 1 / 16), return_inverse=True)[1]
     snapped = np.array([np.round(grid * onset) / grid for grid in GRIDS])

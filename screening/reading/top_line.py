@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from screening.arrays import Float64s, Int64s
 from screening.kernels.jit import kernel
-from screening.notes import Array
 from screening.reading.pieces import Part
 
 CHORD_QUARTERS = 0.07
@@ -29,7 +29,7 @@ def top_line(part: Part) -> Part:
 
 
 @kernel
-def _top_notes(pitch: Array, onset: Array, duration: Array) -> tuple[Array, Array]:
+def _top_notes(pitch: Int64s, onset: Float64s, duration: Float64s) -> tuple[Int64s, Float64s]:
     """The notes to keep, and the onsets of their chords."""
     rows, start = np.zeros(len(pitch), np.int64), onset.copy()
     last = 0
@@ -64,5 +64,5 @@ def _without_grace_notes(line: Part) -> Part:
     return line.take(rows, onset[rows])
 
 
-def _off_grid(onset: Array) -> Array:
+def _off_grid(onset: Float64s) -> Float64s:
     return np.asarray(np.abs(onset * 4 - np.round(onset * 4)))

@@ -8,7 +8,7 @@ import re
 
 import numpy as np
 
-from screening.notes import Array
+from screening.arrays import Int64s
 from screening.reading.pieces import Part
 
 SHAPE_WEIGHTS = {
@@ -98,12 +98,12 @@ def advantages(own: Traits, rival: Traits) -> list[str]:
     return list(dict.fromkeys(words[name] for name in weightiest if leads[name] > NOTICED_LOG_ODDS))
 
 
-def figures(values: Array, length: int) -> Array:
+def figures(values: Int64s, length: int) -> Int64s:
     """A number for each run of so many small integers, equal where the runs are."""
     return np.convolve(values, 256 ** np.arange(length), "valid") if len(values) >= length else values[:0]
 
 
-def _variety(values: Array) -> float:
+def _variety(values: Int64s) -> float:
     """The entropy in bits of the runs of three values."""
     ordered = np.sort(figures(values, 3))
     alike = ordered.searchsorted(ordered, "right") - ordered.searchsorted(ordered)

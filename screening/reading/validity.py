@@ -7,13 +7,14 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from screening.arrays import AnyArray, Bools, Int64s
 from screening.errors import InputError
-from screening.notes import MIN_NOTES, Array, Line, Timeline, offsets
+from screening.notes import MIN_NOTES, Line, Timeline, offsets
 from screening.reading.limits import MAX_NOTES, MAX_QUARTERS
 from screening.reading.pieces import TOO_SHORT
 from screening.works import MAX_LINES, NOTE_COLUMNS, Batch, Metadata, Skipped, Work, flatten
 
-Columns = Mapping[str, tuple[Array, Array]]
+Columns = Mapping[str, tuple[Int64s, AnyArray]]
 """Many lines, by the names in `NOTE_COLUMNS`: where each line's values start, and the values end to end."""
 OPTIONAL = ("downbeat", "chord")
 NO_ID = "it has no id"
@@ -154,7 +155,7 @@ def _skipped(work: Work, reason: str) -> Skipped:
     return Skipped(source or id or "a work", reason, id)
 
 
-def _unequal(columns: Columns) -> dict[str, Array]:
+def _unequal(columns: Columns) -> dict[str, Bools]:
     counts = {name: np.diff(start) for name, (start, _) in columns.items()}
     notes = counts["pitch"]
     rules = {"pitch, onset and duration differ in length": (counts["onset"] != notes) | (counts["duration"] != notes)}
@@ -162,15 +163,15 @@ def _unequal(columns: Columns) -> dict[str, Array]:
     return rules | {f"{name} and pitch differ in length": (n > 0) & (n != notes) for name, n in optional.items()}
 
 
-def _outside(values: Array, most: int) -> Array:
+def _outside(values: AnyArray, most: int) -> Bools:
     """Marks what is not a whole number from 0 to `most`."""
     return np.asarray(~((values >= 0) & (values <= most) & (values == np.floor(values))))
 
 
-def _any(start: Array, marked: Array) -> Array:
+def _any(start: Int64s, marked: Bools) -> Bools:
     """For each line, whether one of its values is marked."""
     return np.diff(np.searchsorted(np.flatnonzero(marked), start)) > 0
 
 
-def _by_row(rules: Mapping[str, Array]) -> dict[int, str]:
+def _by_row(rules: Mapping[str, Bools]) -> dict[int, str]:
     return {row: reason for reason, broken in rules.items() for row in np.flatnonzero(broken).tolist()}

@@ -9,8 +9,8 @@ The weights come from ``python -m tests.benchmarks.melody_weights``.
 
 import numpy as np
 
+from screening.arrays import Bools, Float64s, Int64s
 from screening.kernels.jit import kernel
-from screening.notes import Array
 from screening.reading.pieces import Part
 from screening.reading.top_line import CHORD_QUARTERS, LEGATO_QUARTERS
 
@@ -54,16 +54,16 @@ WEIGHTS = {
     "new entry": -6.8,
 }
 
-Features = dict[str, Array]
+Features = dict[str, Bools | Float64s]
 
 
-def melody_notes(part: Part, weights: dict[str, float] = WEIGHTS) -> Array:
+def melody_notes(part: Part, weights: dict[str, float] = WEIGHTS) -> Bools:
     """Whether each note belongs to the melody."""
     blocks = np.array_split(np.arange(len(part)), len(part) // BLOCK_NOTES + 1)
     return np.concatenate([melody_chances(part.take(rows), weights) for rows in blocks]) > LIKELY
 
 
-def melody_chances(part: Part, weights: dict[str, float]) -> Array:
+def melody_chances(part: Part, weights: dict[str, float]) -> Float64s:
     gain = weigh(note_features(part), weights)
     links = np.where(can_link(part), weigh(link_features(part), weights), -np.inf)
     chances = chain_chances(gain, links, weights["new entry"])[0]
@@ -72,17 +72,17 @@ def melody_chances(part: Part, weights: dict[str, float]) -> Array:
     return chances
 
 
-def weigh(features: Features, weights: dict[str, float]) -> Array:
+def weigh(features: Features, weights: dict[str, float]) -> Float64s:
     return np.asarray(sum(weights[name] * values for name, values in features.items()))
 
 
-def _neighbours(part: Part, steps: Array) -> tuple[Array, Array]:
+def _neighbours(part: Part, steps: Int64s) -> tuple[Int64s, Bools]:
     """The rows that lie these many steps from each note, and whether they exist."""
     rows = np.arange(len(part))[:, None] + steps
     return rows.clip(0, len(part) - 1), (rows >= 0) & (rows < len(part))
 
 
-def _earlier(part: Part) -> tuple[Array, Array]:
+def _earlier(part: Part) -> tuple[Int64s, Bools]:
     return _neighbours(part, -np.arange(1, NEAR_NOTES + 1))
 
 
@@ -110,7 +110,7 @@ def note_features(part: Part) -> Features:
     }
 
 
-def can_link(part: Part) -> Array:
+def can_link(part: Part) -> Bools:
     """Whether each note can follow each of the notes before it, the nearest first."""
     other, exists = _earlier(part)
     return np.asarray(exists & (part.onset[:, None] - part.onset[other] > CHORD_QUARTERS))
@@ -133,7 +133,7 @@ def link_features(part: Part) -> Features:
     }
 
 
-def learned_features(part: Part, chances: Array) -> Features:
+def learned_features(part: Part, chances: Float64s) -> Features:
     """How each note compares with the melody as it is known so far."""
     chances = chances + 1e-6
     first, stop = np.searchsorted(part.onset, part.onset - 8), np.searchsorted(part.onset, part.onset + 8, "right")
@@ -150,7 +150,7 @@ def learned_features(part: Part, chances: Array) -> Features:
     }
 
 
-def _log_lift(values: Array, chances: Array, prior_notes: float = 2.0) -> Array:
+def _log_lift(values: Float64s, chances: Float64s, prior_notes: float = 2.0) -> Float64s:
     """How much likelier than usual the other notes with each note's value are to be melody."""
     kind, usual = np.unique(values, return_inverse=True)[1], chances.mean()
     others = np.bincount(kind, chances)[kind] - chances + prior_notes * usual
@@ -158,7 +158,7 @@ def _log_lift(values: Array, chances: Array, prior_notes: float = 2.0) -> Array:
 
 
 @kernel
-def chain_chances(gain: Array, links: Array, entry: float) -> tuple[Array, Array]:
+def chain_chances(gain: Float64s, links: Float64s, entry: float) -> tuple[Float64s, Float64s]:
     """The chance of each note and each link, where a chain's chance is proportional to exp(its score).
 
     ``links[k, j]`` is the gain of going from note ``k - 1 - j`` to note ``k``. The first note of a chain, and one

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from screening.notes import Array, Line, Timeline
+from screening.arrays import Floats
+from screening.notes import Line, Timeline
 from screening.report.wording import clock
 from screening.search.hits import Span
 
@@ -66,6 +67,6 @@ class Roll:
         times = map(clock, self.timeline.seconds(onsets).tolist())
         return list(zip(self._x(onsets).round(1).tolist(), numbers.tolist(), times, strict=True))
 
-    def _x(self, onset: Array) -> Array:
+    def _x(self, onset: Floats) -> Floats:
         start, stop = self._extent
         return np.asarray((onset - start) * (WIDTH / (stop - start)))

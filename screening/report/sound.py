@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import mido
 import numpy as np
 
-from screening.notes import ASSUMED_TEMPO_QPM, Array
+from screening.arrays import Float32s, Float64s, Int16s
+from screening.notes import ASSUMED_TEMPO_QPM
 from screening.search.hits import Hit, Passage
 
 TICKS_PER_QUARTER = 480
@@ -22,9 +23,9 @@ class Voice:
     """One side. Times are in the query's quarter notes, from the first note of either side."""
 
     first_note: int
-    pitch: Array
-    onset: Array
-    duration: Array
+    pitch: Int16s
+    onset: Float64s
+    duration: Float64s
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Sound:
         return {name: _midi([[tempo], *own]) for name, own in chosen.items()}
 
 
-def _voice(first_note: int, pitch: Array, onset: Array, duration: Array) -> Voice:
+def _voice(first_note: int, pitch: Int16s, onset: Float64s, duration: Float32s) -> Voice:
     until_next = np.diff(onset, append=np.inf)
     return Voice(first_note, pitch, onset, np.maximum(np.minimum(duration, until_next), SHORTEST_NOTE))
 

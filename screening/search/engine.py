@@ -11,14 +11,13 @@ import numpy as np
 from screening.catalog.shard import Shard
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Cluster, Runner
-from screening.notes import Array
 from screening.progress import Progress, silent
 from screening.search.decisions import Decisions, load_decisions
 from screening.search.evidence import Evidence
 from screening.search.hits import Hit, Screened
 from screening.search.pair import ScoredPair
 from screening.search.prior_art import with_prior_art
-from screening.search.ranking import Leaders, Ranking
+from screening.search.ranking import Leaders, Pairings, Ranking
 from screening.search.relations import relate
 from screening.search.scope import Scope
 from screening.search.settings import Settings
@@ -115,7 +114,7 @@ def _batch_sizes(total: int, width: int, most: int) -> Iterator[int]:
         yield size
 
 
-def _merged(scope: Scope, found: tuple[Array, ...]) -> Array:
+def _merged(scope: Scope, found: tuple[Pairings, ...]) -> Pairings:
     leaders = Leaders(scope)
     leaders.admit(np.concatenate(found))
     return leaders.found

@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from screening.notes import Array
 from screening.search import listing
 from screening.search.decisions import Decisions
 from screening.search.hits import Hit, Passage, Screened
 from screening.search.pair import ScoredPair
 from screening.search.prior_art import with_prior_art
-from screening.search.ranking import Leaders
+from screening.search.ranking import Leaders, Pairings
 from screening.search.relations import is_same_work, relate
 from screening.search.scope import Scope
 from screening.similarity.method import Pairing
@@ -28,7 +27,7 @@ class Evidence:
 
     scope: Scope
     queries: Sequence[Work]
-    found: Sequence[Array]
+    found: Sequence[Pairings]
     """Each query's leaders, from all shards."""
     decisions: Decisions
 
@@ -41,7 +40,7 @@ class Evidence:
             results = [replace(one, hits=tuple(next(completed) for _ in one.hits)) for one in results]
         return results
 
-    def _without_surplus_ties(self, found: Array) -> Array:
+    def _without_surplus_ties(self, found: Pairings) -> Pairings:
         """Ties that are not flagged go by id. Thousands of works may tie, so their ids are read before their notes."""
         places, flagged = Leaders(self.scope).places, found["score"] >= self.scope.flagged_score[found["shard"]]
         if flagged[places:].all():
@@ -53,7 +52,7 @@ class Evidence:
         flagged[np.lexsort((ids, -found["score"]))[:places]] = True
         return np.asarray(found[flagged])
 
-    def _read(self, found: Array) -> dict[Address, Side]:
+    def _read(self, found: Pairings) -> dict[Address, Side]:
         works = {}
         for shard in np.unique(found["shard"]).tolist():
             rows = np.unique(found["work"][found["shard"] == shard]).tolist()
@@ -61,7 +60,7 @@ class Evidence:
                 works[shard, row] = self.scope.side(work)
         return works
 
-    def _screened(self, query: Work, found: Array, works: dict[Address, Side]) -> Screened:
+    def _screened(self, query: Work, found: Pairings, works: dict[Address, Side]) -> Screened:
         settings, ours = self.scope.settings, self.scope.side(query)
         ranked, itself, pairs = [], None, {}
         for shard, row, *pairing in found.tolist():

@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from screening.arrays import Bools, Float32s, Floats, Int8s, Int64s
 from screening.catalog.index import Index
-from screening.notes import Array, Line, ranges
+from screening.notes import Line, ranges
 from screening.search.hits import Passage
 from screening.similarity import model
 from screening.similarity.default.alignment import SAME_TIME
@@ -43,10 +44,10 @@ class Wanted:
     """
 
     profile: Profile
-    core: Array
+    core: Int8s
     """Its notes, in the rows of `Contours.notes`. There are none if no run is much of the passage."""
-    hashes: Array
-    weights: Array
+    hashes: Int64s
+    weights: Float32s
     """Of the patterns to look up. One of the core's outweighs all of the passage's, so one tally counts both."""
 
     @classmethod
@@ -64,7 +65,7 @@ class Wanted:
         weights = np.repeat(np.array([1, SEEDS + 1], np.float32), (len(rarest), len(sure)))
         return cls(profile.earning_only(same[:, 1]), core, np.concatenate((rarest, sure)), weights)
 
-    def candidates(self, index: Index) -> tuple[Array, Array, Array]:
+    def candidates(self, index: Index) -> tuple[Int64s, Float32s, Bools]:
         """The windows worth reading, their votes, and whether each has all of the core's patterns."""
         votes = np.zeros(len(index.live), np.float32)
         patterns.vote(self.hashes, self.weights, *index.postings, len(self.hashes) * len(votes), votes)
@@ -75,7 +76,7 @@ class Wanted:
         kept = index.live[windows] & (cored | (for_passage > of_passage))
         return windows[kept], votes[windows[kept]], cored[kept]
 
-    def held_by(self, works: Contours, windows: Array, cored: Array) -> Array:
+    def held_by(self, works: Contours, windows: Int64s, cored: Bools) -> Bools:
         """Whether each of these windows contains it."""
         held = self.profile.scan(works, windows)[SCAN_STRICT] >= max(min(CONTAINED * self.profile.perfect, FULL), 1)
         if (unsure := cored & ~held).any():
@@ -87,7 +88,7 @@ class Wanted:
         own = int(np.count_nonzero(self.weights == 1))
         return own // 3, max(len(self.weights) - own, 1)
 
-    def _have_core(self, works: Contours, windows: Array) -> Array:
+    def _have_core(self, works: Contours, windows: Int64s) -> Bools:
         places = np.maximum(works.start[windows + 1] - works.start[windows] - self.core.shape[1] + 1, 0)
         starts, pitch = ranges(works.start[windows], places), works.notes[PITCH_ROW]
         for note in range(1, self.core.shape[1]):
@@ -105,7 +106,7 @@ class Holders:
 
     index: Index
 
-    def of(self, wanted: Wanted) -> tuple[Array, bool]:
+    def of(self, wanted: Wanted) -> tuple[Int64s, bool]:
         """A window of each work that contains a passage, and whether there may be more."""
         windows, votes, cored = wanted.candidates(self.index)
         if not len(windows):
@@ -116,7 +117,7 @@ class Holders:
         kept = held[self._most_telling(held, np.zeros(len(held)), MOST_HOLDERS)]
         return kept, len(read) < len(windows) or len(kept) < len(held)
 
-    def _most_telling(self, windows: Array, votes: Array, most: int) -> Array:
+    def _most_telling(self, windows: Int64s, votes: Floats, most: int) -> Int64s:
         """The places of so many windows, by votes and then age. Of copies, which have one size, one is enough."""
         if len(windows) <= most:
             return np.arange(len(windows))
@@ -126,13 +127,13 @@ class Holders:
         return np.asarray(by_age[np.lexsort((-votes[by_age], copy))[:most]])
 
     @cached_property
-    def _seniority(self) -> Array:
+    def _seniority(self) -> Int64s:
         """Each work's place when those in the public domain come first, then the oldest, and undated ones last."""
         works = self.index.shard.columns("registered", "public_domain")
         return np.argsort(np.lexsort((works["registered"].to_numpy(), ~works["public_domain"].to_numpy())))
 
 
-def _core(same: Array, bits: Array) -> slice:
+def _core(same: Int64s, bits: Float32s) -> slice:
     """The middle three quarters of the longest run of shared notes, if that run is much of the passage."""
     edges = np.r_[0, np.flatnonzero((np.diff(same, axis=0) != 1).any(axis=1)) + 1, len(same)]
     longest = int(np.diff(edges).argmax())
@@ -147,7 +148,7 @@ def _core(same: Array, bits: Array) -> slice:
     return slice(first, min(stop, first + WINDOW_OVERLAP))
 
 
-def _core_seeds(core: Array) -> Array:
+def _core_seeds(core: Int8s) -> Int64s:
     """Some patterns that every window with this core is listed under."""
     # With these weights a pattern's bits count its intervals, and are not whole if it has rhythms too.
     counting = np.repeat(np.array([[1], [1 / 8]], np.float32), core.shape[1], axis=1)

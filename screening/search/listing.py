@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from screening.notes import Array
+from screening.arrays import Bools, Int16s
 from screening.search.hits import Hit, Passage
 from screening.search.runs import interval_runs, intervals
 from screening.search.settings import Settings
@@ -39,7 +39,7 @@ class _Applicant:
         return self.find_passages(self.hit)
 
     @cached_property
-    def notes(self) -> Array:
+    def notes(self) -> Bools:
         """Marks the notes of the query's line that it matches: all of them, if no passage says which."""
         marks = np.full(len(self.hit.query.lines[self.hit.query_line]), not self.passages)
         for passage in self.passages:
@@ -47,7 +47,7 @@ class _Applicant:
         return marks
 
     @property
-    def pitch(self) -> Array:
+    def pitch(self) -> Int16s:
         """The pitches of the work's line."""
         return self.hit.work.lines[self.hit.work_line].pitch
 

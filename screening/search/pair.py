@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from screening.notes import Array, Line, Timeline
+from screening.arrays import Float32s, Int64s
+from screening.notes import Line, Timeline
 from screening.search.hits import Hit, Passage, Span
 from screening.similarity.default.copies import RUN_NOTES
 from screening.similarity.encoding import rarity
@@ -85,17 +86,17 @@ def _substantial(hit: Hit) -> bool:
     return shared >= min(RUN_NOTES, longer)
 
 
-def _span(line: Line, timeline: Timeline, notes: Array) -> Span:
+def _span(line: Line, timeline: Timeline, notes: Int64s) -> Span:
     first, last = int(notes[0]), int(notes[-1])
     onsets = line.onset[[first, last]]
     runs, seconds = timeline.bar_runs(*onsets + EARLY), timeline.seconds(onsets + np.array([0, line.duration[last]]))
     return Span((first, last + 1), (runs[0][0], runs[-1][1]), (float(seconds[0]), float(seconds[1])), runs)
 
 
-def _tempo_ratio(query_times: Array, work_times: Array) -> float:
+def _tempo_ratio(query_times: Float32s, work_times: Float32s) -> float:
     ratios = sorted(a / b for a, b in zip(query_times.tolist(), work_times.tolist(), strict=True) if a > 0 < b)
     return round(ratios[len(ratios) // 2], 3) if ratios else 1.0
 
 
-def _passed_over(notes: Array) -> tuple[int, ...]:
+def _passed_over(notes: Int64s) -> tuple[int, ...]:
     return tuple(sorted(set(range(notes[0], notes[-1])).difference(notes.tolist())))

@@ -6,8 +6,8 @@ large the catalog grows.
 
 import numpy as np
 
+from screening.arrays import Bools, Float64s, Floats, Int64s
 from screening.catalog.index import Index
-from screening.notes import Array
 from screening.similarity.encoding import patterns
 from screening.similarity.encoding.probe import Probe
 
@@ -30,7 +30,7 @@ SCORED = 250
 TRIES_PER_HIT = 4
 
 
-def candidates(query: Probe, index: Index, share: float, hits: int, crowd: int = 0) -> Array:
+def candidates(query: Probe, index: Index, share: float, hits: int, crowd: int = 0) -> Int64s:
     """The candidates among a shard's windows, in order, for so many hits. The shard holds `share` of the notes.
 
     A `crowd` of works that are known to be flagged is allowed for, and as many again.
@@ -40,8 +40,9 @@ def candidates(query: Probe, index: Index, share: float, hits: int, crowd: int =
     if quota >= len(index.live):
         return np.flatnonzero(index.live)
     votes = np.zeros(len(index.live), np.float32)
-    entries = max(int(POSTINGS * share), LEAST_POSTINGS) + 2 * crowd * len(query.votes[0])
-    patterns.vote(*query.votes, *index.postings, entries, votes)
+    hashes, weights = query.votes
+    entries = max(int(POSTINGS * share), LEAST_POSTINGS) + 2 * crowd * len(hashes)
+    patterns.vote(hashes, weights, *index.postings, entries, votes)
     votes *= index.vote_scale
     codes = index.segments.codes(query)[: _quota(SEGMENTS * share)]
     near = index.segments.nearest(codes, int(NEIGHBOURS * share**0.5) + 1)
@@ -52,7 +53,7 @@ def candidates(query: Probe, index: Index, share: float, hits: int, crowd: int =
     return np.flatnonzero(chosen & index.live)
 
 
-def promising(query: Probe, ceilings: Array, share: float, hits: int, flagged_bits: float) -> Array:
+def promising(query: Probe, ceilings: Float64s, share: float, hits: int, flagged_bits: float) -> Bools:
     """Which candidates to score, given the most that each can score."""
     quota = _quota(share * (SCORED * _brevity(query) ** 2.3 + TRIES_PER_HIT * hits))
     return np.asarray(_best(ceilings, quota) | (ceilings >= flagged_bits))
@@ -67,7 +68,7 @@ def _quota(fair_share: float) -> int:
     return int(fair_share + 2 * fair_share**0.5) + 1
 
 
-def _best(values: Array, count: int) -> Array:
+def _best(values: Floats, count: int) -> Bools:
     """Marks the highest values. Ties go to the first, which a partition alone does not promise on every processor."""
     least = np.partition(values, -count)[-count] if count < len(values) else -np.inf
     marks = values > least

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from screening.arrays import Integers
 from screening.catalog.index import Index, open_index
-from screening.notes import Array
 from screening.search.hits import Hit, Passage, PriorArt, PriorWork
 from screening.search.holders import LEAST_NOTES, Holders, Wanted
 from screening.search.runs import interval_runs
@@ -70,7 +70,7 @@ class _Inquiry:
     versions: int = 0
     cut: bool = False
 
-    def admit(self, row: dict[str, Any], pitch: Array) -> None:
+    def admit(self, row: dict[str, Any], pitch: Integers) -> None:
         """Count a work that contains the passage. What its sender merely claims of it plays no part."""
         if any(row["id"] == own.id and row["digest"] == own.digest for own in (self.hit.query, self.hit.work)):
             return
@@ -114,7 +114,7 @@ class _Songs:
     sizes: list[int] = field(default_factory=lambda: [0])
     song_of: dict[bytes, int] = field(default_factory=dict)
 
-    def number(self, pitch: Array) -> int:
+    def number(self, pitch: Integers) -> int:
         whole = interval_runs(pitch)
         runs = whole - self.passage
         in_common = Counter(self.song_of[run] for run in self.song_of.keys() & runs)

@@ -4,18 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
+from screening.arrays import Float64s, Int64s
 from screening.catalog.index import Index, open_index
-from screening.notes import Array
 from screening.search import prefilter
 from screening.search.scope import Scope
-from screening.similarity.method import Pairing, Question
+from screening.similarity.method import Hints, Pairing, Question
 from screening.works import MAX_LINES, Batch
 
 FOUND = np.dtype(
     [("shard", "i4"), ("work", "i4"), *zip(Pairing._fields, ("f8", "i1", "i1", "i4", "i4", "f4"), strict=True)]
 )
 """A work that may be a hit: where it is stored, and its best `Pairing`."""
+Pairings = NDArray[np.void]
+"""An array with the dtype `FOUND`."""
 FIRST_ROUND = 16
 """How many candidates are scored before the leaders are first looked at."""
 MOST_NEW_WORKS = 48
@@ -28,7 +31,7 @@ class Leaders:
     """A query's best works so far, ties included, and all that are flagged. The best come first."""
 
     scope: Scope
-    found: Array = field(default_factory=lambda: np.zeros(0, FOUND))
+    found: Pairings = field(default_factory=lambda: np.zeros(0, FOUND))
 
     @property
     def spare(self) -> int:
@@ -46,7 +49,7 @@ class Leaders:
             least = min(least, self._score_at(at_least + self.spare))
         return float(max(least, min(self._score_at(self.places), self.scope.flagged_score[shard])))
 
-    def admit(self, found: Array) -> None:
+    def admit(self, found: Pairings) -> None:
         """Take in pairings. Each work keeps its best, and of equal ones the first in the two works."""
         found = np.concatenate((self.found, found))
         found = found[np.lexsort((found["work_window"], found["query_window"], -found["score"]))]
@@ -66,7 +69,7 @@ class Ranking:
     shards: Sequence[int]
     queries: Batch
 
-    def __call__(self) -> list[Array]:
+    def __call__(self) -> list[Pairings]:
         """For each query, its leaders in these shards."""
         asked = [(self.scope.method.questions(self.scope.side(query)), Leaders(self.scope)) for query in self.queries]
         for shard in self.shards:
@@ -97,7 +100,7 @@ class _Search:
             flagged = self._score(further)
             tried, crowd = np.concatenate((tried, further)), crowd + flagged
 
-    def _candidates(self, crowd: int) -> Array:
+    def _candidates(self, crowd: int) -> Int64s:
         """Windows of the shard, rising."""
         if self.scope.settings.exhaustive:
             return np.flatnonzero(self.index.live)
@@ -105,7 +108,7 @@ class _Search:
         found = [prefilter.candidates(probe, self.index, *allowance) for probe in self.question.probes]
         return np.unique(np.concatenate(found)) if found[1:] else found[0]
 
-    def _score(self, candidates: Array) -> int:
+    def _score(self, candidates: Int64s) -> int:
         """Score the candidates that could be hits. Returns how many are flagged."""
         scope, index, flagged_score, flagged = self.scope, self.index, self.scope.flagged_score[self.shard], 0
         keep = self.leaders.places * (MAX_LINES if index.shard.lines > index.shard.works else 1)
@@ -127,7 +130,7 @@ class _Search:
     def _floor(self) -> float:
         return self.leaders.floor(self.shard)
 
-    def _found(self, windows: Array, scores: Array, hints: Array) -> Array:
+    def _found(self, windows: Int64s, scores: Float64s, hints: Hints) -> Pairings:
         stored, found = self.index.windows, np.empty(len(windows), FOUND)
         works = stored.work[windows]
         lines = self.question.line, stored.line[windows]

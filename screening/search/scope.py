@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
+from screening.arrays import Float64s
 from screening.catalog.index import Index, fit_rarity
 from screening.catalog.shard import Shard
 from screening.catalog.snapshot import Snapshot
-from screening.notes import Array
 from screening.search.settings import Settings
 from screening.similarity.encoding.rarity import Rarity
 from screening.similarity.method import Census, Method
@@ -44,12 +44,12 @@ class Scope:
         return Side(work, self.rarity)
 
     @cached_property
-    def listed_score(self) -> Array:
+    def listed_score(self) -> Float64s:
         """For each shard, the least score that is listed. A method without evalues lists any."""
         return self._least_scores(self.settings.max_evalue, -np.inf)
 
     @cached_property
-    def flagged_score(self) -> Array:
+    def flagged_score(self) -> Float64s:
         """For each shard, the least score that is both listed and flagged. A method without evalues flags none."""
         return np.maximum(self.listed_score, self._least_scores(self.settings.flag_evalue, np.inf))
 
@@ -59,7 +59,7 @@ class Scope:
             other.notes for other, works in zip(self.shards, self.works, strict=True) if works <= self.works[shard]
         )
 
-    def _least_scores(self, evalue: float, otherwise: float) -> Array:
+    def _least_scores(self, evalue: float, otherwise: float) -> Float64s:
         scores = (self.method.least_score(evalue, works) for works in self.works)
         return np.array([otherwise if score is None else score for score in scores])
 

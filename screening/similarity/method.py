@@ -7,11 +7,15 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from screening.notes import Array, Notes
+from screening.arrays import Bools, Float64s, Int64s
+from screening.notes import Notes
 from screening.similarity.encoding.probe import Probe
 from screening.similarity.encoding.rarity import Rarity
 from screening.similarity.encoding.windows import Windows
 from screening.similarity.side import Side
+
+Hints = Bools | Float64s
+"""A `Pairing.hint` for each of some windows."""
 
 
 class Works(Hashable, Protocol):
@@ -53,7 +57,7 @@ class Pairing(NamedTuple):
 class Match:
     """A stretch of one line set against a stretch of another."""
 
-    pairs: Array
+    pairs: Int64s
     """Shape (n, 2): the indexes of the query's and the work's notes that correspond, rising in both."""
     score: float
     """What it adds to the pair's score, in the method's own unit."""
@@ -65,7 +69,7 @@ class Graph:
 
     total: float
     """The weight of the matching that the score used."""
-    edges: Callable[[], Array]
+    edges: Callable[[], Float64s]
     """Works out the weights again from the notes, with none of the kernels. Shape (query segments, work segments)."""
     tolerance: float = 0.0
     """By how much the kernels' rounding may change an edge."""
@@ -79,19 +83,19 @@ class Question(ABC):
     """Its windows, for the prefilter."""
 
     @abstractmethod
-    def ceilings(self, works: Works, candidates: Array, keep: int) -> tuple[Array, Array]:
+    def ceilings(self, works: Works, candidates: Int64s, keep: int) -> tuple[Int64s, Float64s]:
         """The candidate windows that are to be scored, and the most that each can score.
 
         A window that cannot be among the `keep` best may get minus infinity.
         """
 
     @abstractmethod
-    def scores(self, works: Works, windows: Array, ceilings: Array) -> tuple[Array, Array]:
+    def scores(self, works: Works, windows: Int64s, ceilings: Float64s) -> tuple[Float64s, Hints]:
         """The scores of some of those windows, and their hints. Higher is more alike."""
 
     def rounds(
-        self, works: Works, windows: Array, ceilings: Array, floor: Callable[[], float], count: int
-    ) -> Iterator[tuple[Array, Array, Array]]:
+        self, works: Works, windows: Int64s, ceilings: Float64s, floor: Callable[[], float], count: int
+    ) -> Iterator[tuple[Int64s, Float64s, Hints]]:
         """Windows with their scores and hints, the highest ceilings first, until no ceiling reaches the floor.
 
         The first round has `count` of them, and each later one twice as many. The floor may rise meanwhile.

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from screening.notes import Array
+from screening.arrays import Float64s
 
 SHIPPED = Path(__file__).with_name("model.json")
 
@@ -97,7 +97,7 @@ class Curve(NamedTuple):
     slopes: tuple[float, float]
     """Below the first point, and above the last."""
 
-    def __call__(self, likeness: Array) -> Array:
+    def __call__(self, likeness: Float64s) -> Float64s:
         below, above = np.minimum(likeness - self.likeness[0], 0), np.maximum(likeness - self.likeness[-1], 0)
         within = np.interp(likeness, self.likeness, self.bits)
         return np.asarray(within + self.slopes[0] * below + self.slopes[1] * above)

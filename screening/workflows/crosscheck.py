@@ -8,10 +8,10 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 
+from screening.arrays import Float64s
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
 from screening.errors import InputError, MelscreenError
-from screening.notes import Array
 from screening.progress import Progress, silent
 from screening.reading.sources import find_sources
 from screening.reading.stream import read_batches
@@ -112,7 +112,7 @@ def crosscheck(
     )
 
 
-def networkx_total(weights: Array) -> float | None:
+def networkx_total(weights: Float64s) -> float | None:
     """The total of a maximum-weight matching, by NetworkX. None if the graph is too large for it."""
     weights = weights[weights.any(axis=1)][:, weights.any(axis=0)]
     weights = weights.T if len(weights) > weights.shape[1] else weights

@@ -8,7 +8,7 @@ import numpy as np
 
 from screening.arrays import Float64s, Int64s
 from screening.beats import cheapest_divisions
-from screening.notes import Array, Line, Timeline, offsets
+from screening.notes import Line, Timeline, offsets
 
 QUARTER = 24
 """Ticks in a quarter note: the fewest that hold both 32nds and sextuplets."""
@@ -88,7 +88,7 @@ def _with_context(line: Line, timeline: Timeline, notes: range) -> range:
     )
 
 
-def _bars_touched(timeline: Timeline, onset: Array, duration: Array) -> tuple[Array, Array, Array]:
+def _bars_touched(timeline: Timeline, onset: Float64s, duration: Float64s) -> tuple[Int64s, Float64s, Int64s]:
     """The numbers and edges of the bars in which notes may sound, with each silence between them as one more bar."""
     # A note played early belongs to the next bar, so look a little past each end.
     probes = onset + np.linspace(0, 1, 2 * LONGEST_NOTE_BARS + 1)[:, None] * (duration + 0.25)
@@ -106,7 +106,7 @@ def _is_in_six_eight(line: Line, timeline: Timeline) -> bool:
     return bool(weight[3] > max(weight[2], weight[4]))
 
 
-def _caution(starts: Array) -> float:
+def _caution(starts: Float64s) -> float:
     off_grid = np.min([np.abs(starts - np.rint(starts / step) * step) for step in STEP_COSTS], axis=0)
     return 1.0 if np.mean(off_grid < 0.25) >= 0.8 else PLAYED_CAUTION
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from screening.notes import Array
+from screening.arrays import Int16s
 
 _SIGNATURES = np.array(sorted(range(-6, 7), key=abs))
 """The plainest first, so that it wins a tie."""
@@ -26,14 +26,14 @@ class Name:
     octave: int
 
 
-def key_signature(passage: Array, whole: Array) -> int:
+def key_signature(passage: Int16s, whole: Int16s) -> int:
     """The sharps, or flats below 0, that suit a passage's pitches and those of the line around it."""
     shares = [np.bincount(pitch % 12, minlength=12) / len(pitch) for pitch in (passage, whole)]
     weight = shares[0] + _WHOLE_LINE_WEIGHT * shares[1]
     return int(_SIGNATURES[np.argmax(_FIT[(np.arange(12) - 7 * _SIGNATURES[:, None]) % 12] @ weight)])
 
 
-def clefs(upper: Array, lower: Array) -> tuple[str, str]:
+def clefs(upper: Int16s, lower: Int16s) -> tuple[str, str]:
     """Clefs that need few ledger lines for two staves: one clef for both, unless they lie about an octave apart."""
     first, second = float(np.median(upper)), float(np.median(lower))
     return (_clef(first), _clef(second)) if abs(first - second) > 8 else (_clef((first + second) / 2),) * 2

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from screening.arrays import Float32s, Int64s
 from screening.kernels.jit import inline, kernel, shared
 from screening.kernels.lanes import largest, load, maximum, minimum, store, where
-from screening.notes import Array
 from screening.similarity.default.features import (
     CLASS,
     INTERVAL,
@@ -47,18 +47,18 @@ LANE = np.arange(LANES, dtype=np.float32)
 
 
 @inline
-def _row(work: Array, feature: int, j: int) -> Any:
+def _row(work: Float32s, feature: int, j: int) -> Any:
     return load(work, feature * work.shape[1] + j)
 
 
 @inline
-def _strict_rhythm(query: Array, i: int, work: Array, j: int) -> Any:
+def _strict_rhythm(query: Float32s, i: int, work: Float32s, j: int) -> Any:
     apart, bits = abs(_row(work, RHYTHM, j) - query[RHYTHM, i]), _row(work, RHYTHM_BITS, j) + query[RHYTHM_BITS, i]
     return where(apart < SAME_TIME, 0.9 * bits, where(apart < NEAR_TIME, -0.8, -1.6))
 
 
 @inline
-def _strict_steps(query: Array, i: int, work: Array, j: int, bonus: float) -> tuple[Any, Any, Any, Any]:
+def _strict_steps(query: Float32s, i: int, work: Float32s, j: int, bonus: float) -> tuple[Any, Any, Any, Any]:
     """What each kind of step earns. A note that agrees earns nine tenths of its bits."""
     interval, leap, bits = _row(work, INTERVAL, j), _row(work, LEAP, j), _row(work, PITCH_BITS, j)
     apart, rhythm = abs(interval - query[INTERVAL, i]), _strict_rhythm(query, i, work, j)
@@ -79,7 +79,9 @@ def _loose_time(apart: Any, same: Any, near: Any, far: Any) -> Any:
 
 
 @inline
-def _loose_steps(query: Array, i: int, work: Array, j: int, in_key: Any, tempo: float, w: Weights) -> tuple[Any, ...]:
+def _loose_steps(
+    query: Float32s, i: int, work: Float32s, j: int, in_key: Any, tempo: float, w: Weights
+) -> tuple[Any, ...]:
     """What each kind of step earns."""
     p = _row(work, LOOSE_PITCH_BITS, j) + query[LOOSE_PITCH_BITS, i]
     r = _row(work, LOOSE_RHYTHM_BITS, j) + query[LOOSE_RHYTHM_BITS, i]
@@ -108,7 +110,7 @@ def _loose_steps(query: Array, i: int, work: Array, j: int, in_key: Any, tempo: 
 
 
 @shared
-def width(work: Array) -> int:
+def width(work: Float32s) -> int:
     """The length of a table's rows: whole vectors, after one that stands for the notes before the first."""
     return int((work.shape[1] - 1) // LANES * LANES + LANES)
 
@@ -120,14 +122,14 @@ def cell(i: Any, j: Any, row: int) -> Any:
 
 
 @kernel
-def new_table(query_notes: int, work_notes: int) -> Array:
+def new_table(query_notes: int, work_notes: int) -> Float32s:
     """Room for an alignment: a plane of scores, and one for what each kind of step earns."""
     return np.empty((1 + len(STEPS), (query_notes + 2) * (work_notes + 2 * LANES)), np.float32)
 
 
 @kernel
 def align(
-    query: Array, work: Array, table: Array, shift: int, extra: float, weights: Weights
+    query: Float32s, work: Float32s, table: Float32s, shift: int, extra: float, weights: Weights
 ) -> tuple[float, int, int]:
     """Fill the table, or its first plane alone if it has no more, and return the best score and its cell.
 
@@ -163,7 +165,7 @@ def align(
 
 
 @inline
-def advance(scores: Array, at: int, row: int, kept: Any, merged: Any, split: Any, least: Any) -> Any:
+def advance(scores: Float32s, at: int, row: int, kept: Any, merged: Any, split: Any, least: Any) -> Any:
     """The best of `least` and of the ways into some cells by a step of the first three kinds."""
     return maximum(
         maximum(load(scores, at - row - 1) + kept, load(scores, at - row - 2) + merged),
@@ -172,7 +174,7 @@ def advance(scores: Array, at: int, row: int, kept: Any, merged: Any, split: Any
 
 
 @inline
-def _best_column(scores: Array, i: int, row: int, count: int) -> int:
+def _best_column(scores: Float32s, i: int, row: int, count: int) -> int:
     """The first column with a row's best score."""
     best = 0
     for j in range(count):
@@ -182,7 +184,7 @@ def _best_column(scores: Array, i: int, row: int, count: int) -> int:
 
 
 @kernel
-def trace(table: Array, row: int, i: int, j: int) -> Array:
+def trace(table: Float32s, row: int, i: int, j: int) -> Int64s:
     """The pairs of notes that lead to a cell, the last first."""
     path, pairs = np.empty((i + 1, 2), np.int64), 0
     while True:
@@ -196,6 +198,6 @@ def trace(table: Array, row: int, i: int, j: int) -> Array:
             return path[:pairs]
 
 
-def scores_along(table: Array, work: Array, path: Array) -> Array:
+def scores_along(table: Float32s, work: Float32s, path: Int64s) -> Float32s:
     """The alignment's score at each pair of a path."""
     return np.asarray(table[0, cell(path[:, 0], path[:, 1], width(work))])

@@ -11,8 +11,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from screening.arrays import Float32s, Float64s, Int16s, Int32s, Int64s, Integers
 from screening.kernels.jit import inline, kernel
-from screening.notes import Array, Line
+from screening.notes import Line
 from screening.similarity.default.alignment import SAME_TIME, STEPS
 from screening.similarity.encoding.contours import WINDOW_NOTES
 
@@ -33,21 +34,21 @@ INTERVAL, LEAP, RHYTHM = range(3)
 class Steps:
     """A line as the steps onto its notes, which no transposition or change of tempo alters."""
 
-    pitch: Array
-    rows: Array
+    pitch: Int16s
+    rows: Float32s
     """float32, shape (3, notes): semitones from the note before, and from two before; the rhythm, in doublings."""
-    bits: Array
+    bits: Float64s
     """Each note's rarity."""
 
     @classmethod
-    def of(cls, line: Line, bits: Array) -> Self:
+    def of(cls, line: Line, bits: Float64s) -> Self:
         rows, pitch = np.zeros((3, len(line)), np.float32), line.pitch
         times = np.log2(np.maximum(np.diff(line.onset), 1e-6))
         rows[INTERVAL, 1:], rows[LEAP, 2:], rows[RHYTHM, 2:] = np.diff(pitch), pitch[2:] - pitch[:-2], np.diff(times)
         return cls(pitch, rows, bits)
 
 
-def verbatim_runs(query: Steps, work: Steps) -> list[Array]:
+def verbatim_runs(query: Steps, work: Steps) -> list[Int64s]:
     """The pairs of notes of each run with the same intervals and rhythm, the longest first.
 
     Runs may overlap in the query, but none lies within another.
@@ -60,7 +61,7 @@ def verbatim_runs(query: Steps, work: Steps) -> list[Array]:
 
 
 @kernel
-def longest_runs(query: Array, work: Array) -> tuple[Array, Array]:
+def longest_runs(query: Float32s, work: Float32s) -> tuple[Int32s, Int64s]:
     """For each query note, the length of the longest verbatim run that ends on it, and the work's note that it ends on.
 
     Among equals, the one that lies nearest to the last run's diagonal is taken.
@@ -82,7 +83,7 @@ def longest_runs(query: Array, work: Array) -> tuple[Array, Array]:
 
 
 @inline
-def _nearest(values: Array, wanted: Any, place: int) -> int:
+def _nearest(values: Integers, wanted: Any, place: int) -> int:
     """Where a value stands, as near to a place as it does. It must be there."""
     place, distance = min(max(place, 0), len(values) - 1), 0
     while True:
@@ -93,7 +94,7 @@ def _nearest(values: Array, wanted: Any, place: int) -> int:
         distance += 1
 
 
-def close_copies(query: Steps, work: Steps, runs: list[Array]) -> Iterator[Array]:
+def close_copies(query: Steps, work: Steps, runs: list[Int64s]) -> Iterator[Int64s]:
     """The pairs of notes of each long stretch that is copied with few edits. No two share a query note.
 
     A long query is taken in blocks. Each is sought where the last left off, and around its longest verbatim run.
@@ -108,7 +109,7 @@ def close_copies(query: Steps, work: Steps, runs: list[Array]) -> Iterator[Array
         lag = int(found[-1][-1, 1] - found[-1][-1, 0]) if found else lag
 
 
-def _copies_within(query: Steps, work: Steps, first: int, stop: int, lags: list[int]) -> list[Array]:
+def _copies_within(query: Steps, work: Steps, first: int, stop: int, lags: list[int]) -> list[Int64s]:
     """The best copy in a stretch of the query, and those before and after it, in order."""
     if KEPT * (stop - first - 1) < COPY_SCORE:
         return []
@@ -120,7 +121,7 @@ def _copies_within(query: Steps, work: Steps, first: int, stop: int, lags: list[
     return [*before, pairs, *_copies_within(query, work, end + 1, stop, [work_end - end])]
 
 
-def _copy_near(query: Steps, work: Steps, first: int, stop: int, lag: int) -> tuple[int, Array]:
+def _copy_near(query: Steps, work: Steps, first: int, stop: int, lag: int) -> tuple[int, Int64s]:
     width = WINDOW_NOTES + 2 * MARGIN_NOTES
     start = max(min(first + lag - MARGIN_NOTES, len(work.pitch) - width), 0)
     ours, theirs = query.rows[:, first:stop].copy(), work.rows[:, start : start + width].copy()
@@ -129,13 +130,13 @@ def _copy_near(query: Steps, work: Steps, first: int, stop: int, lag: int) -> tu
 
 
 @inline
-def _kept(query: Array, i: int, work: Array, j: int) -> int:
+def _kept(query: Float32s, i: int, work: Float32s, j: int) -> int:
     same_rhythm = abs(query[RHYTHM, i] - work[RHYTHM, j]) < np.float32(SAME_TIME)
     return (KEPT if same_rhythm else OTHER_RHYTHM) if query[INTERVAL, i] == work[INTERVAL, j] else WRONG
 
 
 @inline
-def _earned(query: Array, i: int, work: Array, j: int, down: int, across: int) -> int:
+def _earned(query: Float32s, i: int, work: Float32s, j: int, down: int, across: int) -> int:
     """What a step over so many notes of each side earns."""
     if down == across == 1:
         return _kept(query, i, work, j)
@@ -143,7 +144,7 @@ def _earned(query: Array, i: int, work: Array, j: int, down: int, across: int) -
 
 
 @kernel
-def closest_copy(query: Array, work: Array, lag: int) -> tuple[int, Array]:
+def closest_copy(query: Float32s, work: Float32s, lag: int) -> tuple[int, Int64s]:
     """The score and the pairs of the best local alignment. Among equals, it ends nearest to the diagonal of `lag`."""
     table = np.full((query.shape[1] + 2, work.shape[1] + 2), -KEPT, np.int16)
     best, i = 0, 0

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from screening.notes import Array
+from screening.arrays import Bools, Int16s, Int64s
 from screening.similarity.default.copies import RUN_NOTES, Steps, close_copies, verbatim_runs
 from screening.similarity.default.passages import BONUS, LEAST_BITS, LEAST_NOTES, with_changed_notes
 from screening.similarity.encoding.patterns import SURE_PITCHES
@@ -21,11 +21,11 @@ NEAR_NOTES = 24
 class _Draft:
     """A passage in the making."""
 
-    pairs: Array
+    pairs: Int64s
     score: float
     shift: int
     """Semitones from the work's key to the query's, from 0 to 11."""
-    same: Array
+    same: Int64s
     """The query's notes that agree with their partners in that key."""
     remnant: bool = False
     """It is what a closer reading left of a passage, and may be too little to show."""
@@ -41,7 +41,7 @@ class _Draft:
     def overlaps(self, other: "_Draft") -> bool:
         return self.first <= other.last and other.first <= self.last
 
-    def agreeing(self, among: Array) -> int:
+    def agreeing(self, among: Bools) -> int:
         """How many of the marked pairs agree."""
         return len(set(self.pairs[among, 0].tolist()).intersection(self.same.tolist()))
 
@@ -72,14 +72,14 @@ class _Passages:
         self.linked = np.zeros(len(query.pitch), np.bool_)
         """The query's notes that are shown as the same as the work's."""
 
-    def split_by_key(self, pairs: Array) -> list[Array]:
+    def split_by_key(self, pairs: Int64s) -> list[Int64s]:
         """A passage has one transposition, so a copy that changes key is cut where it does."""
         shifts = self._shifts(pairs)
         edges = np.flatnonzero(np.diff(shifts, prepend=-1, append=-1))
         steady = edges[:-1][np.diff(edges) >= RUN_NOTES]
         return np.split(pairs, [after for before, after in pairwise(steady) if shifts[before] != shifts[after]])
 
-    def offer_copy(self, pairs: Array) -> None:
+    def offer_copy(self, pairs: Int64s) -> None:
         """Show a close copy, unless it is mere stock, or a longer passage already shows it as well."""
         copy = self._draft(pairs)
         rivals = [draft for draft in self.drafts if draft.overlaps(copy)]
@@ -87,7 +87,7 @@ class _Passages:
         if not shown and (rivals or copy.score >= LEAST_BITS):
             self._lay(copy)
 
-    def offer_run(self, pairs: Array) -> None:
+    def offer_run(self, pairs: Int64s) -> None:
         """Show a verbatim run that the passages cross out, cut short or pass over."""
         missing = pairs[~self.linked[pairs[:, 0]], 0]
         if not len(missing):
@@ -124,10 +124,10 @@ class _Passages:
                         self.drafts[own] = self._trimmed(self._rest(draft, draft.pairs[~straying]))
                         break
 
-    def _shifts(self, pairs: Array) -> Array:
+    def _shifts(self, pairs: Int64s) -> Int16s:
         return np.asarray((self.query.pitch[pairs[:, 0]] - self.work.pitch[pairs[:, 1]]) % 12)
 
-    def _draft(self, pairs: Array, score: float | None = None, *, remnant: bool = False) -> _Draft:
+    def _draft(self, pairs: Int64s, score: float | None = None, *, remnant: bool = False) -> _Draft:
         """Without a score, it earns what the strict alignment gives notes that agree."""
         shifts = self._shifts(pairs)
         shift = int(np.bincount(shifts).argmax())
@@ -137,7 +137,7 @@ class _Passages:
             score = float(np.sum(0.9 * bits + BONUS))
         return _Draft(pairs, score, shift, ours, remnant)
 
-    def _rest(self, draft: _Draft, pairs: Array) -> _Draft:
+    def _rest(self, draft: _Draft, pairs: Int64s) -> _Draft:
         """What is left of a draft, with its share of the score."""
         rest = self._draft(pairs, 0.0, remnant=True)
         return replace(rest, score=draft.score * draft.same_within(rest) / len(draft.same))
@@ -181,7 +181,7 @@ class _Passages:
         return self._draft(draft.pairs[(ours >= draft.same[0]) & (ours <= draft.same[-1])], draft.score)
 
 
-def _within_gap(notes: Array) -> Array:
+def _within_gap(notes: Int64s) -> Bools:
     return np.asarray((notes >= 0) & (notes < GAP_NOTES))
 
 

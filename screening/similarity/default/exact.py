@@ -9,10 +9,10 @@
 
 import numpy as np
 
+from screening.arrays import Float32s, Float64s, Int8s, Int64s
 from screening.kernels.assignment import best_assignment
 from screening.kernels.jit import inline, kernel
 from screening.kernels.lanes import largest, load, store
-from screening.notes import Array
 from screening.similarity.default.alignment import (
     NEVER,
     SAME_TIME,
@@ -39,7 +39,7 @@ SEGMENT_FLOOR = 12.0
 
 
 @kernel
-def segment_edges(table: Array, row: int, query_notes: int, work_notes: int) -> Array:
+def segment_edges(table: Float32s, row: int, query_notes: int, work_notes: int) -> Float64s:
     """The weights between the query's segments and the work's, from a table that holds the strict alignment.
 
     Each query segment is edited into the stretch of the work that suits it best, of those that end in the work's
@@ -66,7 +66,7 @@ def segment_edges(table: Array, row: int, query_notes: int, work_notes: int) -> 
 
 
 @kernel
-def matching_weight(edges: Array) -> float:
+def matching_weight(edges: Float64s) -> float:
     """The total of a maximum-weight matching. Segments without an edge, which are nearly all, are left out first."""
     rows, columns = np.zeros(edges.shape[0], np.int64), np.zeros(edges.shape[1], np.int64)
     for a in range(len(rows)):
@@ -85,7 +85,7 @@ def matching_weight(edges: Array) -> float:
 
 
 @inline
-def _marked(marks: Array) -> Array:
+def _marked(marks: Int64s) -> Int64s:
     """The places of the marks, written over them."""
     count = 0
     for place in range(len(marks)):
@@ -96,7 +96,7 @@ def _marked(marks: Array) -> Array:
 
 @kernel
 def loose_alignment(
-    query: Array, work: Array, table: Array, path: Array, usual_shift: int, weights: Weights
+    query: Float32s, work: Float32s, table: Float32s, path: Int64s, usual_shift: int, weights: Weights
 ) -> tuple[float, int, float]:
     """The better loose alignment's score, shift and tempo.
 
@@ -112,7 +112,7 @@ def loose_alignment(
 
 
 @inline
-def _tempo(query: Array, work: Array, path: Array) -> float:
+def _tempo(query: Float32s, work: Float32s, path: Int64s) -> float:
     """The median difference between the times of a path's notes."""
     votes = np.zeros(256, np.int16)
     for k in range(len(path) - 1):
@@ -127,16 +127,16 @@ def _tempo(query: Array, work: Array, path: Array) -> float:
 
 @kernel
 def measure(
-    query: Array,
-    key: Array,
-    windows: Array,
-    start: Array,
-    notes: Array,
-    keys: Array,
-    chances: Array,
+    query: Float32s,
+    key: Float32s,
+    windows: Int64s,
+    start: Int64s,
+    notes: Int8s,
+    keys: Int8s,
+    chances: Float32s,
     listener: Listener,
     weights: Weights,
-) -> Array:
+) -> Float64s:
     """The four measures of a query's window against each of these windows."""
     measures, query_notes, longest = np.zeros((MEASURES, len(windows))), length(query), 0
     for window in windows:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from screening.arrays import Float32s, Int8s
 from screening.kernels.jit import inline, kernel, shared
 from screening.kernels.lanes import largest, load
-from screening.notes import Array
 from screening.similarity.encoding.contours import DOUBLING
 from screening.similarity.encoding.rows import OF_PITCH, OF_RHYTHM, PITCH_ROW, RHYTHM_ROW, TIME_ROW
 
@@ -21,13 +21,13 @@ SUM_OF_TWO = np.log2(1 + 2 ** -(np.arange(-128, 128) / DOUBLING))
 
 
 @kernel
-def describe(notes: Array, first: int, bits: Array) -> Array:
+def describe(notes: Int8s, first: int, bits: Float32s) -> Float32s:
     """The features of the window that starts at `first` and has these bits, padded for vector loads."""
     return _features(notes, first, notes[PITCH_ROW, first], bits)
 
 
 @kernel
-def backwards(notes: Array, first: int, features: Array) -> Array:
+def backwards(notes: Int8s, first: int, features: Float32s) -> Float32s:
     """The features of a window played backwards. Each interval and rhythm keeps its bits."""
     count = length(features)
     turned, bits = np.zeros((3, count), np.int8), np.zeros((2, count), np.float32)
@@ -44,13 +44,13 @@ def backwards(notes: Array, first: int, features: Array) -> Array:
 
 
 @shared
-def length(features: Array) -> int:
+def length(features: Float32s) -> int:
     """How many notes are described."""
     return int(features.shape[1] - LANES)
 
 
 @inline
-def _features(notes: Array, first: int, origin: int, bits: Array) -> Array:
+def _features(notes: Int8s, first: int, origin: int, bits: Float32s) -> Float32s:
     count = bits.shape[1]
     features = np.zeros((LONG + 1, count + LANES), np.float32)
     for note in range(count):
@@ -78,7 +78,7 @@ def _features(notes: Array, first: int, origin: int, bits: Array) -> Array:
     return features
 
 
-def rotations(keys: Array) -> Array:
+def rotations(keys: Int8s) -> Float32s:
     """A query's pitch classes under each of the twelve shifts, laid out for `best_shift`."""
     key = np.zeros((13, LANES), np.float32)
     key[:12, :12] = LANES * keys.astype(np.float32)[np.add.outer(np.arange(12), np.arange(12)) % 12]
@@ -87,7 +87,7 @@ def rotations(keys: Array) -> Array:
 
 
 @kernel
-def best_shift(key: Array, keys: Array, window: int) -> int:
+def best_shift(key: Float32s, keys: Int8s, window: int) -> int:
     """The semitones that bring a window's pitch classes closest to the query's. Each lane's low bits name its shift."""
     fit = load(key, 12 * LANES)
     for pitch_class in range(12):

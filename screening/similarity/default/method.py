@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from screening.notes import Array
+from screening.arrays import Bools, Float32s, Float64s, Int16s, Int64s
 from screening.similarity import model as models
 from screening.similarity.default import passages, plain, significance
 from screening.similarity.default.copies import Steps
@@ -104,7 +104,7 @@ class WindowQuestion(Question):
         self.model, self.sameness, self.query, self.handicap = method.model, method.sameness, query, handicap
         self.line, self.probes = line, [query.probe]
 
-    def ceilings(self, works: Works, candidates: Array, keep: int) -> tuple[Array, Array]:
+    def ceilings(self, works: Works, candidates: Int64s, keep: int) -> tuple[Int64s, Float64s]:
         contours = works.windows.contours
         scans, notes = (
             self.query.profile.scan(contours, candidates),
@@ -113,14 +113,14 @@ class WindowQuestion(Question):
         most = significance.ceiling(self.model, scans, self.query.size, contours.size[candidates], notes)
         return candidates, most - self._handicaps(works, candidates)
 
-    def scores(self, works: Works, windows: Array, ceilings: Array) -> tuple[Array, Array]:
+    def scores(self, works: Works, windows: Int64s, ceilings: Float64s) -> tuple[Float64s, Bools]:
         contours = works.windows.contours
         measures, sizes = self.query.measure(contours, windows), (self.query.size, contours.size[windows])
         strict, loose = significance.strict_and_loose(self.model, measures, *sizes, self.sameness)
         scores = np.minimum(np.logaddexp2(strict, loose) - self._handicaps(works, windows), ceilings)
         return scores, loose > np.maximum(strict, LOOSE_BITS)
 
-    def _handicaps(self, works: Works, windows: Array) -> Array:
+    def _handicaps(self, works: Works, windows: Int64s) -> Float32s:
         return np.asarray(works.windows.handicap[windows] + self.handicap)
 
 
@@ -133,7 +133,7 @@ def _steps(side: Side, line: int) -> Steps:
     return Steps.of(side.work.lines[line], bits)
 
 
-def _excerpt(side: Side, window: int) -> tuple[Array, Array]:
+def _excerpt(side: Side, window: int) -> tuple[Int16s, Float32s]:
     """The pitches and onsets that a window was made from."""
     line, first = side.work.lines[side.windows.line[window]], side.windows.contours.first_note[window]
     notes = slice(first, first + side.probes[window].notes.shape[1])

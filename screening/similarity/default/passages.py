@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from screening.notes import Array
+from screening.arrays import Float32s, Int64s
 from screening.similarity.default.alignment import STRICT, align, new_table, scores_along, trace, width
 from screening.similarity.default.exact import loose_alignment
 from screening.similarity.default.features import CLASS, LANES, length
@@ -19,7 +19,7 @@ LOOSE_DRIFT = 1.5
 to notes that agree."""
 
 
-def matches(query: Array, work: Array, usual_shift: int, weights: Weights, *, loose: bool) -> list[Match]:
+def matches(query: Float32s, work: Float32s, usual_shift: int, weights: Weights, *, loose: bool) -> list[Match]:
     """The passages of two windows, given as features. They share no query note, but may repeat one place of the work.
 
     The first comes from the loose alignment, if that is what makes the pair alike.
@@ -45,13 +45,15 @@ def _around(match: Match, first: int, stop: int) -> list[tuple[int, int]]:
     return [(first, int(match.pairs[0, 0])), (int(match.pairs[-1, 0]) + 1, stop)]
 
 
-def _strict(query: Array, work: Array, table: Array, first: int, stop: int, weights: Weights) -> Match:
+def _strict(query: Float32s, work: Float32s, table: Float32s, first: int, stop: int, weights: Weights) -> Match:
     """The best strict alignment of a stretch of the query."""
     bits, i, j = align(np.ascontiguousarray(query[:, first : stop + LANES]), work, table, STRICT, BONUS, weights)
     return Match(with_changed_notes(trace(table, width(work), i, j)[::-1] + np.array([first, 0])), bits)
 
 
-def _loose(query: Array, work: Array, table: Array, strict: Match, usual_shift: int, weights: Weights) -> Match:
+def _loose(
+    query: Float32s, work: Float32s, table: Float32s, strict: Match, usual_shift: int, weights: Weights
+) -> Match:
     _, shift, tempo = loose_alignment(query, work, table, strict.pairs[::-1].copy(), usual_shift, weights)
     _, i, j = align(query, work, table, shift, tempo, weights)
     path = trace(table, width(work), i, j)[::-1]
@@ -64,7 +66,7 @@ def _loose(query: Array, work: Array, table: Array, strict: Match, usual_shift: 
     return Match(with_changed_notes(path[first : last + 1]), bits) if last - first >= LEAST_NOTES else strict
 
 
-def with_changed_notes(path: Array) -> Array:
+def with_changed_notes(path: Int64s) -> Int64s:
     """A step over two notes on both sides pairs the notes that it passes, too."""
     steps = np.flatnonzero((np.diff(path, axis=0) == 2).all(axis=1))
     return np.insert(path, steps + 1, path[steps] + 1, axis=0) if len(steps) else path

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from screening.notes import Array
+from screening.arrays import Float32s, Float64s, Int16s, Int64s
 from screening.similarity.encoding.rarity import Rarity
 from screening.similarity.encoding.rows import OF_PITCH, OF_RHYTHM
 from screening.similarity.model import Listener
@@ -19,19 +19,19 @@ TOLERANCE = 0.02
 class _Notes(NamedTuple):
     """One value for each note. Rhythms are in doublings."""
 
-    interval: Array
-    leap: Array
+    interval: Int64s
+    leap: Int64s
     """Semitones from the note two before."""
-    rhythm: Array
-    merged_rhythm: Array
+    rhythm: Float64s
+    merged_rhythm: Float64s
     """The rhythm that it would have if the note before it were left out."""
-    pitch_bits: Array
-    rhythm_bits: Array
+    pitch_bits: Float64s
+    rhythm_bits: Float64s
 
 
-def segment_edges(query: tuple[Array, Array], work: tuple[Array, Array], rarity: Rarity) -> Array:
+def segment_edges(query: tuple[Int16s, Float32s], work: tuple[Int16s, Float32s], rarity: Rarity) -> Float64s:
     """The weights between two windows' segments, from their pitches and onsets."""
-    ours, theirs = _Notes(*(row[:, None] for row in _notes(*query, rarity))), _notes(*work, rarity)
+    ours, theirs = _Notes._make(row[:, None] for row in _notes(*query, rarity)), _notes(*work, rarity)
     apart = np.abs(ours.interval - theirs.interval)
     kept = np.select([apart == 0, apart == 1], [0.05 + 0.45 * (ours.pitch_bits + theirs.pitch_bits), -1.2], -2.5)
     apart = np.abs(ours.rhythm - theirs.rhythm)
@@ -47,14 +47,14 @@ def segment_edges(query: tuple[Array, Array], work: tuple[Array, Array], rarity:
     return np.asarray(np.maximum(np.maximum.reduceat(last[:, 2:], np.arange(0, count, 2), axis=1) - 12, 0) / 3)
 
 
-def _one_for_two(one: _Notes, two: _Notes) -> Array:
+def _one_for_two(one: _Notes, two: _Notes) -> Float64s:
     """What a note of one side earns against two of the other."""
     pitch = np.where(one.interval == two.leap, 0.8 * one.pitch_bits - 4, -6)
     return np.asarray(pitch + np.where(np.abs(one.rhythm - two.merged_rhythm) < 0.13, 0.7 * one.rhythm_bits, 0))
 
 
-def _notes(pitch: Array, onset: Array, rarity: Rarity) -> _Notes:
-    pitch, gaps = pitch.astype(np.int64), np.diff(onset.astype(np.float64))
+def _notes(midi_pitch: Int16s, onset: Float32s, rarity: Rarity) -> _Notes:
+    pitch, gaps = midi_pitch.astype(np.int64), np.diff(onset.astype(np.float64))
     positive = np.sort(gaps[gaps > 0]) if gaps.any() else np.ones(1)
     exact = 16 * np.log2(np.maximum(gaps / positive[len(positive) // 2], 1 / 16))
     time, rhythm = (np.round(values).clip(-60, 60) for values in (np.r_[0, exact], np.r_[0, 0, np.diff(exact)]))
@@ -63,7 +63,7 @@ def _notes(pitch: Array, onset: Array, rarity: Rarity) -> _Notes:
     return _Notes(interval, leap, rhythm / 16, merged, *_bits(pitch, interval, time, rhythm, rarity))
 
 
-def _bits(pitch: Array, interval: Array, time: Array, rhythm: Array, rarity: Rarity) -> Array:
+def _bits(pitch: Int64s, interval: Int64s, time: Float64s, rhythm: Float64s, rarity: Rarity) -> Float64s:
     fresh = np.ones((2, len(pitch)))
     for kind, values in enumerate((interval.clip(-15, 15), (rhythm.astype(np.int64) + 2) // 4)):
         symbols = np.r_[0, values] + 15
@@ -80,7 +80,7 @@ def _bits(pitch: Array, interval: Array, time: Array, rhythm: Array, rarity: Rar
     return np.asarray(bits)
 
 
-def _listen(heard: Array, fresh: Array, listener: Listener) -> Array:
+def _listen(heard: Int64s | Float64s, fresh: Float64s, listener: Listener) -> Float64s:
     """Each note's chance, for someone who expects it to be new, or else to repeat the note some lag before it."""
     chances, lags, new = np.ones(len(heard)), np.zeros(1), 1.0
     for note in range(1, len(heard)):

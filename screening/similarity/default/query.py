@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from screening.notes import Array
+from screening.arrays import Float32s, Float64s, Int64s
 from screening.similarity.default import exact, features
 from screening.similarity.default.scan import Profile
 from screening.similarity.encoding.contours import Contours
@@ -23,7 +23,7 @@ class QueryWindow:
         return float(self.probe.contours.size[self.probe.window])
 
     @cached_property
-    def features(self) -> Array:
+    def features(self) -> Float32s:
         contours = self.probe.contours
         return features.describe(contours.notes, contours.start[self.probe.window], self.probe.bits)
 
@@ -31,7 +31,7 @@ class QueryWindow:
     def profile(self) -> Profile:
         return Profile.of(self.probe.notes, self.probe.contours.keys[self.probe.window], self.features, self.model.scan)
 
-    def measure(self, works: Contours, windows: Array) -> Array:
+    def measure(self, works: Contours, windows: Int64s) -> Float64s:
         """Shape (4, windows): see `exact.measure`."""
         stored = works.start, works.notes, works.keys
         return exact.measure(self.features, self.profile.key, windows, *stored, *self.probe.rarity, self.model.weights)

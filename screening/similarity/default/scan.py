@@ -5,13 +5,13 @@ carry rarity, so the catalog's side needs nothing but its three bytes a note.
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
+from screening.arrays import Float32s, Int8s, Int32s, Int64s
 from screening.kernels.jit import inline, kernel
 from screening.kernels.lanes import largest, load, maximum, minimum, store, total, where
-from screening.notes import Array
 from screening.similarity.default.features import LONG, PITCH_BITS, best_shift, rotations
 from screening.similarity.encoding.contours import WINDOW_NOTES, Contours
 from screening.similarity.encoding.rows import PITCH_ROW, RHYTHM_ROW
@@ -54,11 +54,11 @@ SCAN_STRICT, SCAN_FRAGMENTS, SCAN_LOOSE = range(3)
 class Profile:
     """A query's window, with what each kind of step onto each of its notes earns."""
 
-    rows: Array
-    key: Array
+    rows: Int8s
+    key: Float32s
 
     @classmethod
-    def of(cls, notes: Array, keys: Array, features: Array, w: ScanWeights) -> Self:
+    def of(cls, notes: Int8s, keys: Int8s, features: Float32s, w: ScanWeights) -> Self:
         """Strict scores are in half bits. Loose ones are the model's."""
         pitch = notes[PITCH_ROW].astype(np.int64)
         interval, leap = (np.r_[[-NO_INTERVAL + 1] * n, (pitch[n:] - pitch[:-n]).clip(-WIDEST, WIDEST)] for n in (1, 2))
@@ -78,7 +78,7 @@ class Profile:
         """The strict score of the window against itself."""
         return min(int(self.rows[:, INTERVAL_GAIN : RHYTHM_GAIN + 1].sum()), FULL)
 
-    def earning_only(self, notes: Array) -> Self:
+    def earning_only(self, notes: Int64s) -> Self:
         """The profile with nothing for the strict alignment to earn, except on these notes."""
         rows, others = self.rows.copy(), np.ones(len(self.rows), np.bool_)
         others[notes] = False
@@ -86,13 +86,13 @@ class Profile:
         rows[others, gains] = np.minimum(rows[others, gains], 0)
         return replace(self, rows=rows)
 
-    def scan(self, lines: Contours, windows: Array) -> Array:
+    def scan(self, lines: Contours, windows: Int64s) -> Int32s:
         """Three scores for each of these windows: the strict alignment, its scattered fragments, and the loose one."""
         return _scan(self.rows, self.key, windows, lines.start, lines.notes, lines.keys)
 
 
 @kernel
-def _scan(profile: Array, key: Array, windows: Array, start: Array, notes: Array, keys: Array) -> Array:
+def _scan(profile: Int8s, key: Float32s, windows: Int64s, start: Int64s, notes: Int8s, keys: Int8s) -> Int32s:
     scores = np.zeros((3, len(windows)), np.int32)
     tile, table = np.zeros(4 * ROW, np.int8), np.empty(8 * ROW, np.int8)
     done = 0
@@ -121,7 +121,7 @@ def _scan(profile: Array, key: Array, windows: Array, start: Array, notes: Array
 
 
 @inline
-def _lay(tile: Array, at: int, notes: Array, first: int, count: int, shift: int) -> None:
+def _lay(tile: Int8s, at: int, notes: Int8s, first: int, count: int, shift: int) -> None:
     """Copy a window into the tile, after blank notes that no alignment can cross."""
     for k in range(0, count, 64):
         pitch = classes = load(notes, first + k)
@@ -137,7 +137,7 @@ def _lay(tile: Array, at: int, notes: Array, first: int, count: int, shift: int)
 
 
 @kernel
-def _align(profile: Array, tile: Array, count: int, table: Array) -> None:
+def _align(profile: Int8s, tile: Int8s, count: int, table: Int8s) -> None:
     """Every step uses up a query note, so the cells of a row do not depend on each other."""
     for at in range(len(table)):
         table[at] = ZERO
@@ -169,13 +169,13 @@ def _align(profile: Array, tile: Array, count: int, table: Array) -> None:
 
 
 @inline
-def _keep(table: Array, alignment: int, row: int, at: int, scores: Array) -> None:
+def _keep(table: Int8s, alignment: int, row: int, at: int, scores: Any) -> None:
     store(table, alignment + row + at, scores)
     store(table, alignment + BEST + at, maximum(scores, load(table, alignment + BEST + at)))
 
 
 @inline
-def _collect(table: Array, at: int, count: int) -> tuple[int, int, int]:
+def _collect(table: Int8s, at: int, count: int) -> tuple[int, int, int]:
     strict, fragments, loose = ZERO, 0, ZERO
     for k in range(0, count, 64):
         inside = load(LANE, 0) < min(count - k, 64)

@@ -6,7 +6,7 @@ model gives. docs/method.md has the formulas.
 
 import numpy as np
 
-from screening.notes import Array
+from screening.arrays import Float32s, Float64s, Floats, Int32s, Int64s
 from screening.similarity.default.scan import FULL, SCAN_FRAGMENTS, SCAN_LOOSE, SCAN_STRICT
 from screening.similarity.encoding.contours import LEAST_BITS
 from screening.similarity.model import Ceiling, Model, Terms
@@ -25,7 +25,9 @@ SAMENESS_SHARE, SAMENESS_DOUBT = 0.6, 8
 """The share of a style's excess that the loose likeness gives up, and the pairs at which half of that is believed."""
 
 
-def likenesses(terms: Terms, measures: Array, query_size: Array | float, work_size: Array) -> tuple[Array, Array]:
+def likenesses(
+    terms: Terms, measures: Float64s, query_size: Float32s | float, work_size: Float32s
+) -> tuple[Float64s, Float64s]:
     """The strict and the loose likeness, from the rows of `exact.measure`."""
     strict, matching, loose, backwards = measures
     scale = loose_scale(terms, query_size, work_size)
@@ -38,14 +40,16 @@ def likenesses(terms: Terms, measures: Array, query_size: Array | float, work_si
 
 
 def strict_and_loose(
-    model: Model, measures: Array, query_size: Array | float, work_size: Array, sameness: float = 0
-) -> tuple[Array, Array]:
+    model: Model, measures: Float64s, query_size: Float32s | float, work_size: Float32s, sameness: float = 0
+) -> tuple[Float64s, Float64s]:
     """The bits of the two likenesses, in a catalog of this `sameness`."""
     strict, loose = likenesses(model.terms, measures, query_size, work_size)
     return model.strict_curve(strict), model.loose_curve(loose - sameness)
 
 
-def ceiling(model: Model, scans: Array, query_size: Array | float, work_size: Array, work_notes: Array) -> Array:
+def ceiling(
+    model: Model, scans: Int32s, query_size: Float32s | float, work_size: Float32s, work_notes: Int64s
+) -> Float64s:
     """The most that a pair may score, from the rows of `Profile.scan`.
 
     It is part of the score's definition, so a search may skip a pair whose ceiling is too low and lose nothing.
@@ -57,8 +61,8 @@ def ceiling(model: Model, scans: Array, query_size: Array | float, work_size: Ar
 
 
 def strict_bound(
-    ceiling: Ceiling, terms: Terms, scans: Array, query_size: Array | float, work_size: Array, work_notes: Array
-) -> Array:
+    ceiling: Ceiling, terms: Terms, scans: Int32s, query_size: Float32s | float, work_size: Float32s, work_notes: Int64s
+) -> Float64s:
     """A strict likeness that few pairs with these cheap scores exceed."""
     # In a repetitive work the same fragment is found again and again, so only the share of new notes counts.
     fragments = scans[SCAN_FRAGMENTS] * np.minimum(2.0**work_size / (FRESH_BITS * work_notes), 1)
@@ -67,7 +71,7 @@ def strict_bound(
     return np.asarray(likeness + ceiling.slack - terms.strict_size * sizes)
 
 
-def loose_bound(ceiling: Ceiling, scans: Array, query_size: Array | float, work_size: Array) -> Array:
+def loose_bound(ceiling: Ceiling, scans: Int32s, query_size: Float32s | float, work_size: Float32s) -> Float64s:
     """The bits of loose likeness that few pairs with these cheap scores exceed."""
     query, work = query_size - USUAL_SIZE, work_size - USUAL_SIZE
     loose = ceiling.loose * scans[SCAN_LOOSE] * _shrunk(ceiling.loose_size, query_size, work_size)
@@ -76,17 +80,17 @@ def loose_bound(ceiling: Ceiling, scans: Array, query_size: Array | float, work_
     return np.asarray(likeness - sizes - ceiling.unequal_sizes * np.minimum((query - work) ** 2, 6) + ceiling.offset)
 
 
-def sameness(model: Model, backwards: Array, query_size: Array, work_size: Array) -> float:
+def sameness(model: Model, backwards: Float64s, query_size: Float32s, work_size: Float32s) -> float:
     """What the loose likeness must give up in a catalog of one style, from a sample of its pairs aligned backwards."""
     excess = np.mean(backwards * loose_scale(model.terms, query_size, work_size)) - model.terms.mixed_backwards
     return float(max(excess, 0) * SAMENESS_SHARE * len(backwards) / (len(backwards) + SAMENESS_DOUBT))
 
 
-def loose_scale(terms: Terms, query_size: Array | float, work_size: Array) -> Array:
+def loose_scale(terms: Terms, query_size: Float32s | float, work_size: Float32s) -> Floats:
     """What brings a loose alignment's score to that of two windows of the usual size."""
     return _shrunk(terms.loose_size, query_size, work_size)
 
 
-def _shrunk(rate: float, query_size: Array | float, work_size: Array) -> Array:
+def _shrunk(rate: float, query_size: Float32s | float, work_size: Float32s) -> Floats:
     sizes = np.maximum(query_size - USUAL_SIZE, SMALLEST_SIZE) + np.maximum(work_size - USUAL_SIZE, SMALLEST_SIZE)
     return np.asarray(2 ** (-rate * sizes))

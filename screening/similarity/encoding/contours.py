@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from screening.arrays import Float32s, Float64s, Int8s, Int16s, Int64s
 from screening.kernels.jit import inline, kernel
-from screening.notes import Array, offsets, ranges
+from screening.notes import offsets, ranges
 from screening.similarity.encoding.rarity import SIZE_LISTENER, information, prior
 from screening.similarity.encoding.rows import PITCH_ROW, RHYTHM_ROW, TIME_ROW
 
@@ -27,24 +28,24 @@ PADDING = 128
 class Contours:
     """The windows of many lines, end to end: window ``k`` is ``start[k]:start[k + 1]``. Most lines are one window."""
 
-    start: Array
-    line: Array
+    start: Int64s
+    line: Int64s
     """The line that each window was cut from."""
-    first_note: Array
+    first_note: Int64s
     """Where in its line each window starts."""
-    notes: Array
+    notes: Int8s
     """int8, with three rows. Pitch; the time since the note before, over the line's median; and the rhythm, which is
     that time over the time before it."""
-    keys: Array
+    keys: Int8s
     """int8, twelve for each window: how much it dwells on each pitch class, counted up from its first note."""
-    size: Array
+    size: Float32s
     """float32: log2 of each window's bits under the shipped prior. A longer, less repetitive window has more chances to
     match by accident."""
 
     def __len__(self) -> int:
         return len(self.line)
 
-    def window(self, row: int) -> Array:
+    def window(self, row: int) -> Int8s:
         """The notes of one window."""
         return self.notes[:, self.start[row] : self.start[row + 1]]
 
@@ -61,7 +62,7 @@ class Contours:
         )
 
 
-def contours(start: Array, pitch: Array, onset: Array) -> Contours:
+def contours(start: Int64s, pitch: Int16s, onset: Float32s) -> Contours:
     """Encode lines that are laid end to end."""
     lengths, stride = np.diff(start), WINDOW_NOTES - WINDOW_OVERLAP
     windows = np.maximum(1, -((WINDOW_OVERLAP - lengths) // stride))
@@ -79,7 +80,7 @@ def contours(start: Array, pitch: Array, onset: Array) -> Contours:
 
 
 @kernel
-def _encode(source: Array, start: Array, pitch: Array, onset: Array, notes: Array, dwell: Array) -> None:
+def _encode(source: Int64s, start: Int64s, pitch: Int16s, onset: Float32s, notes: Int8s, dwell: Float64s) -> None:
     times = np.empty(WINDOW_NOTES)
     for window in range(len(source)):
         first, at, count = source[window], start[window], start[window + 1] - start[window]
@@ -103,7 +104,7 @@ def _steps(time: float) -> int:
 
 
 @inline
-def _median(times: Array) -> float:
+def _median(times: Float64s) -> float:
     """The middle one of the times above zero. Written out, as numba takes seconds to compile a sort."""
     positive = 0
     for time in times:

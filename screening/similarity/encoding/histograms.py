@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from screening.arrays import Bytes, Int8s, Int64s, UInt32s
 from screening.kernels.hashing import scramble
 from screening.kernels.jit import inline, kernel
-from screening.notes import Array
 from screening.similarity.encoding.patterns import RHYTHM_CLASS
 from screening.similarity.encoding.rows import PITCH_ROW, RHYTHM_ROW
 
@@ -22,15 +22,15 @@ CODE_BITS = 32
 class Segments(NamedTuple):
     """Segments, one to a row."""
 
-    first: Array
+    first: Int64s
     """int64: where each starts among the notes that it was cut from."""
-    intervals: Array
+    intervals: Int8s
     """int8: the semitones between its notes."""
-    rhythms: Array
+    rhythms: Int8s
     """int8: for each interval after the first, the `RHYTHM_CLASS` of the note that it leads to."""
 
 
-def cut(start: Array, notes: Array, stride: int) -> Segments:
+def cut(start: Int64s, notes: Int8s, stride: int) -> Segments:
     """The segments of some windows. Of a window's equal segments only the first is kept."""
     room = int(start[-1] - start[0]) // stride + len(start)
     first, keys = np.empty(room, np.int64), np.empty(room, np.int64)
@@ -39,7 +39,7 @@ def cut(start: Array, notes: Array, stride: int) -> Segments:
     return Segments(first[:count], intervals[:count], rhythms[:count])
 
 
-def fold(intervals: Array, rhythms: Array) -> Array:
+def fold(intervals: Int8s, rhythms: Int8s) -> Bytes:
     """Each segment's code, as a row of bytes. Every bin of its histogram that is not empty sets one bit, by a hash.
 
     The bins count pairs of intervals, the sums of those pairs, intervals with their rhythms, and pairs of rhythms.
@@ -50,7 +50,9 @@ def fold(intervals: Array, rhythms: Array) -> Array:
 
 
 @kernel
-def _cut(start: Array, notes: Array, stride: int, first: Array, keys: Array, intervals: Array, rhythms: Array) -> int:
+def _cut(
+    start: Int64s, notes: Int8s, stride: int, first: Int64s, keys: Int64s, intervals: Int8s, rhythms: Int8s
+) -> int:
     count = 0
     for window in range(len(start) - 1):
         own = count
@@ -70,7 +72,7 @@ def _cut(start: Array, notes: Array, stride: int, first: Array, keys: Array, int
 
 
 @kernel
-def _fold(intervals: Array, rhythms: Array, codes: Array) -> None:
+def _fold(intervals: Int8s, rhythms: Int8s, codes: UInt32s) -> None:
     for row in range(len(codes)):
         for step in range(rhythms.shape[1]):
             before, interval, rhythm = intervals[row, step], intervals[row, step + 1], rhythms[row, step]

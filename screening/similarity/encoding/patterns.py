@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from screening.arrays import Float32s, Int8s, Int32s, Int64s, UInt16s
 from screening.kernels.hashing import scramble
 from screening.kernels.jit import inline, kernel
-from screening.notes import Array
 from screening.similarity.encoding.rows import OF_PITCH, OF_RHYTHM, PITCH_ROW, RHYTHM_ROW
 
 
@@ -36,12 +36,12 @@ BLOCK = 1 << 16
 class Postings(NamedTuple):
     """The windows that hold the pattern with ``keys[k]`` are ``windows[start[k]:start[k + 1]]``. Keys are sorted."""
 
-    keys: Array
-    start: Array
-    windows: Array
+    keys: Int32s
+    start: Int32s
+    windows: UInt16s
 
 
-def postings(start: Array, notes: Array) -> Postings:
+def postings(start: Int64s, notes: Int8s) -> Postings:
     """List every window under each of its patterns, once."""
     entries = np.empty(sum(int(start[-1]) // kind.stride + len(start) for kind in KINDS), np.int64)
     entries = entries[: _entries(start, notes, entries)]
@@ -56,7 +56,7 @@ def postings(start: Array, notes: Array) -> Postings:
 
 
 @inline
-def _hash(notes: Array, at: int, kind: int) -> int:
+def _hash(notes: Int8s, at: int, kind: int) -> int:
     intervals, rhythms, semitones, _ = KINDS[kind]
     pitches = rhythm = 0
     for back in range(intervals):
@@ -79,7 +79,7 @@ def _reach(kind: int) -> int:
 
 
 @kernel
-def _entries(start: Array, notes: Array, entries: Array) -> int:
+def _entries(start: Int64s, notes: Int8s, entries: Int64s) -> int:
     count = 0
     for window in range(len(start) - 1):
         for kind in range(len(KINDS)):
@@ -90,7 +90,7 @@ def _entries(start: Array, notes: Array, entries: Array) -> int:
 
 
 @kernel
-def _lists(entries: Array, keys: Array, start: Array, windows: Array) -> tuple[int, int]:
+def _lists(entries: Int64s, keys: Int32s, start: Int32s, windows: UInt16s) -> tuple[int, int]:
     """Split sorted entries into lists. `windows` may lie over `entries`, as it is written behind their reading."""
     lists, length, last = 0, 0, -1
     for entry in entries:
@@ -102,7 +102,7 @@ def _lists(entries: Array, keys: Array, start: Array, windows: Array) -> tuple[i
     return lists, length
 
 
-def seeds(notes: Array, first: int, stop: int, bits: Array) -> tuple[Array, Array]:
+def seeds(notes: Int8s, first: int, stop: int, bits: Float32s) -> tuple[Int64s, Float32s]:
     """The hashes of a query window's patterns and their bits, the rarest first. The sure kind's bits are infinite."""
     hashes, weights = _seeds(notes, first, stop, bits)
     order = np.argsort(-weights, kind="stable")
@@ -111,7 +111,7 @@ def seeds(notes: Array, first: int, stop: int, bits: Array) -> tuple[Array, Arra
 
 
 @kernel
-def _seeds(notes: Array, first: int, stop: int, bits: Array) -> tuple[Array, Array]:
+def _seeds(notes: Int8s, first: int, stop: int, bits: Float32s) -> tuple[Int64s, Float32s]:
     hashes, weights = np.empty(len(KINDS) * (stop - first), np.int64), np.zeros(len(KINDS) * (stop - first), np.float32)
     count = 0
     for kind, (intervals, rhythms, _, _) in enumerate(KINDS):
@@ -127,7 +127,7 @@ def _seeds(notes: Array, first: int, stop: int, bits: Array) -> tuple[Array, Arr
 
 
 @inline
-def _varied(notes: Array, first: int, stop: int) -> bool:
+def _varied(notes: Int8s, first: int, stop: int) -> bool:
     pitches = 0
     for note in range(first, stop):
         new = True
@@ -138,7 +138,9 @@ def _varied(notes: Array, first: int, stop: int) -> bool:
 
 
 @kernel
-def vote(hashes: Array, weights: Array, keys: Array, start: Array, windows: Array, budget: int, votes: Array) -> None:
+def vote(
+    hashes: Int64s, weights: Float32s, keys: Int32s, start: Int32s, windows: UInt16s, budget: int, votes: Float32s
+) -> None:
     """Add each seed's weight to the windows that hold it, until `budget` entries of the lists have been read.
 
     Seeds are taken by their rarity and not by the length of their lists, so many copies of a song cannot hide it.
@@ -156,7 +158,7 @@ def vote(hashes: Array, weights: Array, keys: Array, start: Array, windows: Arra
 
 
 @inline
-def _find(hashes: Array, block: int, keys: Array) -> Array:
+def _find(hashes: Int64s, block: int, keys: Int32s) -> Int64s:
     """Each seed's place among the keys, or -1. The binary searches go in step, so that their cache misses overlap."""
     places, wanted, span = np.zeros(len(hashes), np.int64), np.empty(len(hashes), np.int64), len(keys)
     for seed in range(len(hashes)):

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from screening.notes import Array
+from screening.arrays import Bytes, Float32s, Int8s, Int64s
 from screening.similarity.encoding import histograms, patterns
 from screening.similarity.encoding.contours import Contours
 from screening.similarity.encoding.rarity import Rarity, surprisal
@@ -23,28 +23,28 @@ class Probe:
     rarity: Rarity
 
     @cached_property
-    def notes(self) -> Array:
+    def notes(self) -> Int8s:
         """In the three rows of `Contours.notes`."""
         return self.contours.window(self.window)
 
     @cached_property
-    def bits(self) -> Array:
+    def bits(self) -> Float32s:
         """Shape (2, notes): each note's bits of pitch, and of rhythm."""
         return surprisal(self.contours.notes, *self._bounds, *self.rarity)
 
     @cached_property
-    def seeds(self) -> tuple[Array, Array]:
+    def seeds(self) -> tuple[Int64s, Float32s]:
         """The hashes of its patterns and their bits, the rarest first."""
         return patterns.seeds(self.contours.notes, *self._bounds, self.bits)
 
     @cached_property
-    def votes(self) -> tuple[Array, Array]:
+    def votes(self) -> tuple[Int64s, Float32s]:
         """Its seeds and their weights. One rare seed says more than two that are half as rare."""
         hashes, bits = self.seeds
         return hashes, np.maximum(bits - COMMON_BITS, 0.1) ** 2
 
     @cached_property
-    def codes(self) -> Array:
+    def codes(self) -> Bytes:
         """The codes of its segments, the rarest first."""
         first, intervals, rhythms = histograms.cut(np.array(self._bounds), self.contours.notes, stride=1)
         first, bits = first - self._bounds[0], self.bits.sum(axis=0).cumsum()

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from screening.arrays import Bools, Float32s, Floats, Int8s, Int32s, Int64s, Integers
 from screening.kernels.hashing import scramble
 from screening.kernels.jit import inline, kernel
 from screening.kernels.lanes import load, store, total, where
-from screening.notes import Array
 from screening.similarity import model
 from screening.similarity.encoding.rows import OF_PITCH, OF_RHYTHM, PITCH_ROW, RHYTHM_ROW, TIME_ROW
 from screening.similarity.model import Listener
@@ -45,18 +45,18 @@ LOG2_MANTISSA = np.log2(1 + np.arange(1024) / 1024).astype(np.float32)
 class Rarity(NamedTuple):
     """The two views of a note."""
 
-    chances: Array
+    chances: Float32s
     """In the shape `COUNTS_SHAPE`: the chance of each interval and rhythm after the two before it."""
     listener: Listener
 
 
-def learned(counts: Array | None = None) -> Rarity:
+def learned(counts: Int64s | None = None) -> Rarity:
     """The rarity in a catalog with these counts, on top of the shipped prior; or where there is no catalog."""
     return Rarity(prior() if counts is None else _believed(counts, prior()), model.shipped().listener)
 
 
 @cache
-def prior() -> Array:
+def prior() -> Float32s:
     """The shipped chances."""
     with resources.files(__package__).joinpath("prior.npz").open("rb") as file:
         counts = np.load(file)["counts"]
@@ -66,11 +66,11 @@ def prior() -> Array:
     return chances
 
 
-def _believed(seen: Array, before: Array) -> Array:
+def _believed(seen: Integers, before: Floats) -> Float32s:
     return np.asarray((seen + BACK_OFF * before) / (seen.sum(axis=-1, keepdims=True) + BACK_OFF), np.float32)
 
 
-def count(start: Array, notes: Array) -> Array:
+def count(start: Int64s, notes: Int8s) -> Int32s:
     """How often each interval and rhythm follows each two, leaving out whatever repeats an earlier line or bar."""
     counts = np.zeros(COUNTS_SHAPE, np.int32)
     met = np.zeros(1 << (int(start[-1]).bit_length() + 3), np.bool_)
@@ -79,14 +79,14 @@ def count(start: Array, notes: Array) -> Array:
 
 
 @inline
-def _symbols(notes: Array, at: int) -> tuple[int, int]:
+def _symbols(notes: Int8s, at: int) -> tuple[int, int]:
     edge = SYMBOLS // 2
     interval, rhythm = int(notes[PITCH_ROW, at]) - int(notes[PITCH_ROW, at - 1]), (int(notes[RHYTHM_ROW, at]) + 2) >> 2
     return min(max(interval, -edge), edge) + edge, rhythm + edge
 
 
 @kernel
-def _count(start: Array, notes: Array, met: Array, counts: Array) -> None:
+def _count(start: Int64s, notes: Int8s, met: Bools, counts: Int32s) -> None:
     for window in range(len(start) - 1):
         for at in range(start[window] + 3, start[window + 1]):
             key = 0
@@ -101,7 +101,7 @@ def _count(start: Array, notes: Array, met: Array, counts: Array) -> None:
 
 
 @kernel
-def surprisal(notes: Array, first: int, stop: int, chances: Array, listener: Listener) -> Array:
+def surprisal(notes: Int8s, first: int, stop: int, chances: Float32s, listener: Listener) -> Float32s:
     """The bits of each note of one window, in two rows: pitch and rhythm.
 
     They are the mean of the catalog's view and the listener's, but fall to nothing where the listener is sure.
@@ -119,7 +119,7 @@ def surprisal(notes: Array, first: int, stop: int, chances: Array, listener: Lis
 
 
 @kernel
-def hear(notes: Array, first: int, stop: int, chances: Array) -> tuple[Array, Array]:
+def hear(notes: Int8s, first: int, stop: int, chances: Float32s) -> tuple[Float32s, Float32s]:
     """What `expect_repeats` takes: a window's notes, and each one's chances of pitch and of rhythm if it is new."""
     count = stop - first
     fresh, heard = np.ones((2, count), np.float32), np.full((3, count + 16), np.inf, np.float32)
@@ -156,7 +156,7 @@ def _log2(chance: float) -> float:
 
 
 @kernel
-def information(start: Array, notes: Array, chances: Array, listener: Listener) -> Array:
+def information(start: Int64s, notes: Int8s, chances: Float32s, listener: Listener) -> Float32s:
     """The bits in each window: its length, with repeats and stock figures counting for little."""
     bits = np.zeros(len(start) - 1, np.float32)
     for window in range(len(bits)):
@@ -167,7 +167,7 @@ def information(start: Array, notes: Array, chances: Array, listener: Listener) 
 
 
 @kernel
-def expect_repeats(heard: Array, fresh: Array, listener: Listener) -> Array:
+def expect_repeats(heard: Float32s, fresh: Float32s, listener: Listener) -> Float32s:
     """Each note's chance if the piece is either fresh or repeating what it had some notes ago: a forward algorithm.
 
     The rows of `heard` are pitches, times and intervals, each backwards and padded with infinity. `belief` holds each

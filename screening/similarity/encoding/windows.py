@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from screening.notes import Array, Line, offsets
+from screening.arrays import Float32s, Int8s, Int32s, Int64s
+from screening.notes import Line, offsets
 from screening.similarity.encoding.contours import Contours, contours
 from screening.works import Batch, flatten
 
@@ -19,11 +20,11 @@ class Windows:
     """The windows of some works, in the order of the works and their lines."""
 
     contours: Contours
-    work: Array
+    work: Int32s
     """The row of each window's work."""
-    line: Array
+    line: Int8s
     """Which of its work's lines it was cut from."""
-    handicap: Array
+    handicap: Float32s
     """The bits that it pays for being one of several."""
 
     @classmethod
@@ -39,12 +40,12 @@ class Windows:
         return cls._owned(contours(start, pitch, onset), np.array([0, len(lines)]))
 
     @classmethod
-    def _owned(cls, lines: Contours, first_line: Array) -> Self:
+    def _owned(cls, lines: Contours, first_line: Int64s) -> Self:
         work = (np.searchsorted(first_line, lines.line, side="right") - 1).astype(np.int32)
         return cls(lines, work, (lines.line - first_line[work]).astype(np.int8), _handicaps(lines, first_line))
 
 
-def _handicaps(lines: Contours, first_line: Array) -> Array:
+def _handicaps(lines: Contours, first_line: Int64s) -> Float32s:
     """The bits that each window pays for being one of several tries that its work gets."""
     counts = np.diff(first_line)
     extra = np.arange(first_line[-1]) != np.repeat(first_line[:-1], counts)

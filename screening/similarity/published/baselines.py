@@ -7,7 +7,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from screening.notes import Array, Notes, ranges
+from screening.arrays import Float64s, Int64s, UInt64s
+from screening.notes import Notes, ranges
 from screening.similarity.method import Census, Match
 from screening.similarity.published.lines import LineMethod, Scorer
 from screening.similarity.published.local import Align
@@ -29,13 +30,16 @@ VERBATIM = Align(
 )
 """Finds the longest run of intervals that two lines share."""
 
+Values = Int64s | Float64s
+"""What n-grams are worth: their counts, or those weighted by rarity."""
+
 
 class Grams(NamedTuple):
     """How often each n-gram occurs in each line that has it, sorted by n-gram."""
 
-    gram: Array
-    line: Array
-    times: Array
+    gram: UInt64s
+    line: Int64s
+    times: Int64s
 
     @classmethod
     def of(cls, lines: Notes, length: int) -> "Grams":
@@ -59,15 +63,15 @@ class Baseline(LineMethod):
     def scorer(self, lines: Notes) -> Scorer:
         theirs = Grams.of(lines, self.length)
         their_values = self._values(theirs)
-        their_sizes = np.bincount(theirs.line, self._size(their_values), len(lines))
+        their_sizes = _sums(theirs.line, self._size(their_values), len(lines))
 
-        def score(query: Notes, rows: Array, keep: int) -> Array:
+        def score(query: Notes, rows: Int64s, keep: int) -> Float64s:
             ours = Grams.of(query, self.length)
             values = self._values(ours)
             first, stop = (np.searchsorted(theirs.gram, ours.gram, side) for side in ("left", "right"))
             found = ranges(first, stop - first)
-            terms = self._shared(np.repeat(values, stop - first), their_values[found])
-            shared = np.bincount(theirs.line[found], terms, len(lines))[rows]
+            terms = self._shared(values.repeat(stop - first), their_values[found])
+            shared = _sums(theirs.line[found], terms, len(lines))[rows]
             whole = self._whole(shared, self._size(values).sum(), their_sizes[rows])
             return np.divide(shared, whole, out=np.zeros(len(rows)), where=whole > 0)
 
@@ -79,34 +83,39 @@ class Baseline(LineMethod):
             Match(match.pairs, score) for match in VERBATIM.line_matches(query, work) if len(match.pairs) > self.length
         ]
 
-    def _values(self, grams: Grams) -> Array:
+    def _values(self, grams: Grams) -> Values:
         """What each n-gram is worth in its line."""
         return grams.times
 
-    def _size(self, values: Array) -> Array:
+    def _size(self, values: Values) -> Values:
         """The terms of a line's own sum."""
         return values
 
     @abstractmethod
-    def _shared(self, ours: Array, theirs: Array) -> Array:
+    def _shared(self, ours: Values, theirs: Values) -> Values:
         """The terms of the sum over shared n-grams."""
 
-    def _whole(self, shared: Array, ours: float, theirs: Array) -> Array:
+    def _whole(self, shared: Float64s, ours: float, theirs: Float64s) -> Float64s:
         """What the shared sum is divided by."""
         return ours + theirs
+
+
+def _sums(line: Int64s, terms: Values, lines: int) -> Float64s:
+    """For each of so many lines, the sum of the terms that belong to it."""
+    return np.asarray(np.bincount(line, terms, lines), np.float64)
 
 
 class SumCommon(Baseline):
     """The share of both lines' n-grams that the other line has too."""
 
-    def _shared(self, ours: Array, theirs: Array) -> Array:
+    def _shared(self, ours: Values, theirs: Values) -> Values:
         return np.asarray(ours + theirs)
 
 
 class Ukkonen(Baseline):
     """One less the differences between the lines' counts of n-grams, as a share of all."""
 
-    def _shared(self, ours: Array, theirs: Array) -> Array:
+    def _shared(self, ours: Values, theirs: Values) -> Values:
         return np.asarray(2 * np.minimum(ours, theirs))
 
 
@@ -115,8 +124,8 @@ class Counted:
     """A catalog's n-grams in order, and how many of its lines have each."""
 
     lines: int
-    grams: Array = field(compare=False)
-    counts: Array = field(compare=False)
+    grams: UInt64s = field(compare=False)
+    counts: Float64s = field(compare=False)
     checksum: int
     """Stands for the arrays in comparisons: searches cache a scorer for as long as its method stays equal."""
 
@@ -137,7 +146,7 @@ class RarityBaseline(Baseline):
         counted = Counted(lines, grams, counts, zlib.crc32(grams.tobytes() + counts.tobytes()))
         return replace(self, counted=counted if lines > 1 and len(grams) else None)
 
-    def _values(self, grams: Grams) -> Array:
+    def _values(self, grams: Grams) -> Values:
         if self.counted is None:
             return np.ones(len(grams.gram))
         lines, known, counts = self.counted.lines, self.counted.grams, self.counted.counts
@@ -148,24 +157,24 @@ class RarityBaseline(Baseline):
 class TfIdf(RarityBaseline):
     """The cosine of the lines' counts of n-grams, weighted by rarity."""
 
-    def _values(self, grams: Grams) -> Array:
+    def _values(self, grams: Grams) -> Values:
         return np.asarray(grams.times * super()._values(grams))
 
-    def _size(self, values: Array) -> Array:
+    def _size(self, values: Values) -> Values:
         return values**2
 
-    def _shared(self, ours: Array, theirs: Array) -> Array:
+    def _shared(self, ours: Values, theirs: Values) -> Values:
         return np.asarray(ours * theirs)
 
-    def _whole(self, shared: Array, ours: float, theirs: Array) -> Array:
+    def _whole(self, shared: Float64s, ours: float, theirs: Float64s) -> Float64s:
         return np.sqrt(ours * theirs)
 
 
 class Tversky(RarityBaseline):
     """The rarity of the n-grams that both lines have, over that of those that either has."""
 
-    def _shared(self, ours: Array, theirs: Array) -> Array:
+    def _shared(self, ours: Values, theirs: Values) -> Values:
         return ours
 
-    def _whole(self, shared: Array, ours: float, theirs: Array) -> Array:
+    def _whole(self, shared: Float64s, ours: float, theirs: Float64s) -> Float64s:
         return np.asarray(ours + theirs - shared)

@@ -4,13 +4,16 @@ Scores are float32 and every pair goes through the same steps in the same order,
 other strings share its vector.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
+from screening.arrays import Bytes, Float32s, Int8s, Int64s
 from screening.kernels.jit import inline, kernel
 from screening.kernels.lanes import WIDTH_BYTES, load, maximum, store
-from screening.notes import Array
+
+Scalar = TypeVar("Scalar", bound=np.generic)
 
 LANES = WIDTH_BYTES // 4
 BLANK = -128
@@ -27,43 +30,44 @@ DURATION, WEIGHT, GAP, PITCH_SCORES = range(4)
 class Symbols(NamedTuple):
     """Notes as an alignment sees them: int8 pitch symbols, and the rest float32."""
 
-    pitch: Array
-    duration: Array
-    weight: Array
-    gap: Array
+    pitch: Int8s
+    duration: Float32s
+    weight: Float32s
+    gap: Float32s
     """The cost of leaving the note without a partner."""
 
     def between(self, first: int, stop: int) -> "Symbols":
-        return Symbols(*(column[first:stop] for column in self))
+        own = slice(first, stop)
+        return Symbols(self.pitch[own], self.duration[own], self.weight[own], self.gap[own])
 
 
 class Strings(NamedTuple):
     """Stretches of an array of symbols, which may overlap: int64 starts and sizes."""
 
-    first: Array
-    size: Array
+    first: Int64s
+    size: Int64s
 
-    def take(self, rows: Array | slice) -> "Strings":
+    def take(self, rows: Int64s | slice) -> "Strings":
         return Strings(self.first[rows], self.size[rows])
 
 
 class Scoring(NamedTuple):
     """A pair of notes scores ``(table[pitches] - duration_weight * |difference in duration|) * both weights``."""
 
-    table: Array
+    table: Float32s
     """float32, 256 by 256, indexed by the symbols' bytes."""
     duration_weight: np.float32
     local: bool
 
 
-def aligned_empty(size: int, dtype: type) -> Array:
+def aligned_empty(size: int, dtype: type[Scalar]) -> NDArray[Scalar]:
     """Scratch space that starts on a cache line. A vector that straddles two takes twice as long to move."""
     raw = np.empty(size * np.dtype(dtype).itemsize + WIDTH_BYTES, np.uint8)
     skip = -raw.ctypes.data % WIDTH_BYTES
     return raw[skip : skip - WIDTH_BYTES].view(dtype)
 
 
-def best_scores(query: Symbols, ours: Strings, work: Symbols, theirs: Strings, scoring: Scoring) -> Array:
+def best_scores(query: Symbols, ours: Strings, work: Symbols, theirs: Strings, scoring: Scoring) -> Float32s:
     """The best alignment's score for each of the query's strings (rows) with each of the work's (columns)."""
     kinds, kind = np.unique(query.pitch, return_inverse=True)
     table = scoring.table[kinds]
@@ -80,16 +84,16 @@ def best_scores(query: Symbols, ours: Strings, work: Symbols, theirs: Strings, s
 @kernel
 def _score_lanes(
     query: Symbols,
-    kind: Array,
+    kind: Int64s,
     ours: Strings,
     work: Symbols,
     theirs: Strings,
-    order: Array,
+    order: Int64s,
     scoring: Scoring,
-    column: Array,
-    best: Array,
-    notes: Array,
-    scores: Array,
+    column: Float32s,
+    best: Float32s,
+    notes: Float32s,
+    scores: Float32s,
 ) -> None:
     """Fill the tables column by column, with one of the work's strings in each lane."""
     floor = np.float32(0) if scoring.local else NEVER
@@ -121,7 +125,7 @@ def _score_lanes(
 
 
 @inline
-def _start_columns(query: Symbols, ours: Strings, floor: np.float32, column: Array) -> None:
+def _start_columns(query: Symbols, ours: Strings, floor: np.float32, column: Float32s) -> None:
     at = 0
     for string in range(len(ours.first)):
         cell = np.float32(0)
@@ -132,7 +136,7 @@ def _start_columns(query: Symbols, ours: Strings, floor: np.float32, column: Arr
 
 
 @inline
-def _gather(work: Symbols, theirs: Strings, rows: Array, place: int, table: Array, notes: Array) -> None:
+def _gather(work: Symbols, theirs: Strings, rows: Int64s, place: int, table: Float32s, notes: Float32s) -> None:
     """Lay out each lane's next note: its duration, weight and gap, then its score against each of the query's pitches.
 
     Past its end a string has notes that pair with nothing and are free to skip, which leaves its score as it is.
@@ -147,7 +151,7 @@ def _gather(work: Symbols, theirs: Strings, rows: Array, place: int, table: Arra
             notes[np.uint64((PITCH_SCORES + kind) * LANES + lane)] = table[kind, np.uint8(pitch)]
 
 
-def trace(query: Symbols, work: Symbols, scoring: Scoring) -> tuple[Array, float]:
+def trace(query: Symbols, work: Symbols, scoring: Scoring) -> tuple[Int64s, float]:
     """The best alignment of two strings: the indexes of the symbols that it pairs, shape (n, 2), and its score."""
     height = max(1, TRACED_CELLS // len(work.pitch))
     moves = np.empty((min(height, len(query.pitch)), len(work.pitch)), np.uint8)
@@ -174,7 +178,7 @@ def trace(query: Symbols, work: Symbols, scoring: Scoring) -> tuple[Array, float
 
 
 @kernel
-def _fill(query: Symbols, work: Symbols, scoring: Scoring, row: Array, moves: Array) -> tuple[float, int, int]:
+def _fill(query: Symbols, work: Symbols, scoring: Scoring, row: Float32s, moves: Bytes) -> tuple[float, int, int]:
     """Carry a table's row down past the query's notes, noting each move. Gives the score and cell where a path ends."""
     floor = np.float32(0) if scoring.local else NEVER
     end = (NEVER, 0, 0)
@@ -197,6 +201,6 @@ def _fill(query: Symbols, work: Symbols, scoring: Scoring, row: Array, moves: Ar
     return end  # type: ignore[return-value]
 
 
-def with_first_notes(pairs: Array) -> Array:
+def with_first_notes(pairs: Int64s) -> Int64s:
     """Paired intervals as paired notes: the first interval also pairs the notes that it starts from."""
     return np.concatenate((pairs[:1] - 1, pairs)) if len(pairs) and pairs[0].all() else pairs

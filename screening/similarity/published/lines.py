@@ -6,11 +6,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from screening.notes import Array, Notes
+from screening.arrays import Float64s, Int64s
+from screening.notes import Notes
 from screening.similarity.method import Match, Method, Pairing, Question, Works
 from screening.similarity.side import Side
 
-Scorer = Callable[[Notes, Array, int], Array]
+Scorer = Callable[[Notes, Int64s, int], Float64s]
 """``scorer(query, rows, keep)`` gives the float64 scores of one query line against the lines at ``rows``.
 
 Higher is more alike. A line that is provably below the ``keep`` best, ties included, may get minus infinity.
@@ -46,7 +47,7 @@ class _LineQuestion(Question):
         self.method, self.line, self.notes = method, line, query.notes.line(line)
         self.probes = [query.probes[window] for window in np.flatnonzero(query.windows.line == line)]
 
-    def ceilings(self, works: Works, candidates: Array, keep: int) -> tuple[Array, Array]:
+    def ceilings(self, works: Works, candidates: Int64s, keep: int) -> tuple[Int64s, Float64s]:
         lines = works.windows.contours.line
         rows = lines[candidates]
         rows = rows[np.diff(rows, prepend=-1) > 0]
@@ -54,7 +55,7 @@ class _LineQuestion(Question):
         scored = np.isfinite(scores)
         return np.searchsorted(lines, rows[scored]), scores[scored]
 
-    def scores(self, works: Works, windows: Array, ceilings: Array) -> tuple[Array, Array]:
+    def scores(self, works: Works, windows: Int64s, ceilings: Float64s) -> tuple[Float64s, Float64s]:
         return ceilings, np.zeros(len(windows))
 
 

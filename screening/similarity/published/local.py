@@ -8,7 +8,8 @@ from typing import Literal
 
 import numpy as np
 
-from screening.notes import Array, Notes, offsets
+from screening.arrays import AnyArray, Float32s, Float64s, Int64s
+from screening.notes import Notes, offsets
 from screening.similarity.method import Match
 from screening.similarity.published import representations as spelled
 from screening.similarity.published.edits import Scoring, Strings, Symbols, best_scores, trace, with_first_notes
@@ -30,7 +31,7 @@ class Spelled:
 
     symbols: Symbols
     lines: Strings
-    note: Array
+    note: Int64s
     """The index of each symbol's note; -1 for a rest."""
 
 
@@ -57,7 +58,7 @@ class Align(LineMethod):
     def scorer(self, lines: Notes) -> Scorer:
         catalog = self._spelled(lines)
 
-        def score(query: Notes, rows: Array, keep: int) -> Array:
+        def score(query: Notes, rows: Int64s, keep: int) -> Float64s:
             ours, theirs = self._spelled(query), catalog.lines.take(rows)
             scores = best_scores(ours.symbols, ours.lines, catalog.symbols, theirs, self._scoring)[0]
             return self._normalised(scores.astype(np.float64), ours.lines.size, theirs.size)
@@ -74,7 +75,7 @@ class Align(LineMethod):
         score = self._normalised(np.array([score]), ours.lines.size, theirs.lines.size).item()
         return [Match(with_first_notes(pairs) if self.pitch in spelled.INTERVALS else pairs, score)]
 
-    def _normalised(self, scores: Array, ours: Array, theirs: Array) -> Array:
+    def _normalised(self, scores: Float64s, ours: Int64s, theirs: Int64s) -> Float64s:
         """Allow for the strings' sizes. A string's size is also its score against itself."""
         if (
             self.normalise == "chance"
@@ -100,7 +101,7 @@ class Align(LineMethod):
         place = offsets(counts)
         start, at = place[lines.start], place[:-1]
 
-        def among_rests(notes: Array, rests: Array | float) -> Array:
+        def among_rests(notes: AnyArray, rests: Float32s | float) -> AnyArray:
             values = np.repeat(np.broadcast_to(rests, len(at)).astype(notes.dtype), counts)
             values[at] = notes
             return values
@@ -116,7 +117,7 @@ class Align(LineMethod):
         symbols = Symbols(pitch, duration, np.sqrt(weight).astype(np.float32), (self.gap * weight).astype(np.float32))
         return Spelled(symbols, Strings(start[:-1], size), among_rests(np.arange(len(at)), -1))
 
-    def _times(self, lines: Notes) -> tuple[Array, Array]:
+    def _times(self, lines: Notes) -> tuple[Float32s, Float32s]:
         """The time from each note to the next, and how much of it is a rest."""
         first, last = lines.start[:-1], lines.start[1:] - 1
         step = np.roll(lines.onset, -1) - lines.onset
@@ -125,7 +126,7 @@ class Align(LineMethod):
         silence = step - lines.duration
         return step, silence * (self.rests & (silence >= REST_SHARE * mean))
 
-    def _weights(self, lines: Notes) -> Array:
+    def _weights(self, lines: Notes) -> Float64s:
         """How much each note matters to its melody."""
         arriving = lines.pitch - spelled.previous(lines.pitch, lines.start)
         leaving = np.roll(arriving, -1)  # 0 at a line's last note, as the next line's first interval is.

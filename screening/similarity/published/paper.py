@@ -12,9 +12,10 @@ from typing import Literal
 
 import numpy as np
 
+from screening.arrays import Float32s, Float64s, Int8s, Int64s
 from screening.errors import UsageError
 from screening.kernels.assignment import best_assignment
-from screening.notes import Array, Notes, offsets, ranges
+from screening.notes import Notes, offsets, ranges
 from screening.similarity.method import Graph, Match, Pairing
 from screening.similarity.published import plain
 from screening.similarity.published import representations as spelled
@@ -34,16 +35,19 @@ SLACK = 1 + 1e-9
 ALIKE = 0.25
 """Matched segments are shown as alike if their distance is at most this share of replacing one by the other."""
 
+Distances = Int8s | Float32s
+"""Shape (query segments, work segments). Edit distances are int8 where all costs are whole numbers."""
+
 
 @dataclass(frozen=True, eq=False)
 class Segmented:
     """Lines spelled and cut. Line ``k`` owns the segments ``start[k]:start[k + 1]``."""
 
     symbols: Symbols
-    start: Array
+    start: Int64s
     segments: Strings
 
-    def take(self, rows: Array) -> "Segmented":
+    def take(self, rows: Int64s) -> "Segmented":
         counts = self.start[rows + 1] - self.start[rows]
         return Segmented(self.symbols, offsets(counts), self.segments.take(ranges(self.start[rows], counts)))
 
@@ -76,7 +80,7 @@ class Paper(LineMethod):
     def scorer(self, lines: Notes) -> Scorer:
         catalog = self._segmented(lines)
 
-        def score(query: Notes, rows: Array, keep: int) -> Array:
+        def score(query: Notes, rows: Int64s, keep: int) -> Float64s:
             ours = self._segmented(query, query=True)
             if self.whole:
                 return np.asarray(0 - self._distances(ours, catalog.take(rows))[0], np.float64)
@@ -120,7 +124,7 @@ class Paper(LineMethod):
         notes = np.array(pairs)[1:]
         return [Match(with_first_notes(notes) if self.pitch in spelled.INTERVALS else notes, score)] * bool(len(notes))
 
-    def _best_totals(self, ours: Segmented, catalog: Segmented, rows: Array, keep: int) -> Array:
+    def _best_totals(self, ours: Segmented, catalog: Segmented, rows: Int64s, keep: int) -> Float64s:
         """Match the lines in the order of their bounds, until no bound reaches the `keep` best totals."""
         bounds = np.full(len(rows), np.inf)
         if keep < len(rows):
@@ -135,7 +139,7 @@ class Paper(LineMethod):
             heapq.heappushpop(best, totals[place])
         return totals
 
-    def _bounds(self, ours: Segmented, theirs: Segmented) -> Array:
+    def _bounds(self, ours: Segmented, theirs: Segmented) -> Float64s:
         """No matching beats giving each segment of either side its heaviest edge."""
         distances, first = self._distances(ours, theirs), theirs.start[:-1]
         bounds = np.add.reduceat(self._weigh(distances.min(axis=0)), first)
@@ -143,20 +147,20 @@ class Paper(LineMethod):
             bounds = np.minimum(bounds, self._weigh(np.minimum.reduceat(distances, first, axis=1)).sum(axis=0))
         return np.asarray(SLACK * bounds)
 
-    def _total(self, distances: Array) -> float:
+    def _total(self, distances: Distances) -> float:
         # Sorted, so that matchings with the same weights tie exactly.
         return float(np.sort(self._weigh(distances[self._matched(distances)])).sum())
 
-    def _matched(self, distances: Array) -> tuple[Array, Array]:
+    def _matched(self, distances: Distances) -> tuple[Int64s, Int64s]:
         """The rows, rising, and the columns of a maximum-weight matching."""
         if len(distances) > distances.shape[1]:  # Turning the distances saves the solver a copy of the larger weights.
-            columns, rows = self._matched(np.ascontiguousarray(distances.T))
+            columns, rows = self._matched(np.asarray(distances.T, order="C"))
             return np.sort(rows), columns[np.argsort(rows)]
         return np.arange(len(distances)), best_assignment(self._weigh(distances))
 
-    def _weigh(self, distances: Array) -> Array:
+    def _weigh(self, distances: Distances | Int64s | Float64s) -> Float64s:
         if distances.dtype == np.int8:
-            return np.asarray(self._whole_weights[distances])
+            return np.asarray(self._whole_weights[np.asarray(distances)])
         weights = distances.astype(np.float64)
         if self.weight == "linear":
             return np.maximum(np.subtract(100, weights, out=weights), 0, out=weights)
@@ -165,10 +169,10 @@ class Paper(LineMethod):
         return np.log1p(np.exp(np.negative(weights, out=weights), out=weights), out=weights)
 
     @cached_property
-    def _whole_weights(self) -> Array:
+    def _whole_weights(self) -> Float64s:
         return self._weigh(np.arange(2 * LONGEST + 1))
 
-    def _distances(self, ours: Segmented, theirs: Segmented) -> Array:
+    def _distances(self, ours: Segmented, theirs: Segmented) -> Distances:
         if len(ours.segments.first) * len(theirs.segments.first) > MOST_EDGES:
             raise UsageError(
                 f"two lines have {len(ours.segments.first):,} and {len(theirs.segments.first):,} segments, and method "
@@ -196,14 +200,14 @@ class Paper(LineMethod):
         # The authors' program charges for the duration of a deleted note only under the consonance cost.
         held = 0.0 if query and self.cost != "consonance" else self.duration_weight
         pitch = spelled.pitch_symbols(lines.pitch, lines.start, self.pitch)
-        symbols = Symbols(pitch, duration, weight, (gap + held * np.abs(duration)) * weight)
+        symbols = Symbols(pitch, duration, weight, np.asarray((gap + held * np.abs(duration)) * weight))
         if self.whole:
             return Segmented(symbols, np.arange(len(lines) + 1), Strings(lines.start[:-1], np.diff(lines.start)))
         step = max(1, self.length - int(self.length * self.overlap * SLACK))
         return Segmented(symbols, *cut(lines.start, self.length, step))
 
 
-def _batches(segments: Array, most: int) -> Iterator[slice]:
+def _batches(segments: Int64s, most: int) -> Iterator[slice]:
     """Runs of lines with at most `most` segments among them, or one line with more."""
     before, first = offsets(segments), 0
     while first < len(segments):

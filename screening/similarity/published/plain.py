@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from screening.notes import Array
+from screening.arrays import Float64s
 from screening.similarity.published.edits import Scoring, Strings, Symbols
 
 
-def distances(query: Symbols, ours: Strings, work: Symbols, theirs: Strings, scoring: Scoring) -> Array:
+def distances(query: Symbols, ours: Strings, work: Symbols, theirs: Strings, scoring: Scoring) -> Float64s:
     """The distance from each of the query's segments (rows) to each of the work's (columns)."""
     places = np.minimum(theirs.first[:, None] + np.arange(theirs.size.max()), len(work.pitch) - 1)
-    pitch, duration, weight, gap = (column[places] for column in work)
+    pitch, duration, weight, gap = work.pitch[places], work.duration[places], work.weight[places], work.gap[places]
     inserted = np.cumsum(np.pad(gap.astype(np.float64), ((0, 0), (1, 0))), axis=1)
     found = np.empty((len(ours.first), len(theirs.first)))
     for segment, (first, size) in enumerate(zip(*ours, strict=True)):

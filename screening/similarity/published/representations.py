@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from screening.notes import Array
+from screening.arrays import AnyArray, Float32s, Int8s, Int16s, Int64s, Integers
 
 Pitch = Literal["relative", "contour", "absolute", "signed", "exact", "modulo", "directed"]
 Duration = Literal["relative", "contour", "absolute"]
@@ -24,22 +24,22 @@ SAME_DURATION = 1e-3
 """Quarter notes by which two durations may differ and be the same to a contour."""
 
 
-def previous(values: Array, start: Array) -> Array:
+def previous(values: AnyArray, start: Int64s) -> AnyArray:
     """The value before each one in its line. A line's first value stands for itself."""
     before = np.roll(values, 1)
     before[start[:-1]] = values[start[:-1]]
     return before
 
 
-def interval_class(semitones: Array) -> Array:
+def interval_class(semitones: Integers) -> Integers:
     """An interval's size from 0 to 6, whatever its octave or inversion."""
     return np.asarray(np.abs((semitones + 6) % 12 - 6))
 
 
-def pitch_symbols(pitch: Array, start: Array, spelling: Pitch) -> Array:
+def pitch_symbols(pitch: Int16s, start: Int64s, spelling: Pitch) -> Int8s:
     """One int8 symbol for each note of lines laid end to end. A line's first interval is 0."""
     interval = pitch - previous(pitch, start)
-    spellings: dict[Pitch, Callable[[], Array]] = {
+    spellings: dict[Pitch, Callable[[], Integers]] = {
         "relative": lambda: interval,
         "contour": lambda: np.sign(interval),
         "absolute": lambda: pitch,
@@ -51,7 +51,7 @@ def pitch_symbols(pitch: Array, start: Array, spelling: Pitch) -> Array:
     return np.asarray(spellings[spelling](), np.int8)
 
 
-def duration_symbols(duration: Array, start: Array, spelling: Duration) -> Array:
+def duration_symbols(duration: Float32s, start: Int64s, spelling: Duration) -> Float32s:
     """Each duration as a ratio to the one before, as shorter, the same or longer (-1, 0, 1), or in sixteenth notes."""
     duration = np.maximum(duration, np.float32(SHORTEST))
     if spelling == "absolute":

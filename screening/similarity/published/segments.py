@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from screening.arrays import Int8s, Int64s
 from screening.kernels.jit import inline, kernel
 from screening.kernels.lanes import WIDTH_BYTES, load, maximum, minimum, store, where
-from screening.notes import Array, offsets, ranges
+from screening.notes import offsets, ranges
 from screening.similarity.published.edits import BLANK, Strings, aligned_empty
 
 LANES = WIDTH_BYTES
@@ -12,14 +13,14 @@ LONGEST = 63
 """The longest segment whose distances fit an int8."""
 
 
-def cut(start: Array, length: int, step: int) -> tuple[Array, Strings]:
+def cut(start: Int64s, length: int, step: int) -> tuple[Int64s, Strings]:
     """Where each line's segments start among all of them, and the segments. Those at a line's end are short."""
     counts = -(-np.diff(start) // step)
     first = np.repeat(start[:-1], counts) + step * ranges(np.zeros_like(counts), counts)
     return offsets(counts), Strings(first, np.minimum(length, np.repeat(start[1:], counts) - first))
 
 
-def whole_distances(query: Array, ours: Strings, work: Array, theirs: Strings, *, unit: bool) -> Array:
+def whole_distances(query: Int8s, ours: Strings, work: Int8s, theirs: Strings, *, unit: bool) -> Int8s:
     """The int8 edit distances between the query's segments (rows) and the work's (columns), of int8 symbols.
 
     An insertion or deletion costs 1. A substitution costs the symbols' difference, or 1 if `unit`.
@@ -34,16 +35,16 @@ def whole_distances(query: Array, ours: Strings, work: Array, theirs: Strings, *
 
 @kernel
 def _distances(
-    kinds: Array,
-    savings_at: Array,
+    kinds: Int8s,
+    savings_at: Int64s,
     ours: Strings,
-    work: Array,
+    work: Int8s,
     theirs: Strings,
     dearest: int,
-    symbols: Array,
-    savings: Array,
-    row: Array,
-    distances: Array,
+    symbols: Int8s,
+    savings: Int8s,
+    row: Int8s,
+    distances: Int8s,
 ) -> None:
     """Fill tables of what pairing notes saves over deleting one segment and inserting the other.
 
@@ -76,7 +77,7 @@ def _distances(
 
 
 @inline
-def _gather(work: Array, theirs: Strings, block: int, symbols: Array) -> None:
+def _gather(work: Int8s, theirs: Strings, block: int, symbols: Int8s) -> None:
     """Lay a block's segments side by side, one to a lane, with their sizes after them."""
     symbols[:] = BLANK
     for lane in range(min(LANES, len(theirs.first) - block)):
@@ -87,7 +88,7 @@ def _gather(work: Array, theirs: Strings, block: int, symbols: Array) -> None:
 
 
 @inline
-def _tabulate(kinds: Array, dearest: int, symbols: Array, savings: Array) -> None:
+def _tabulate(kinds: Int8s, dearest: int, symbols: Int8s, savings: Int8s) -> None:
     """What each of the query's symbols saves when it is paired with each of the block's."""
     span = len(symbols) - LANES
     for place in range(0, span, LANES):
