@@ -16,14 +16,17 @@ ASSUMED_TEMPO_QPM = 120.0
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    """One melodic line: MIDI pitches 0 to 127 (int16), onsets that never decrease, and durations (float32)."""
+    """One melodic line. Each array has one value for each note.
+
+    Pitches are MIDI numbers, 0 to 127. Onsets never decrease. Onsets and durations are in quarter notes.
+    """
 
     name: str
     pitch: Int16s
     onset: Float32s
     duration: Float32s
     downbeat: Bools | None = None
-    """Whether each note sounds across a bar line, where the input says so itself."""
+    """Whether each note starts on a bar line or is held across one, if the input marks this. Otherwise bars decide."""
     chord: Int16s | None = None
     """The harmony under each note as a mask of pitch classes (bit 0 is C; 0 is no chord), where the input has it."""
 
@@ -64,7 +67,10 @@ class Timeline:
         return Bars(number, starts[run] + passed * length, length)
 
     def bar_runs(self, first_onset: float, last_onset: float) -> tuple[tuple[int, int], ...]:
-        """The bars from one onset to another in the order played: the first and last of each run between two jumps."""
+        """The bars from one onset to another in the order played, as the first and last number of each unbroken run.
+
+        A repeat or a jump starts a new run: bars 5 to 8 and then back to 1 and 2 are ``((5, 8), (1, 2))``.
+        """
         starts = np.unique(self.bar_onset[1:])
         starts = starts[(starts > first_onset + BAR_TOLERANCE) & (starts <= last_onset + BAR_TOLERANCE)]
         firsts = self.bars(np.append(first_onset, starts)).number.tolist()
@@ -79,7 +85,7 @@ class Timeline:
         return tuple(runs)
 
     def seconds(self, onset: Floats) -> Float64s:
-        """The time from the start of the work to each onset."""
+        """The seconds from the start of the work to each onset."""
         starts = np.array((0.0, *self.tempo_onset[1:]))
         pace = 60.0 / np.array(self.tempo_qpm or (ASSUMED_TEMPO_QPM,))
         elapsed = np.concatenate(([0.0], np.cumsum(np.diff(starts) * pace[:-1])))
@@ -92,19 +98,19 @@ class Notes:
     """Many lines laid end to end, as the kernels take them: line ``k`` is ``start[k]:start[k + 1]``."""
 
     start: Int64s
-    """int64, one more than there are lines."""
+    """Shape (lines + 1,). Each of the other arrays has one value for each note."""
     pitch: Int16s
-    """int16."""
+    """MIDI numbers."""
     onset: Float32s
-    """float32."""
+    """In quarter notes from the start of the work."""
     duration: Float32s
-    """float32."""
+    """In quarter notes."""
     downbeat: Bools
-    """bool: the note sounds across a bar line's start. False where bars are unknown."""
+    """Whether the note starts on a bar line or is held across one. False where bars are unknown."""
     phase: Float32s
-    """float32: the onset's place in its bar, from 0 to 1. NaN where bars are unknown."""
+    """How far into its bar the note starts, from 0 to 1. NaN where bars are unknown."""
     chord: Int16s
-    """int16 masks of pitch classes; 0 where the harmony is unknown."""
+    """The harmony under the note, as in `Line.chord`; 0 where it is unknown."""
 
     def __len__(self) -> int:
         return len(self.start) - 1

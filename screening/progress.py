@@ -1,4 +1,4 @@
-"""How long work tells its caller where it is. Only the command line draws it."""
+"""The callback by which a long job reports its progress. Only the command line draws it."""
 
 from collections.abc import Callable
 

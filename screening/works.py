@@ -69,7 +69,7 @@ class Metadata:
     derived_from: tuple[str, ...] = ()
     public_domain: bool = False
     claimed_date: date | None = None
-    """An earlier day of registration that its sender gives. Like the next, it counts for nothing until confirmed."""
+    """An earlier day of registration that its sender gives. Neither claim counts until an operator confirms it."""
     claimed_public_domain: bool = False
 
 
@@ -118,7 +118,10 @@ def with_claims(works: pa.Table) -> pa.Table:
 
 
 def flatten(lists: pa.ChunkedArray) -> tuple[Int64s, AnyArray]:
-    """A list column's offsets and values. A null list is empty."""
+    """A list column as two arrays: where each list starts (and the last stops), and all values end to end.
+
+    A null list counts as empty.
+    """
     chunks = lists.chunks or [pa.array([], lists.type)]
     lengths = [chunk.value_lengths().fill_null(0).to_numpy() for chunk in chunks]
     values = [chunk.flatten().to_numpy(zero_copy_only=False) for chunk in chunks]
@@ -197,7 +200,10 @@ class Batch:
         return Notes(start, pitch, onset, duration, downbeat, (into_bar / bar_length).astype(np.float32), chord)
 
     def _bar_positions(self, counts: Int64s, onset: Float32s) -> tuple[Float64s, Float64s]:
-        """How far into its bar each note starts, and that bar's length. NaN where a work's bars are unknown."""
+        """How far into its bar each note starts, and that bar's length, in quarter notes. NaN where bars are unknown.
+
+        `counts` has each work's number of notes. This is `Timeline.bars` for many works at once.
+        """
         first_run, run_onset = flatten(self.works["bar_onset"])
         run_length = flatten(self.works["bar_length"])[1]
         runs = np.diff(first_run)

@@ -11,7 +11,7 @@ from screening.catalog.manifest import MANIFESTS, RECORDS, SHARDS, Manifest, dec
 from screening.catalog.snapshot import Snapshot
 
 CLOCK_DOUBT = timedelta(days=1)
-"""Writes within this time of each other may share one wrong clock."""
+"""Writes within this time of each other may have been dated by the same wrong clock."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,8 @@ def _past_retention(made: list[datetime], retention: timedelta) -> int:
     """How many versions are past their retention, the oldest first, given when each was made.
 
     A version was in use until the next one was made, so its retention counts from then. Any write's clock may be
-    wrong, this one's too. So the time that has surely come is that of an earlier write, and a version that is dated
-    before one of its predecessors vouches for nothing.
+    wrong, this one's too. So age is not measured up to now, but up to the newest version that is at least
+    `CLOCK_DOUBT` old. A version that is dated before one of its predecessors has a wrong date, which is ignored.
     """
     earlier = datetime.now(UTC) - min(CLOCK_DOUBT, retention)
     reached = next((time for time in reversed(made) if time <= earlier), None)

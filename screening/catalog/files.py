@@ -10,7 +10,7 @@ from pathlib import Path
 import xxhash
 
 UNIQUE_NAME = re.compile(r"[0-9a-f]{32}(\.\w+)?")
-"""The names of shards, record files and drafts. Nothing that is named otherwise is ever deleted."""
+"""The names of shards, side tables' files and draft manifests. Nothing that is named otherwise is ever deleted."""
 
 
 def unique_name(suffix: str = "") -> str:

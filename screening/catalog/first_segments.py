@@ -12,7 +12,8 @@ from screening.similarity.encoding.probe import Probe
 
 NOTES, BINS, BITS = 10, 2048, 64
 PLANES = 2 * np.unpackbits(np.frombuffer(hashlib.shake_128(b"melscreen").digest(BINS * 8), np.uint8)).view(np.int8) - 1
-"""Each bin's side of 64 planes through the origin. A code has the sides on which a segment's histogram lies."""
+"""For each bin of a histogram, 64 fixed random signs. Bit k of a code says whether the histogram's sum under the k-th
+signs is above 0."""
 
 
 class FirstSegmentIndex(SegmentIndex):
@@ -24,7 +25,7 @@ class FirstSegmentIndex(SegmentIndex):
 
 @lru_cache(256)
 def _codes(query: Probe) -> Bytes:
-    """Kept, as a batch of queries comes back for each shard."""
+    """The query's codes, the rarest first. They are cached, as each query of a batch is asked again for each shard."""
     pitch, _, rhythm = query.notes.astype(np.int64)
     interval, before, rhythm = np.diff(pitch)[1:], np.diff(pitch)[:-1], RHYTHM_CLASS[rhythm[2:] + 128]
     planes, half = PLANES.reshape(BINS, BITS), BINS // 2
@@ -35,6 +36,6 @@ def _codes(query: Probe) -> Bytes:
 
 
 def _sums(values: AnyArray) -> AnyArray:
-    """Each segment's sum, of values for the notes from the third on."""
+    """The sum over each segment of `values`, which has a row for each note from the third on."""
     running = np.cumsum(np.insert(values, 0, 0, axis=0), axis=0)
     return np.asarray(running[NOTES - 2 :] - running[: 2 - NOTES])

@@ -13,16 +13,17 @@ from screening.catalog.files import StoredFile, checksum, quick_checksum
 from screening.errors import CatalogError
 
 Stamp = tuple[int, ...]
-"""While a file's stamp stays the same, what was learned from the file still holds."""
+"""A file's inode, size and times, and a period of time. While it stays the same, the file need not be checked again."""
 
 TRUST_SECONDS = 900
 """A failing disk changes a file without the system's knowing, so every stamp changes this often."""
 TICK_SECONDS = 1.0
-"""The coarsest clock of a file system. A file that is younger could change again and keep its times."""
+"""The coarsest step of a file system's clock. A file changed less long ago could change again and keep the same
+times."""
 REMEMBERED_FILES = 1 << 16
 """Enough for the files of 200 million works."""
 NOTED_BYTES = 1 << 20
-"""The SHA-256 of a smaller file takes under a millisecond, so its quick checksum is not worth a note."""
+"""The SHA-256 of a smaller file takes under a millisecond, so no marker is left for it: see `_matches_marker`."""
 _STARTED = time.monotonic()
 
 
@@ -52,25 +53,26 @@ def _matches(name: str, stored: StoredFile, stamp: Stamp) -> bool:
     path = Path(name)
     if stored.xxh3:
         return quick_checksum(path) == stored.xxh3
-    return checksum(path) == stored.sha256 if stored.size < NOTED_BYTES else _matches_note(path, stored)
+    return checksum(path) == stored.sha256 if stored.size < NOTED_BYTES else _matches_marker(path, stored)
 
 
-def _matches_note(path: Path, stored: StoredFile) -> bool:
-    """Check a file of format 1, whose catalog may be read-only, by a note in the user's cache.
+def _matches_marker(path: Path, stored: StoredFile) -> bool:
+    """Check a file of format 1, whose manifest has only the slow SHA-256, and whose catalog may be read-only.
 
-    A note is an empty file whose name says that two checksums are of the same content. It cannot go out of date.
+    The first check leaves a marker in the user's cache: an empty file named after both the file's quick checksum and
+    its SHA-256. Later checks take the quick checksum, and look for that marker. It cannot go out of date.
     """
     from platformdirs import user_cache_path
 
     before, quick = path.stat().st_ctime_ns, quick_checksum(path)
-    note = user_cache_path("melscreen") / "checksums" / f"{quick}-{stored.sha256}"
+    marker = user_cache_path("melscreen") / "checksums" / f"{quick}-{stored.sha256}"
     with suppress(OSError):
-        if note.exists():
+        if marker.exists():
             return True
     if checksum(path) != stored.sha256:
         return False
     with suppress(OSError):  # Without a cache, each process takes the SHA-256.
         if path.stat().st_ctime_ns == before:
-            note.parent.mkdir(parents=True, exist_ok=True)
-            note.touch()
+            marker.parent.mkdir(parents=True, exist_ok=True)
+            marker.touch()
     return True

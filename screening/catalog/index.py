@@ -62,7 +62,7 @@ class Index:
 
     @cached_property
     def vote_scale(self) -> Float32s:
-        """What a vote is worth to each window. Long windows gather more by chance."""
+        """The factor on each window's votes, ``2 ** (-0.4 * size)``, since a large window gathers more by chance."""
         return np.asarray(np.exp2(-0.4 * self.windows.contours.size))
 
     @cached_property

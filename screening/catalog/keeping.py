@@ -1,4 +1,4 @@
-"""A bounded store for things that are asked for in turn, again and again."""
+"""A cache of bounded size that still helps when more keys than it can hold are asked for in a cycle."""
 
 from collections.abc import Hashable
 from itertools import count

@@ -3,6 +3,8 @@
 To add an index, add it to `INDEXES`. To change what one holds, raise its version. Either way a stored shard is then
 outdated: readers build what it lacks in memory, and the next write to its catalog rewrites it.
 
+The files with "parts" in their names are about windows. Catalogs store those names, so they stay.
+
 The builders import late, so that opening a catalog does not load numba.
 """
 

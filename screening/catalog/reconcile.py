@@ -25,9 +25,9 @@ class Plan:
     store: Bools
     """For each incoming work, whether it is written."""
     amended: list[tuple[Int32s, pa.Table]] = field(default_factory=list)
-    """Incoming works that inherit metadata: their places in the input, and their rows as they are to be stored."""
+    """Incoming works that inherit metadata: their indexes in the input, and their rows as they are to be stored."""
     superseded: dict[Shard, Int64s] = field(default_factory=dict)
-    """The catalog's rows that stored works take the place of."""
+    """For each shard, the rows of the works that incoming ones replace."""
     unchanged: int = 0
     replaced: int = 0
     updated: int = 0

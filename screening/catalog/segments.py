@@ -81,7 +81,7 @@ def _codes(table: pq.ParquetFile) -> Iterator[Bytes]:
 
 
 def _findable(codes: Bytes) -> Int64s:
-    """The first `MOST_EQUAL` rows with each code, rising."""
+    """The rows to index: the first `MOST_EQUAL` with each code, in rising order."""
     keys = np.sort(codes.view("<u4")[:, 0].astype(np.uint64) << 32 | np.arange(len(codes), dtype=np.uint64))
     kept = np.ones(len(keys), np.bool_)
     kept[MOST_EQUAL:] = keys[MOST_EQUAL:] >> 32 != keys[:-MOST_EQUAL] >> 32
@@ -89,7 +89,10 @@ def _findable(codes: Bytes) -> Int64s:
 
 
 def _empty_index(codes: Bytes) -> Any:
-    """Evenly spaced codes stand in for trained centres: as good here, and the same on every machine."""
+    """An index with its lists' centres chosen, but no codes in it yet.
+
+    Evenly spaced codes serve as the centres. They do as well here as trained ones, and are the same on every machine.
+    """
     import faiss
 
     lists = min(int(2 * len(codes) ** 0.5), len(codes), MOST_LISTS)
@@ -117,7 +120,8 @@ class SegmentIndex:
     """Finds the windows whose segments have nearly the same histograms as a query's."""
 
     def __init__(self, content: Bytes, first_row: Int64s) -> None:
-        """FAISS searches `content`, the bytes of its file, where they lie."""
+        """`content` is the bytes of the FAISS file, which are not copied. `first_row` has each window's first table
+        row."""
         import faiss
 
         self._content, self._first_row = content, first_row
@@ -130,8 +134,9 @@ class SegmentIndex:
     def nearest(self, codes: Bytes, count: int) -> Int64s:
         """The windows that hold each code's `count` nearest segments, those with most votes first.
 
-        A segment votes with the bits by which it is nearer than the last one found, plus one. So a figure that many
-        works have counts for little. Votes are whole numbers, and the order is the same on every machine.
+        Each segment found votes ``1 + the distance of the last one found - its own distance``, in differing bits. So a
+        figure that many works have counts for little. Votes are whole numbers, so the order is the same on every
+        machine.
         """
         if not len(codes):
             return np.zeros(0, np.int64)

@@ -118,7 +118,7 @@ class Shard:
         )
 
     def _conform(self, table: pa.Table, schema: pa.Schema, rows: int) -> pa.Table:
-        """A table that was read, with the descriptions that are not stored."""
+        """Check a table that was read against its schema and row count, and restore the columns' descriptions."""
         table = with_claims(table) if schema is WORKS else table
         if table.num_rows != rows or not table.schema.equals(schema):
             raise CatalogError(

@@ -16,7 +16,7 @@ from screening.reading.stream import map_sources
 from screening.works import Batch, Skipped
 
 STAGED_NOTES = SHARD_NOTES // 5
-"""Staged shards this small fill a shard to four fifths or more."""
+"""The most notes in a staged shard. With units this small, packing fills each final shard to four fifths or more."""
 
 
 def stage(writer: Writer, inputs: Iterable[Source | Batch]) -> tuple[list[Shard], list[Skipped]]:
@@ -38,8 +38,8 @@ def write_staged(catalog: Path, batch: Batch) -> list[Shard]:
     """Write a batch as one staged shard, or as several if it is large."""
     notes = work_notes(batch)
     cuts = np.flatnonzero(np.diff((np.cumsum(notes) - 1) // STAGED_NOTES)) + 1
-    pieces = (batch.take(rows) if len(cuts) else batch for rows in np.split(np.arange(len(batch)), cuts))
-    return [write_tables(new_folder(catalog), piece) for piece in pieces if len(piece)]
+    batches = (batch.take(rows) if len(cuts) else batch for rows in np.split(np.arange(len(batch)), cuts))
+    return [write_tables(new_folder(catalog), one) for one in batches if len(one)]
 
 
 def _read(catalog: Path, sources: Sequence[Source]) -> tuple[list[Shard], list[Skipped]]:

@@ -31,7 +31,8 @@ TINY_NOTES = 50_000
 REWRITE_NOTES = 1_000_000
 REWRITE_SHARE = 0.1
 REWRITE_AFTER = timedelta(days=7)
-"""A shard with removed works is rewritten if it is small, or they are this share of it, or this long gone.
+"""A shard with removed works is rewritten if it has at most `REWRITE_NOTES`, if `REWRITE_SHARE` of its notes are
+removed, or `REWRITE_AFTER` the first removal.
 
 The wait lets a large shard gather removals, since each rewrite leaves a copy on disk while old versions last.
 """
@@ -119,7 +120,11 @@ def _merged(writer: Writer, manifest: Manifest, policy: Policy) -> Manifest:
 
 
 def _rebuild(catalog: Path, group: Group) -> Shard:
-    """A shard with fresh indexes. Files that come out as promised mend the old shard, for every version with it."""
+    """Rebuild a shard's indexes, and return the shard that the new version is to have.
+
+    A rebuilt file with the checksum that the manifest lists is also copied over its damaged original. That mends the
+    shard for every version that has it.
+    """
     (old,) = group
     batch = old.read()
     if stored_faults(batch):  # What cannot be indexed may have been removed since.

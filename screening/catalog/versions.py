@@ -17,7 +17,7 @@ from screening.errors import CatalogError
 
 MANIFEST_NAME = re.compile(r"[0-9]{8,}\.json")
 LATEST = "latest"
-"""A file with a number that the catalog has reached. Without it, a lost manifest would pass for no change."""
+"""A file that holds the newest version's number. Without it, a lost manifest would silently undo the last change."""
 LOCK = "lock"
 
 

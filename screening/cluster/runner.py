@@ -17,11 +17,11 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 SECONDS_PER_WORKER = 3.0
-"""The work that makes a worker worth starting: about twice what its imports and Dask's cost."""
+"""The seconds of work that justify starting one more worker: about twice what it costs to start one."""
 BYTES_PER_WORKER = 2 << 30
 """The memory set aside for each worker of an automatic cluster: enough to build a full shard."""
 TASKS_PER_WORKER = 4
-"""How far a map runs ahead of its consumer."""
+"""How many tasks for each worker are submitted before their results are asked for."""
 
 
 class Runner:

@@ -6,7 +6,7 @@ from screening.arrays import Float64s, Int64s
 from screening.kernels.jit import inline, kernel
 
 FEW_ROWS = 64
-"""Up to this many rows, looking for equal ones costs more than it saves."""
+"""In a matrix of up to this many rows, looking for equal rows costs more time than it saves."""
 
 
 @kernel
@@ -33,7 +33,11 @@ def _transposed(weights: Float64s) -> Float64s:
 
 @inline
 def _augment(weights: Float64s) -> tuple[Int64s, Int64s]:
-    """Give every row a column, one row at a time, where there are no fewer columns than rows."""
+    """Match every row, one at a time. Returns each row's column, and each column's row or -1.
+
+    There must be at least as many columns as rows. For each new row, Dijkstra's search finds the cheapest way to a free
+    column, moving other rows if need be. The prices keep the costs of that search from being negative.
+    """
     rows, columns = weights.shape
     column_of, row_of = np.full(rows, -1), np.full(columns, -1)
     row_price, column_price = np.zeros(rows), np.zeros(columns)
@@ -72,7 +76,10 @@ def _augment(weights: Float64s) -> tuple[Int64s, Int64s]:
 
 @inline
 def _twins(weights: Float64s) -> Int64s:
-    """For a row that has equals, the first of them; else -1. A looped melody has thousands."""
+    """For each row that has the same weights as another, the first such row; otherwise -1.
+
+    A looped melody gives thousands of equal rows.
+    """
     rows, columns = weights.shape
     twin, fingerprint = np.full(rows, -1), np.zeros(rows)
     for row in range(rows if rows > FEW_ROWS else 0):
@@ -93,7 +100,10 @@ def _twins(weights: Float64s) -> Int64s:
 def _pass_twins(
     twin: Int64s, row: int, row_of: Int64s, reached: float, cost: Float64s, pending: Int64s, left: int
 ) -> int:
-    """The columns of a row's equals are as near as its own and lead nowhere new, so a search passes them together."""
+    """Mark as reached the columns that are matched to rows equal to this one. Returns how many are still pending.
+
+    They cost the same to reach as this row's own column, and open no new path, so they need not be visited singly.
+    """
     for place in range(left - 1, -1, -1):
         column = pending[place]
         if row_of[column] >= 0 and twin[row_of[column]] == twin[row]:

@@ -32,5 +32,5 @@ def inline(function: Function) -> Function:
 
 
 def shared(function: Function) -> Function:
-    """Like `inline`, but Python calls it as it stands, with nothing to compile."""
+    """A helper for both kernels and Python. Kernels inline it, and Python runs it uncompiled."""
     return cast(Function, register_jitable(forceinline=True)(function))

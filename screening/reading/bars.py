@@ -33,11 +33,11 @@ class Note(NamedTuple):
 
     part: int
     onset: float
-    """From the start of its bar."""
+    """In quarter notes from the start of its bar."""
     duration: float
     pitch: int
     tied: bool
-    """To the next note."""
+    """Whether it is tied to the next note of its pitch."""
     sung: bool = False
 
 
@@ -47,15 +47,15 @@ class Bar:
 
     number: int = 0
     length: float = 0.0
-    """What it holds, in quarter notes."""
+    """The length of the music in it, in quarter notes. A pickup is shorter than its metre."""
     metre: float = 0.0
-    """What a full bar holds. 0 where there is no time signature."""
+    """The length of a full bar, in quarter notes. 0 where there is no time signature."""
     notes: list[Note] = field(default_factory=list)
     chords: dict[float, int] = field(default_factory=dict)
     tempos: dict[float, float] = field(default_factory=dict)
     marks: set[Mark] = field(default_factory=set)
     times: int = 1
-    """How often the section that it ends is played."""
+    """If it ends with a repeat sign, how often the repeated section is played."""
     passes: frozenset[int] = frozenset()
     """The passes on which it is played, if it lies in a numbered ending."""
 

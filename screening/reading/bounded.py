@@ -29,7 +29,8 @@ Item = TypeVar("Item")
 WATCH_MILLISECONDS = 20
 """How often the reader's memory is measured. A process can fill some 50 MB in this time."""
 SMALL_PROCESS_BYTES = 512 << 20
-"""A larger caller is not forked, and a reader that has grown by more is not kept."""
+"""A caller that uses more memory than this starts its reader afresh instead of forking. A reader that has grown by more
+than this is ended after its file."""
 ADVICE = "export it again, or split it into smaller pieces"
 
 
@@ -68,7 +69,7 @@ class _Reader:
             raise _Died(f"it crashed the process that read it; {ADVICE}") from None
 
     def release(self) -> None:
-        """The process ends when nobody holds it any more."""
+        """Close our ends of its sockets. The process ends once no other process has them open either."""
         self._channel.close()
         self._lifeline.close()
 
@@ -84,7 +85,7 @@ _idle: list[_Reader] = []
 
 
 def _forget() -> None:
-    """At exit, and in a fork of the caller, which must not share its readers."""
+    """Let go of the idle readers. This runs at exit, and in a fork of the caller, which must not share them."""
     while _idle:
         _idle.pop().release()
 
@@ -122,9 +123,10 @@ def _attempt(reader: _Reader, task: Callable[[], Iterable[Item]], seconds: float
 
 
 def _may_fork() -> bool:
-    """A fork saves a short command half its time, in imports. But it copies the locks that other threads hold.
+    """Whether the reader may be a fork, which saves a short command half its time by skipping the imports.
 
-    The thread that draws progress bars holds none that a reader needs.
+    A fork also copies any locks that other threads hold, so there must be no other thread. The one that draws progress
+    bars is harmless, as it holds no lock that a reader needs.
     """
     threads = [thread for thread in threading.enumerate() if type(thread).__module__ != "rich.live"]
     return sys.platform == "linux" and len(threads) == 1 and psutil.Process().memory_info().rss < SMALL_PROCESS_BYTES

@@ -21,12 +21,16 @@ DOTTED = re.compile(r"\d\d?\.")
 UNKNOWN_SEPARATORS = re.compile(r"[年月日년월일_]|\.(?=\s|$)")
 
 Readings = dict[bool | None, date]
-"""The days that a text could mean, by whether the day comes first. None stands for spellings with one order."""
+"""The days that a text could mean. The key is True if the day comes first, False if the month does, and None if the
+spelling allows only one order."""
 
 
 class _Years(parser.parserinfo):
     def convertyear(self, year: int, century_specified: bool = False) -> int:
-        """Two digits mean a past year. Next year's are more likely a slip than a century old, so they are refused."""
+        """The latest year with these last two digits, up to next year.
+
+        Next year's digits are more likely a slip than a date a century ago. They give a future date, which is refused.
+        """
         latest = date.today().year + 1
         return year if century_specified or year >= 100 else latest - (latest - year) % 100
 
@@ -88,7 +92,10 @@ def _readings(text: str) -> Readings:
 
 
 def _parsed(text: str, *, day_first: bool) -> date | None:
-    """dateutil fills in what a text lacks from a default, so a whole date is one that two defaults agree on."""
+    """The date in a text, or None unless it has a day, a month and a year.
+
+    dateutil fills in what is missing from a default. So the text is parsed with two defaults, and both must agree.
+    """
     words = UNKNOWN_SEPARATORS.sub(" ", text)
     with suppress(ValueError, ArithmeticError):
         first, second = (

@@ -23,7 +23,7 @@ REFUSALS = {
     }.items()
     for suffix in suffixes.split()
 }
-"""Files that may hold music, so passing over them in silence would look like a clean result."""
+"""Why files with these suffixes are refused. They may hold music, so ignoring them would look like a clean result."""
 LITTER = re.compile(
     r"\._.*|~\$.*|__MACOSX|\.AppleDouble|\.Trash.*|\.Spotlight-V100|\.TemporaryItems|\.fseventsd|\$RECYCLE\.BIN"
     r"|System Volume Information|@eaDir|\.git|\.DS_Store|Thumbs\.db|desktop\.ini|\.~lock\..*#"
@@ -34,7 +34,7 @@ LITTER = re.compile(
 CATALOG_MARK = "manifests/latest"
 """A catalog within a folder is not input, though it holds Parquet files."""
 REPORT_PAGES = "melscreen_pages"
-"""Nor are a report's pages, though they hold MIDI excerpts."""
+"""A folder of this name holds a report's pages. It is not input either, though it holds MIDI excerpts."""
 OUTPUT = "it is a catalog or a report, which is never read as input"
 LINK = "it is a link, which is not followed here; put the file or folder itself in its place"
 
@@ -55,7 +55,7 @@ class Found:
 
 
 class Listing(NamedTuple):
-    """All that lies at some paths, litter apart."""
+    """The files found at some paths, without those that match `LITTER`."""
 
     music: list[Found]
     refused: list[Found]

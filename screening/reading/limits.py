@@ -7,16 +7,17 @@ from screening.errors import InputError
 LEAST_READ_SECONDS, MOST_READ_SECONDS, READ_SECONDS_PER_BYTE = 15.0, 60.0, 2e-4
 """The CPU time for reading one file, or one slice of a table. Compressed scores, the slowest, take 3e-5 s a byte."""
 READ_SECONDS_PER_WORK = 0.01
-"""Each work that a file yields gives back this much of its time, so that a book of ordinary tunes may be long."""
+"""Each work read from a file adds this much to the file's time, so that a book of ordinary tunes may be long."""
 MAX_READ_BYTES = 1 << 30
 """The memory for reading one file, or one slice of a table."""
 MAX_FILE_BYTES = 32 << 20
-"""A MIDI file or a score, and a compressed score when unpacked. Melody tables are read in slices and have no limit."""
+"""The largest MIDI file or score, also when unpacked. Melody tables are read in slices and have no limit."""
 MAX_SPREADSHEET_BYTES = 512 << 20
 MAX_NOTES = 500_000
-"""A MIDI file, or a row of a melody table."""
+"""The most notes in a MIDI file, in a row of a melody table, or in a score with its repeats played out."""
 MAX_SCORE_NOTES = 100_000
-"""A MusicXML score, whose notes cost far more to parse. It also bounds a score's bars and an ABC file's tunes."""
+"""The most notes in a MusicXML score, which cost far more to parse. It also limits a score's bars and an ABC file's
+tunes."""
 MAX_EXPANSION = 10
 """The notes that a large book or table may hold for each of its bytes. Real ones hold under 2."""
 MAX_XML_ELEMENTS = 1_500_000

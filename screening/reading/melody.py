@@ -16,12 +16,14 @@ from screening.reading.voices import melody_notes
 from screening.works import MAX_LINES
 
 CLEAR_SCORE = 8.0
-"""A top line that scores this much is a melody, so thick parts need no closer look. Nine in ten band melodies do."""
+"""If the best top line scores this much, it is taken for the melody, and no part is searched for inner voices unless
+that line's own part accompanies itself. Nine in ten band melodies score this much."""
 CLOSE_SCORE = 3.0
 """Lines this close in score are about as likely, as a hymn's soprano and alto are."""
 THICK_NOTES = 1.15
 THICK_LEAPS = 0.06
-"""A part accompanies itself if it has so many notes for each top note, and so many of its top notes leap far."""
+"""A part accompanies itself if it has over `THICK_NOTES` notes for each note of its top line, and over `THICK_LEAPS` of
+that line's intervals are wider than a fifth."""
 RELAY_FREE_SHARE = 0.9
 """Parts take turns if one plays this share of its notes in the other's rests, or in unison with it."""
 RELAY_MARGIN = 2.0
@@ -29,20 +31,23 @@ RELAY_MARGIN = 2.0
 RELAY_SHARE = 0.2
 """A part that adds fewer notes than this share of the lead's only plays fills."""
 RELAY_REST_QUARTERS = 4.0
-"""A shorter wait lies within a phrase, which no other part may break into."""
+"""The lead counts as resting only between onsets further apart than this. Shorter gaps lie within its own phrase."""
 RIVALS = 6
 """How many of the most tuneful lines are tried together."""
 TUNE_SHAPE = 0.5
 TUNE_STEPS = 0.1
 TUNE_MOVES = 0.4
 TUNE_PITCH_CLASSES = 4
-"""The least that a further line needs. Most pop hooks pass, and about half of a band's other parts."""
+"""What a line besides the melody needs to be kept: this `Contender.shape`, this share of its moves by step, this share
+of its notes moving at all, and this many pitch classes. Most pop hooks pass, and about half of a band's other parts."""
 FIGURE_INTERVALS = 5
 MIN_NEW_SHARE = 0.35
-"""A line with less of its own than this doubles or echoes the lines already kept."""
+"""A line is dropped as a doubling or an echo unless over this share of its runs of `FIGURE_INTERVALS` is in no kept
+line."""
 ORNAMENTED_SHARE = 0.05
 NOTICED_QUARTERS = 0.01
-"""A lone melody gets a plain twin if that share of its notes are grace notes, or early or late by this much."""
+"""A lone melody is also kept in a plain form if over `ORNAMENTED_SHARE` of its notes are grace notes, or are early or
+late by over `NOTICED_QUARTERS`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +126,7 @@ def _solo(part: Part) -> list[tuple[Part, str]]:
 
 
 def _arranged(parts: Sequence[Part], quarters: float) -> list[tuple[Part, str]]:
+    """The lines of a piece with chords or several parts, each with its reason. `quarters` is the piece's length."""
     rivals = _ranked([_contender(part, quarters) for part in parts])
     if rivals and (rivals[0].score < CLEAR_SCORE or _accompanies_itself(rivals[0])):
         rivals = _ranked([*rivals[RIVALS:], *(v for rival in rivals[:RIVALS] for v in _voices(rival, quarters))])
@@ -152,7 +158,8 @@ def _ranked(contenders: Sequence[Contender | None]) -> list[Contender]:
 
 
 def _lead(rivals: Sequence[Contender]) -> Contender:
-    """The best line. Where neither the mix nor a hint tells close rivals apart, by convention the highest leads."""
+    """The best line. If loudness, lyrics and names say nothing, the highest of the close rivals leads, by
+    convention."""
     clues = ("is played loudly", *HINT_WEIGHTS)
     if len({tuple(round(rival.traits[name], 3) for name in clues) for rival in rivals}) > 1:
         return rivals[0]
@@ -166,7 +173,11 @@ def _accompanies_itself(top: Contender) -> bool:
 
 
 def _voices(top: Contender, quarters: float) -> list[Contender]:
-    """A part's top line and, if it is thick, its melody and the best line of its other notes, which ranks lower."""
+    """The contenders in one part: its top line, and two more if it accompanies itself.
+
+    Those are the melody that `melody_notes` traces through it, and the best line in its other notes, which never ranks
+    higher.
+    """
     if not _accompanies_itself(top):
         return [top]
     part, melody = top.part, melody_notes(top.part)
@@ -206,7 +217,8 @@ def _turns(lead: Part, other: Part) -> tuple[Bools, Bools]:
 
 
 def _is_tune(rival: Contender) -> bool:
-    """Broken chords, pedal notes and root-and-fifth basses have few steps or few pitches, and every song has them."""
+    """Whether it is a tune. Broken chords, pedal notes and simple basses are not: they have few steps or few
+    pitches."""
     pitch = rival.line.pitch
     return bool(
         rival.shape >= TUNE_SHAPE
@@ -240,7 +252,7 @@ def _reason(first: Contender, rivals: Sequence[Contender]) -> str:
 
 
 def _as_line(part: Part, piece: Piece) -> Line:
-    """Each note ends by the time that the next starts."""
+    """The part as a stored line, with each note cut off where the next one starts."""
     duration = np.minimum(part.duration, np.diff(part.onset, append=np.inf))
     chord = None
     if piece.chords:

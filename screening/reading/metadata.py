@@ -56,13 +56,14 @@ def _entry(path: Path, line: int, cells: dict[str, str], parsers: dict[str, Call
 
 
 def match_entries(entries: Sequence[Entry], files: Sequence[Found]) -> tuple[dict[Path, Entry], list[Entry]]:
-    """Each file's row, and the rows that match no file. A file that rows leave in doubt gets one with a fault."""
+    """Each file's row, and the rows that match no file. A file whose rows are ambiguous or disagree gets a faulty
+    row."""
     named = list(zip(entries, files_named(entries, files), strict=True))
     return one_row_each(named), [entry for entry, paths in named if not paths]
 
 
 def files_named(entries: Sequence[Entry], files: Sequence[Found]) -> list[list[Path]]:
-    """For each row, the files that fit its most exact reading."""
+    """For each row, the files that it names. Only the most exact of the `_spellings` that fits any file counts."""
     index: dict[tuple[int, str], list[Path]] = defaultdict(list)
     for file in files if entries else ():
         for key in enumerate(

@@ -62,7 +62,10 @@ def read_midi(data: bytes) -> Piece:
 
 
 def _scan(data: bytes, chunks: Chunks) -> tuple[Int64s, Int64s, Int64s, Int64s]:
-    """The tables of notes and meta events, each track's last tick and the faults, all on one clock."""
+    """The tables of notes and meta events, each track's last tick, and the count of each fault.
+
+    Ticks count from the start of the file, also where its tracks are played one after another.
+    """
     rows = min(len(data) // 2, MAX_NOTES) + 1
     notes, metas = np.empty((rows, ev.DRUM + 1), np.int64), np.empty((rows, ev.META_STOP + 1), np.int64)
     tracks = np.array(chunks.tracks, np.int64).reshape(-1, 3)

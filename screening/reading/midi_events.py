@@ -16,7 +16,7 @@ START, STOP, TRUSTED = range(3)
 TEXT, TRACK_NAME, LYRIC, END_OF_TRACK, TEMPO, METRE = 0x01, 0x03, 0x05, 0x2F, 0x51, 0x58
 NEVER = -1
 GM_DRUM_BANK, XG_DRUM_BANK = 120, 127
-"""The second holds melodic instruments unless the file switches Yamaha XG on."""
+"""The banks that select a drum kit. The XG one does so only if the file switches Yamaha XG on."""
 KEYS = 16 * 128
 
 

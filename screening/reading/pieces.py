@@ -21,7 +21,7 @@ def reason_for(error: Exception) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """The pitched notes of one instrument, sorted by onset. They may overlap. Times are float64 quarter notes."""
+    """The pitched notes of one instrument, sorted by onset. They may overlap. Times are in quarter notes."""
 
     place: str
     """Where it stands in the file, such as "track 2, channel 1"."""

@@ -1,4 +1,8 @@
-"""The process in which files are read. `bounded` starts it, with a lifeline as stdin and a channel as stdout."""
+"""The process in which files are read. `bounded` starts it.
+
+Its stdout is a socket for requests and answers, the channel. Its stdin is a socket that carries nothing, the lifeline:
+when that closes, the caller has ended.
+"""
 
 import fcntl
 import gc

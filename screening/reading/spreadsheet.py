@@ -16,7 +16,8 @@ DELIMITERS = ",;\t|"
 HEADER_WITHIN_LINES = 50
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 TELLING_WORDS = 10
-"""So many words with letters beyond ASCII settle an encoding. With one or two, it is guessed wrongly one time in 15."""
+"""With this many words that are not ASCII, the guessed encoding is trusted. With one or two, one guess in 15 is
+wrong."""
 
 log = logging.getLogger(__name__)
 

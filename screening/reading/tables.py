@@ -28,7 +28,8 @@ SLICE_ROWS = 100_000
 TABLE_ALLOWANCE = 20_000_000
 """The notes that a table may hold however well it is compressed."""
 SLICE_ALLOWANCE_BYTES, BYTES_PER_NOTE, BYTES_PER_ROW = 128 << 20, 64, 1024
-"""What a slice may unpack to. The allowance is for tables whose long melodies all lie together."""
+"""A slice may take this much memory: the allowance, plus so much for each note and each row. The allowance is for a
+slice that happens to hold a table's longest melodies."""
 READ_BUFFER_BYTES = 1 << 20
 NOTES = ("pitch", "onset", "duration")
 COLUMNS = ("id", *NOTES, "downbeat", "bar_length", "first_downbeat", *PARSERS)
@@ -44,7 +45,7 @@ HAS_CHORDS = (
 
 @dataclass(frozen=True)
 class Slice:
-    """Some rows of a table: several whole row groups, or a share of a large one."""
+    """The rows of a table that one task reads: several whole row groups, or one equal share of a large row group."""
 
     groups: range
     rows: range
@@ -208,7 +209,8 @@ def _note_faults(table: pa.Table) -> dict[int, str]:
 
 
 def _chord_faults(table: pa.Table) -> dict[int, str]:
-    """A row is searched as one line, in which a copy that is spread over chords would go unseen."""
+    """The rows that hold chords. A row is searched as one line, so a copy that is spread over chords would be
+    missed."""
     start, onset = offsets(_lengths(table["onset"])), _values(table["onset"])
     together = 1 + np.flatnonzero(onset[1:] < onset[:-1] + TOGETHER_QUARTERS)
     row = np.searchsorted(start, together, side="right") - 1

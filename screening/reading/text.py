@@ -15,7 +15,8 @@ ENCODINGS = (
 ISO 8859-9 brings chardet's better model of Turkish. ``python -m tests.benchmarks.decoding`` measures a change.
 """
 HEAD_STARTS = {"Windows-1252": 1.4}
-"""The commonest wins a close call. Its sheets mix languages, so they fit none of chardet's models very well."""
+"""Multiplies chardet's confidence, so that the commonest encoding wins a close call. Files in it often mix languages,
+and so fit none of chardet's models well."""
 
 
 def encoding_of(data: bytes) -> str:

@@ -9,12 +9,14 @@ from screening.beats import cheapest_divisions
 from screening.reading.pieces import Part
 
 EXACT_SHARE = 0.9
-"""A line is written, not played, if this share of its waits are whole 24ths of a quarter note."""
+"""A line is left as it is if this share of the times between its onsets are whole 24ths of a quarter note."""
 ON_GRID = 0.4
-"""How closely onsets must gather on a grid, from 0 to 1. Music that was played without a click stays far below."""
+"""How closely onsets must gather on a grid to be moved to it: the length of the mean of their phases as unit vectors,
+from 0 to 1. Music that was played without a click stays far below."""
 GRIDS = {4: 0.0, 3: 2.0, 6: 4.0, 8: 4.0}
-"""The ways to divide a beat, each with the log odds against it."""
+"""The numbers of steps that a beat may be divided into, each with the log odds against it."""
 SMALL_LAG_QUARTERS = 0.05
+"""A line that is steadily early or late by more than this keeps that lag."""
 
 
 def on_the_grid(line: Part) -> Part:
@@ -35,7 +37,7 @@ def on_the_grid(line: Part) -> Part:
 
 
 def _nearest(onset: Float64s, variance: float) -> Float64s:
-    """Each beat gets the grid that best explains its onsets, given how loosely they are played."""
+    """The onsets moved to the grid that is likeliest for their beat. `variance` is that of the player's timing."""
     beat = np.unique(np.floor(onset + 1 / 16), return_inverse=True)[1]
     snapped = np.array([np.round(grid * onset) / grid for grid in GRIDS])
     costs = 2 * variance * np.array(list(GRIDS.values()))[:, None]

@@ -30,7 +30,7 @@ def top_line(part: Part) -> Part:
 
 @kernel
 def _top_notes(pitch: Int64s, onset: Float64s, duration: Float64s) -> tuple[Int64s, Float64s]:
-    """The notes to keep, and the onsets of their chords."""
+    """The indexes of the notes to keep, and for each the onset of the chord that it tops."""
     rows, start = np.zeros(len(pitch), np.int64), onset.copy()
     last = 0
     for note in range(1, len(pitch)):
@@ -49,7 +49,7 @@ def _top_notes(pitch: Int64s, onset: Float64s, duration: Float64s) -> tuple[Int6
 
 
 def _without_grace_notes(line: Part) -> Part:
-    """A grace note that was played on the beat hands its onset to the note that it leads to."""
+    """The line without grace notes. Where one fell on the beat, the note that it leads to takes its onset."""
     wait = np.append(np.diff(line.onset), line.duration[-1])
     before = np.append(np.inf, wait[:-2])
     grace = np.flatnonzero(

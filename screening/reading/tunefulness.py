@@ -19,17 +19,17 @@ SHAPE_WEIGHTS = {
     "plays one note at a time": 3.51,
     "moves at a singing pace": 1.79,
 }
-"""What makes a tune, wherever it stands."""
-PLACE_WEIGHTS = {
+"""The weights of the traits that make a line a tune, whatever else is playing."""
+ROLE_WEIGHTS = {
     "lasts through the piece": 2.91,
     "lies above the bass": 1.94,
     "lies high": 0.41,
     "is played loudly": 4.46,
     "is in the centre of the mix": 2.34,
 }
-"""What makes a tune the melody."""
+"""The weights of the traits that make a tune the melody of its piece."""
 HINT_WEIGHTS = {"follows the lyrics": 18.0, "is named as the melody": 7.0}
-WEIGHTS = SHAPE_WEIGHTS | PLACE_WEIGHTS | HINT_WEIGHTS
+WEIGHTS = SHAPE_WEIGHTS | ROLE_WEIGHTS | HINT_WEIGHTS
 COMPARISONS = {
     "moves by step": "moves more by step",
     "seldom leaps": "leaps less often",
@@ -45,7 +45,8 @@ COMPARISONS = {
     "follows the lyrics": "follows the lyrics more closely",
     "is named as the melody": "is named as the melody",
 }
-"""What is true of a line that has more of a trait than another. It need not have much of it."""
+"""How `inspect` says that one line has more of a trait than another. The words compare, as both may have little of
+it."""
 NOTICED_LOG_ODDS = 0.05
 
 MELODY_NAME = re.compile(
@@ -61,7 +62,7 @@ Traits = dict[str, float]
 
 
 def measure(line: Part, part_notes: int, piece_quarters: float) -> Traits:
-    """The traits of a line that was drawn from so many notes. More of each makes a melody likelier."""
+    """The traits of a line that was drawn from a part of `part_notes` notes. More of each makes a melody likelier."""
     interval = np.diff(line.pitch)
     size, moves = np.abs(interval), np.count_nonzero(interval)
     wait = np.round(2 * np.log2(np.diff(line.onset).clip(0.12, 4))).astype(np.int64)
@@ -99,7 +100,8 @@ def advantages(own: Traits, rival: Traits) -> list[str]:
 
 
 def figures(values: Int64s, length: int) -> Int64s:
-    """A number for each run of so many small integers, equal where the runs are."""
+    """One number for each run of `length` consecutive values, which are small integers. Equal runs get equal
+    numbers."""
     return np.convolve(values, 256 ** np.arange(length), "valid") if len(values) >= length else values[:0]
 
 

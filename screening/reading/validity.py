@@ -21,7 +21,7 @@ NO_ID = "it has no id"
 
 
 def line_faults(columns: Columns) -> dict[int, str]:
-    """Why some lines are no melodies, by their rows. Where several reasons hold, the last is given."""
+    """The reason why each invalid line is invalid, by its row. Where several reasons hold, the last is given."""
     start, pitch = columns["pitch"]
     first, onset = columns["onset"]
     backwards = np.append(False, onset[1:] < onset[:-1])[: len(onset)]

@@ -15,12 +15,13 @@ from screening.reading.pieces import Part
 from screening.reading.top_line import CHORD_QUARTERS, LEGATO_QUARTERS
 
 NEAR_NOTES = 24
-"""How many neighbours on either side a note is compared with. A link that skips more is a new entry."""
+"""How many neighbours on either side a note is compared with. A voice that skips more notes counts as entering anew."""
 BLOCK_NOTES = 8000
 """A longer part is taken in blocks, to bound the memory."""
 ROUNDS = 5
 LIKELY = 0.4
-"""A little under one half, as a missing note costs a search more than a stray one."""
+"""The chance from which a note is taken for melody. It is under a half, as a missing note harms a search more than a
+stray one."""
 
 WEIGHTS = {
     "any note": 0.96,
@@ -77,7 +78,8 @@ def weigh(features: Features, weights: dict[str, float]) -> Float64s:
 
 
 def _neighbours(part: Part, steps: Int64s) -> tuple[Int64s, Bools]:
-    """The rows that lie these many steps from each note, and whether they exist."""
+    """The indexes that lie `steps` away from each note, and whether each is within the part. Both are (notes,
+    steps)."""
     rows = np.arange(len(part))[:, None] + steps
     return rows.clip(0, len(part) - 1), (rows >= 0) & (rows < len(part))
 
@@ -111,7 +113,8 @@ def note_features(part: Part) -> Features:
 
 
 def can_link(part: Part) -> Bools:
-    """Whether each note can follow each of the notes before it, the nearest first."""
+    """Shape (notes, `NEAR_NOTES`): whether each note can follow each of those before it in a voice, the nearest
+    first."""
     other, exists = _earlier(part)
     return np.asarray(exists & (part.onset[:, None] - part.onset[other] > CHORD_QUARTERS))
 
@@ -151,7 +154,7 @@ def learned_features(part: Part, chances: Float64s) -> Features:
 
 
 def _log_lift(values: Float64s, chances: Float64s, prior_notes: float = 2.0) -> Float64s:
-    """How much likelier than usual the other notes with each note's value are to be melody."""
+    """For each note, the log of how much likelier than usual the other notes with its value are to be melody."""
     kind, usual = np.unique(values, return_inverse=True)[1], chances.mean()
     others = np.bincount(kind, chances)[kind] - chances + prior_notes * usual
     return np.asarray(np.log(others / (np.bincount(kind)[kind] - 1 + prior_notes) / usual))

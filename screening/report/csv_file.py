@@ -17,7 +17,8 @@ Target = str | os.PathLike[str] | TextIO
 _CELL_START = "(^|;)"
 """A spreadsheet that expects semicolons starts a cell after each one, quoted or not."""
 _FORMULA_AHEAD = r"(?=['\s]*[-+=@])"
-"""Text that already has an apostrophe there gets another, so that `unguard` is exact."""
+"""The start of a formula, also behind apostrophes. Such text gets one more apostrophe, so `unguard` can undo it
+exactly."""
 FORMULA = re.compile(_CELL_START + _FORMULA_AHEAD)
 _GUARDED = re.compile(f"{_CELL_START}'{_FORMULA_AHEAD}")
 _ROWS_AT_ONCE = 4096

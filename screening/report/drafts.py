@@ -23,12 +23,15 @@ def about_pair(hit: Hit) -> str:
 
 
 def draft_name(hit: Hit) -> str:
-    """The same for both directions of a pair, and new whenever something is stored for it."""
+    """The key under which a browser keeps what was typed for a pair.
+
+    It is the same for both directions of the pair, and changes whenever the catalog stores something for it.
+    """
     return _short_hash([Pair.of(hit).undirected(), hit.revision, hit.decision, hit.comment])
 
 
 def report_name(screening: Screening) -> str:
-    """Tells a report from the one that it replaced."""
+    """A name by which the pages' scripts tell this report from the one that it replaced."""
     return _short_hash([screening.catalog_version, [(one.query.id, one.query.digest) for one in screening.queries]])
 
 

@@ -30,7 +30,7 @@ REPORT_NOTES = 60_000
 """Engraving takes most of the time, so a report's pairs share this many notes: about half a minute's work."""
 LEAST_PAIR_NOTES, MOST_PAIR_NOTES = 64, 1000
 OPENING_NOTES = 16
-"""The least that is engraved of a passage."""
+"""The fewest notes that are engraved of a passage that is engraved at all."""
 SECONDS_PER_HIT = 0.02
 QUERIES_PER_TASK = 25
 _SIGNATURE = b'<meta name="generator" content="melscreen'

@@ -12,7 +12,7 @@ from screening.report.wording import clock
 from screening.search.hits import Span
 
 WIDTH, HEIGHT = 1000, 56
-"""Of one roll, in the picture's units."""
+"""The size of one roll, in the picture's units."""
 MOST_TICKS = 10
 LEAST_SEMITONES = 14
 """A narrow melody is not stretched over the whole height."""

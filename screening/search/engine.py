@@ -24,7 +24,7 @@ from screening.search.settings import Settings
 from screening.works import Batch, Work
 
 QUERY_SECONDS, SHARD_SECONDS, NOTE_SECONDS = 0.012, 0.002, 2e-8
-"""Roughly what a query costs, what each shard adds, and what each note adds to an exhaustive search."""
+"""Rough seconds: for one query, for each shard that it searches, and for each note in an exhaustive search."""
 TASK_SECONDS = 5.0
 """Long enough to hide the cost of a task, and of mapping its shards."""
 SHARDS_PER_TASK = 32
@@ -60,7 +60,8 @@ def screen(
 
 
 def screen_pairs(snapshot: Snapshot, pairs: Sequence[tuple[Work, Work]], settings: Settings) -> list[Screened]:
-    """Each query with its hits on the works that it is paired with, scored as a search would and never cut."""
+    """Score given pairs as a search would. Returns each query with its hits, none of which is left out, however
+    weak."""
     if not pairs:
         return []
     scope, decisions = Scope.of(snapshot, settings), load_decisions(snapshot)
@@ -79,12 +80,13 @@ def screen_pairs(snapshot: Snapshot, pairs: Sequence[tuple[Work, Work]], setting
 def _run(
     scope: Scope, decisions: Decisions, queries: Iterator[Work], total: int, runner: Runner
 ) -> Iterator[list[Screened]]:
+    """Each batch of queries goes through one `Ranking` task for each group of shards, and then one `Evidence` task."""
     each = QUERY_SECONDS + SHARD_SECONDS * len(scope.shards)
     if scope.settings.exhaustive:
         each += NOTE_SECONDS * sum(shard.notes for shard in scope.shards)
     seconds = each * total
     width = runner.width(seconds)
-    # A few queries on many workers share out the shards instead.
+    # With fewer queries than workers, the shards are divided among the workers too.
     cuts = max(-(-len(scope.shards) // SHARDS_PER_TASK), min(width // max(total, 1), len(scope.shards)), 1)
     groups = [group.tolist() for group in np.array_split(np.arange(len(scope.shards)), cuts)]
     sizes = _batch_sizes(total, width, min(int(TASK_SECONDS * cuts / each) + 1, MOST_QUERIES_PER_TASK))

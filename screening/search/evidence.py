@@ -18,12 +18,12 @@ from screening.similarity.side import Side
 from screening.works import Work
 
 Address = tuple[int, int]
-"""A shard's number in the scope, and a row of it."""
+"""Where a work is stored: its shard's number in the scope, and its row there."""
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """A task."""
+    """The task that turns a batch of queries' leaders into hits."""
 
     scope: Scope
     queries: Sequence[Work]
@@ -41,7 +41,10 @@ class Evidence:
         return results
 
     def _without_surplus_ties(self, found: Pairings) -> Pairings:
-        """Ties that are not flagged go by id. Thousands of works may tie, so their ids are read before their notes."""
+        """The leaders without the unflagged ones that tie for the last places and lose by id.
+
+        Thousands of works may tie, so this reads only their ids, before any notes are read.
+        """
         places, flagged = Leaders(self.scope).places, found["score"] >= self.scope.flagged_score[found["shard"]]
         if flagged[places:].all():
             return found

@@ -137,7 +137,7 @@ class Screened:
     query: Work
     hits: tuple[Hit, ...]
     itself: Hit | None = None
-    """The catalog's entry with the query's id and notes, if it has one. That is not among the hits."""
+    """The hit on the catalog's work with the query's own id and notes, if there is one. It is not among `hits`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,7 +152,7 @@ class Screening:
     """None where two works were compared without a catalog."""
     catalog_works: int
     model: str = field(default_factory=lambda: shipped().name)
-    """The name of the fitted numbers that scored it, or chose its candidates."""
+    """The name of the model, the set of fitted numbers, that scored the hits or chose their candidates."""
     each_pair_once: bool = False
     """Where two queries are hits of each other, `hits` has only one of the two."""
 
@@ -174,7 +174,11 @@ class Screening:
 
 
 def listed_as(hits: list[Hit]) -> dict[Hit, Hit]:
-    """For each hit, the one that stands for its pair: of two directions, the open one, or else the more significant."""
+    """For each hit, the hit under which its pair is listed.
+
+    Two works that were screened against each other have a hit in each direction. The open one stands for both, or else
+    the more significant.
+    """
     pairs = {hit: frozenset((w.id, w.digest, w.metadata.writers) for w in (hit.query, hit.work)) for hit in hits}
     chosen: dict[frozenset[object], Hit] = {}
     for hit in sorted(hits, key=lambda hit: (not hit.open, hit.evalue or 0.0)):

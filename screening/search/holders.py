@@ -1,4 +1,4 @@
-"""Which works of a shard contain a passage."""
+"""Finds the works of a shard that contain a passage, for its prior art. They are called its holders."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,31 +24,37 @@ from screening.similarity.encoding.windows import Windows
 LEAST_NOTES = 4
 """A shorter passage has no pattern to look up."""
 CONTAINED = 0.75
-"""The share of the shared notes' bits that a work must match to contain them: a changed note or two in sixteen."""
+"""A work contains a passage if it matches this share of its shared notes' bits. That allows a change or two in 16
+notes."""
 SEEDS, CORE_SEEDS = 24, 8
-"""A window is a candidate if it has over a third of the passage's rarest patterns, or all of a sample of its core's."""
+"""How many patterns are looked up: the passage's rarest, and a sample of its core's. A window is a candidate if it has
+over a third of the first, or all of the second."""
 ALIGNED_NOTES, MOST_HOLDERS = 100_000, 200
-"""In one shard, the most candidates to align, times the passage's notes; and the most windows to hand back."""
+"""Limits for one passage in one shard: at most ``ALIGNED_NOTES / its notes`` candidates are aligned, and at most
+`MOST_HOLDERS` windows are returned."""
 ANY_RHYTHM_NOTES = 10
-"""A core of so many notes is known by its intervals alone. A shorter one must have its rhythm too."""
+"""A core of at least this many notes is matched by its intervals alone. A shorter one must have the same rhythm too."""
 CORE_NOTES, TELLING_NOTES = 7, 16
-"""A run of so many shared notes gives a core if it is half, or a third, of them all. A shorter one must be all."""
+"""The longest run of shared notes gives a core only if it is enough of all the shared notes: a third of them if it has
+`TELLING_NOTES` or more, half if it has `CORE_NOTES` or more, and otherwise all."""
 
 
 @dataclass(frozen=True, eq=False)
 class Wanted:
-    """What is looked for: a passage's shared notes as the matched work has them, nearly, or its core exactly.
+    """A passage to look for. A work contains it if it has nearly all its shared notes, or has its core exactly.
 
-    The core is the middle of the longest unbroken run of shared notes. It finds the works that bits miss: a passage
-    often runs on by chance for a few notes, which may be its rarest, and a plain one has few bits to match.
+    The shared notes are those that the query and the matched work both have. The core is the middle of the longest
+    unbroken run of them. It finds works that a test by bits would miss. A passage often runs on by chance for a few
+    notes, which may be its rarest; and a plain passage has few bits to match.
     """
 
     profile: Profile
     core: Int8s
-    """Its notes, in the rows of `Contours.notes`. There are none if no run is much of the passage."""
+    """The core's notes, in the rows of `Contours.notes`. It has no columns if the passage has no core."""
     hashes: Int64s
     weights: Float32s
-    """Of the patterns to look up. One of the core's outweighs all of the passage's, so one tally counts both."""
+    """The vote of each pattern in `hashes`: 1 for the passage's, and ``SEEDS + 1`` for the core's. So dividing a
+    window's votes by ``SEEDS + 1`` gives both counts, as the quotient and the remainder."""
 
     @classmethod
     def of(cls, line: Line, passage: Passage, rarity: Rarity) -> Self:
@@ -85,6 +91,8 @@ class Wanted:
 
     @cached_property
     def _needed(self) -> tuple[int, int]:
+        """A candidate needs more than the first number of the passage's patterns, or the second number of the
+        core's."""
         own = int(np.count_nonzero(self.weights == 1))
         return own // 3, max(len(self.weights) - own, 1)
 
@@ -118,7 +126,10 @@ class Holders:
         return kept, len(read) < len(windows) or len(kept) < len(held)
 
     def _most_telling(self, windows: Int64s, votes: Floats, most: int) -> Int64s:
-        """The places of so many windows, by votes and then age. Of copies, which have one size, one is enough."""
+        """The indexes in `windows` of the `most` that matter most: by votes, and then by `_seniority`.
+
+        Windows of exactly the same size are taken for copies of one song, and all but one of them come last.
+        """
         if len(windows) <= most:
             return np.arange(len(windows))
         by_age = np.argsort(self._seniority[self.index.windows.work[windows]], kind="stable")
@@ -128,7 +139,7 @@ class Holders:
 
     @cached_property
     def _seniority(self) -> Int64s:
-        """Each work's place when those in the public domain come first, then the oldest, and undated ones last."""
+        """Each work's rank when those in the public domain come first, then the oldest, and undated ones last."""
         works = self.index.shard.columns("registered", "public_domain")
         return np.argsort(np.lexsort((works["registered"].to_numpy(), ~works["public_domain"].to_numpy())))
 
@@ -149,8 +160,9 @@ def _core(same: Int64s, bits: Float32s) -> slice:
 
 
 def _core_seeds(core: Int8s) -> Int64s:
-    """Some patterns that every window with this core is listed under."""
-    # With these weights a pattern's bits count its intervals, and are not whole if it has rhythms too.
+    """The hashes of a sample of the patterns under which every window that has this core is listed."""
+    # Give each interval 1 bit and each rhythm 1/8. A pattern's bits then tell its kind: they are a whole number only if
+    # it has no rhythms, and that number is its count of intervals.
     counting = np.repeat(np.array([[1], [1 / 8]], np.float32), core.shape[1], axis=1)
     hashes, bits = patterns.seeds(core, 0, core.shape[1], counting)
     if core.shape[1] >= ANY_RHYTHM_NOTES:

@@ -1,8 +1,9 @@
-"""Which of a query's hits are listed.
+"""Chooses which of a query's hits are listed.
 
-Places are limited for each stretch of the query, and not for the query as a whole, so a flagged work can only lose its
-place to better ones that match the same notes. Open hits have places of their own, apart from explained and decided
-ones. Whatever flagged work finds no place is counted on the listed hit that is most like it.
+A place is room for one hit in the list. `--top` limits the places for each stretch of the query, not for the query as a
+whole. So a flagged work can only be left out in favour of better ones that match the same notes. Open hits have places
+of their own, apart from explained and decided ones. A flagged work that gets no place is counted, in `Hit.left_out`, on
+the listed hit that is most like it.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -18,8 +19,8 @@ from screening.search.runs import interval_runs, intervals
 from screening.search.settings import Settings
 
 STRETCH_NOTES = 8
-"""A hit matches a stretch of its own if so many of its notes, or half of them, still have room. Fewer may only be the
-notes by which its passages happen to run further than the others'."""
+"""A hit gets a place if at least this many of its query notes, or half of them, are matched by fewer listed hits than
+there are places. Fewer such notes may only be those by which its passages happen to run further than the others'."""
 COPY_SHARE = 0.5
 """Two lines are copies of one song if this share of the longer one's `interval_runs` is in both."""
 
@@ -72,10 +73,11 @@ class _Places:
     losers: list[tuple[_Applicant, _Applicant]] = field(default_factory=list)
     """Each refused hit, with the listed one that stands for it."""
     refused: dict[tuple[bytes, float], _Applicant] = field(default_factory=dict)
-    """By intervals and score, the listed hit that stands for each refused one. Exact copies then cost nothing."""
+    """For the intervals and score of each refused hit, the listed hit that it was counted on. An exact copy of a
+    refused work is then refused at once, without finding its passages."""
 
     def admit(self, applicant: _Applicant, *, assured: bool) -> bool:
-        """Give a flagged hit a place, or count it as left out."""
+        """Give a flagged hit a place, or count it as left out. One that is `assured` gets a place in any case."""
         key = intervals(applicant.pitch), round(applicant.hit.score, 3)
         if (rival := self.refused.get(key) or self._rival(applicant)) and not assured:
             self.refused[key] = rival
@@ -97,7 +99,7 @@ class _Places:
                 yield applicant
 
     def _rival(self, applicant: _Applicant) -> _Applicant | None:
-        """The listed hit that is most like this one, if it and others leave no room."""
+        """None if there is a place for this hit. Otherwise the listed hit that shares most query notes with it."""
         copies = []
         if self.settings.places_per_song < self.settings.places:
             applicant.original = next(

@@ -1,4 +1,4 @@
-"""One query against one work: a pairing made a hit, with its passages placed in bars and seconds."""
+"""One query against one work: turns a method's pairing into a hit, with its passages in bars and seconds."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -17,11 +17,11 @@ from screening.similarity.side import Side
 from screening.works import Work
 
 MOST_PASSAGES = 40
-"""For each window's worth of the query's notes."""
+"""The most passages that a hit keeps, for each `WINDOW_NOTES` of the query's line."""
 SLIGHT_EVALUE = 0.03
-"""The least that `compare` gives a pair that shares only a few notes. It is not flagged."""
+"""`compare` gives no lower evalue than this to a pair that shares only a few notes, so that it is not flagged."""
 LEAST_SAME = 0.25
-"""The share of a passage's notes that must agree for them to count there. Variants of one folk tune go this low."""
+"""A passage's agreeing notes count towards that only if they are this share of it. Folk variants go this low."""
 EARLY = 0.1
 """Quarter notes by which a played note may come before the bar that it belongs to."""
 

@@ -1,7 +1,8 @@
-"""The few hundred windows of a catalog that are worth scoring: posting lists and FAISS, then the cheap alignment.
+"""Narrows a catalog down to the few hundred windows that are worth scoring.
 
-The catalog as a whole gets a fixed allowance, and each shard its share of it, so a query costs about the same however
-large the catalog grows.
+`candidates` finds some thousands with the posting lists and FAISS. The method gives each a ceiling, and `promising`
+keeps the highest. The limits here, called allowances, are for the whole catalog. Each shard gets its share of them, so
+a query costs about the same however large the catalog grows.
 """
 
 import numpy as np
@@ -13,27 +14,32 @@ from screening.similarity.encoding.probe import Probe
 
 USUAL_NOTES = 150
 CANDIDATES, MOST_CANDIDATES = 6000, 40_000
-"""The allowance for a query of usual length. A shorter one is cheaper to align, and may share no seed at all with a
-variant of it, so it gets far more."""
+"""The candidates for a query of `USUAL_NOTES`, and the most for any query. A short query gets far more, since it is
+cheaper to align, and may share no seed at all with a variant of it."""
 POSTINGS, LEAST_POSTINGS = 3_000_000, 50_000
 """How many entries of the posting lists one query reads, and the least in a shard, however small its share."""
 CROWD = 20
-"""So many flagged works in a shard take enough of these allowances to keep a work that matches other notes out."""
+"""If a shard has this many flagged works, they may have crowded out a work that matches other notes of the query. The
+shard is then searched again with larger allowances."""
 SEGMENTS, NEIGHBOURS = 128, 23
 """How many of the query's segments are looked up with FAISS, the rarest, and how many it finds for each."""
 NEAREST = 400
 """How many of the windows that FAISS finds are candidates whatever the posting lists say."""
 NEAR_VOTE = 1e-6
-"""Less than any pattern's vote. The other windows that FAISS finds take the places that the posting lists leave."""
+"""The vote for the other windows that FAISS finds. It is below any pattern's, so they only fill what room is left."""
 SCORED = 250
 """How many candidates of a query of usual length go on to the exact stage, besides those that could be flagged."""
 TRIES_PER_HIT = 4
+"""Both stages pass on at least about this many windows for each hit that is asked for."""
 
 
 def candidates(query: Probe, index: Index, share: float, hits: int, crowd: int = 0) -> Int64s:
-    """The candidates among a shard's windows, in order, for so many hits. The shard holds `share` of the notes.
+    """A query's candidates among a shard's windows, in rising order.
 
-    A `crowd` of works that are known to be flagged is allowed for, and as many again.
+    Args:
+        share: The shard's share of the catalog's notes, from 0 to 1.
+        hits: How many hits are wanted.
+        crowd: How many flagged works have been found here so far. Room is added for twice as many.
     """
     allowance = min(CANDIDATES * _brevity(query) ** 2.5, MOST_CANDIDATES)
     quota = max(_quota(share * allowance), TRIES_PER_HIT * hits) + 2 * crowd
@@ -54,17 +60,18 @@ def candidates(query: Probe, index: Index, share: float, hits: int, crowd: int =
 
 
 def promising(query: Probe, ceilings: Float64s, share: float, hits: int, flagged_bits: float) -> Bools:
-    """Which candidates to score, given the most that each can score."""
+    """Marks the candidates to score: those with the highest ceilings, and all whose ceilings could be flagged."""
     quota = _quota(share * (SCORED * _brevity(query) ** 2.3 + TRIES_PER_HIT * hits))
     return np.asarray(_best(ceilings, quota) | (ceilings >= flagged_bits))
 
 
 def _brevity(query: Probe) -> float:
+    """How many times shorter than usual a query is, from 0.8 to 3."""
     return float(min(max(USUAL_NOTES / query.bits.shape[1], 0.8), 3))
 
 
 def _quota(fair_share: float) -> int:
-    """Chance gives a shard more or less than its share of the best."""
+    """A shard's share of an allowance, plus two standard deviations, since the best windows are not spread evenly."""
     return int(fair_share + 2 * fair_share**0.5) + 1
 
 

@@ -21,10 +21,11 @@ MOST_WORKS = 200
 """No further shard is searched once so many songs contain a passage: it is commonplace."""
 LISTED = 3
 SAME_SONG, LEAST_SHARED_RUNS = 0.3, 4
-"""Two lines are one song if, the passage apart, this share of the shorter's runs of so many intervals is in both, and
-more of them than a few notes beside the passage would give by chance."""
+"""Two lines are one song if, outside the passage, they share `SAME_SONG` of the shorter one's `interval_runs`. They
+must also share `LEAST_SHARED_RUNS`, since the few notes beside a passage may agree by chance."""
 WEAK_RANK, WEAK_EVALUE = 3, 1.0
-"""A hit that is weaker than both gets no prior art: the search would cost more than all the rest."""
+"""A hit with a worse rank and a higher evalue than these gets no prior art. Looking for it would cost more than the
+rest of the screening."""
 
 
 def with_prior_art(hits: Sequence[Hit], scope: Scope) -> list[Hit]:
@@ -71,7 +72,7 @@ class _Inquiry:
     cut: bool = False
 
     def admit(self, row: dict[str, Any], pitch: Integers) -> None:
-        """Count a work that contains the passage. What its sender merely claims of it plays no part."""
+        """Count a work that contains the passage. Its sender's unconfirmed claims are ignored."""
         if any(row["id"] == own.id and row["digest"] == own.digest for own in (self.hit.query, self.hit.work)):
             return
         registered, matched = row["registered"], self.hit.work.metadata.registered
@@ -102,13 +103,13 @@ def _age(work: PriorWork) -> tuple[date, bool, str]:
 
 
 def _spokesman(copies: list[PriorWork]) -> PriorWork:
-    """The earliest copy of a song that is older or in the public domain, or else the earliest."""
+    """The copy that is named for a song: the earliest that is older or in the public domain, or else the earliest."""
     return min(copies, key=lambda work: (not (work.older or work.public_domain), _age(work)))
 
 
 @dataclass
 class _Songs:
-    """Numbers lines so that the copies of one song share a number. Lines that are little but the passage are song 0."""
+    """Gives lines numbers, so that copies of one song share one. Lines with little besides the passage all get 0."""
 
     passage: set[bytes]
     sizes: list[int] = field(default_factory=lambda: [0])

@@ -1,4 +1,4 @@
-"""The exact stage: a task ranks some shards' works for some queries."""
+"""Scores queries against shards, and keeps each query's leaders: the works that may become its hits."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -22,8 +22,8 @@ Pairings = NDArray[np.void]
 FIRST_ROUND = 16
 """How many candidates are scored before the leaders are first looked at."""
 MOST_NEW_WORKS = 48
-"""The flagged works that are sought among a night's own. A file of thousands of copies would otherwise take hours, and
-each of the others is a query too, which finds the pair from its side."""
+"""The search among a night's new works stops once this many are flagged for a query. Otherwise a file of thousands of
+copies would take hours. Each work that is passed over is a query too, and has its own search."""
 
 
 @dataclass
@@ -35,7 +35,8 @@ class Leaders:
 
     @property
     def spare(self) -> int:
-        """Places for the query's own entries, which are not its hits: in the catalog, and among the new works."""
+        """Extra places for the query itself, which is not its own hit. It may be in the catalog, and among the new
+        works."""
         return len(set(self.scope.works))
 
     @property
@@ -50,7 +51,8 @@ class Leaders:
         return float(max(least, min(self._score_at(self.places), self.scope.flagged_score[shard])))
 
     def admit(self, found: Pairings) -> None:
-        """Take in pairings. Each work keeps its best, and of equal ones the first in the two works."""
+        """Add pairings, and drop the works that no longer lead. A work keeps its best pairing, the earliest if several
+        tie."""
         found = np.concatenate((self.found, found))
         found = found[np.lexsort((found["work_window"], found["query_window"], -found["score"]))]
         self.found = found[np.sort(np.unique(found["shard"].astype(np.int64) << 32 | found["work"], True)[1])]
@@ -63,7 +65,7 @@ class Leaders:
 
 @dataclass(frozen=True)
 class Ranking:
-    """A task. How the queries and the shards are cut into tasks changes no result."""
+    """The task that finds some queries' leaders in some shards. How the work is cut into tasks changes no result."""
 
     scope: Scope
     shards: Sequence[int]
@@ -92,7 +94,8 @@ class _Search:
     leaders: Leaders
 
     def run(self) -> None:
-        """A crowd of flagged works may have kept others from being candidates, so the search is then widened."""
+        """Score the candidates. Many flagged works may have crowded others out, so in that case widen the search and go
+        on."""
         tried = self._candidates(0)
         crowd = flagged = self._score(tried)
         while flagged >= prefilter.CROWD and self.shard < self.scope.registered:

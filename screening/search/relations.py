@@ -12,20 +12,20 @@ from screening.search.hits import Hit
 from screening.works import Metadata, Work
 
 IDENTICAL = "identical melody"
-"""It explains nothing: between strangers, it is the hit that most needs a reviewer."""
+"""This relation does not explain a hit. Between unrelated writers, it marks the hit that most needs a reviewer."""
 RHYTHM_TOLERANCE = 0.05
 """The share by which the time between two notes may differ in an identical melody, for rounding to MIDI ticks."""
 NOBODY = re.compile(
     r"trad(itional|itionnel|itionell|icional)?|anon(ymous|yme|ym|imo)?|(\w+ )?unknown( \w+)?|various( \w+)?"
     r"|public domain|copyright control|folk( song)?|p ?d|d ?p|n ?a|none|null|tb[acd]|佚名"
 )
-"""What stands in for a name. Two works by "Trad." or "N/A" share no writer."""
+"""Placeholders for a writer's name. Two works by "Trad." or "N/A" share no writer."""
 
 
 def relate(hit: Hit, registered: Work | None = None) -> Hit:
     """The hit with its relations, whether they explain it, and which work was registered first.
 
-    `registered` is the query as the catalog has it. Only there is it known to be in the public domain.
+    `registered` is the catalog's own copy of the query, if any. The query counts as public domain only if that says so.
     """
     query, work = hit.query.metadata, hit.work.metadata
     explaining = explanations(hit.query, hit.work, registered)

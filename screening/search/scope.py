@@ -24,7 +24,7 @@ class Scope:
 
     shards: tuple[Shard, ...]
     works: tuple[int, ...]
-    """For each shard, the size of the catalog that its hits' evalues allow for."""
+    """For each shard, the number of works by which its hits' chances are multiplied to give evalues."""
     settings: Settings
     method: Method
     rarity: Rarity
@@ -54,7 +54,8 @@ class Scope:
         return np.maximum(self.listed_score, self._least_scores(self.settings.flag_evalue, np.inf))
 
     def share(self, shard: int) -> float:
-        """A shard's share of the notes. New works that are searched too take nothing away."""
+        """A shard's share of the catalog's notes. Searching new works too does not lower the shares of the catalog's
+        shards."""
         return self.shards[shard].notes / sum(
             other.notes for other, works in zip(self.shards, self.works, strict=True) if works <= self.works[shard]
         )

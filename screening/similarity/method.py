@@ -1,4 +1,9 @@
-"""What the search asks of a method. tests/similarity/test_methods.py holds every method to it."""
+"""The protocol between the search and a method. tests/similarity/test_methods.py holds every method to it.
+
+The search has the `Method` turn a query into `Question`s. For each shard it asks each question for the ceilings of the
+prefilter's candidates, and then for the scores of those whose ceilings are high enough. A work's best score becomes a
+`Pairing`, and for a listed hit the method turns that into `Match`es, which become passages.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -47,15 +52,15 @@ class Pairing(NamedTuple):
     query_line: int
     work_line: int
     query_window: int
-    """Where in the two works the score was reached, each counted from its own first window."""
+    """The two windows in which the score was reached. Each is counted from its own work's first window."""
     work_window: int
     hint: float
-    """Whatever else the method wants to remember."""
+    """One number that the method passes from scoring to `Method.matches`, for its own use."""
 
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    """A stretch of one line set against a stretch of another."""
+    """A passage as a method gives it: just the notes that correspond, with no bars, times or prior art yet."""
 
     pairs: Int64s
     """Shape (n, 2): the indexes of the query's and the work's notes that correspond, rising in both."""
@@ -76,7 +81,8 @@ class Graph:
 
 
 class Question(ABC):
-    """As much of a query's line as a method scores at a time."""
+    """The stretch of a query that a method scores at a time: one window for the default method, a line for the
+    others."""
 
     line: int
     probes: Sequence[Probe]
@@ -96,9 +102,10 @@ class Question(ABC):
     def rounds(
         self, works: Works, windows: Int64s, ceilings: Float64s, floor: Callable[[], float], count: int
     ) -> Iterator[tuple[Int64s, Float64s, Hints]]:
-        """Windows with their scores and hints, the highest ceilings first, until no ceiling reaches the floor.
+        """Score windows in rounds, the highest ceilings first. Yields each round's windows, scores and hints.
 
-        The first round has `count` of them, and each later one twice as many. The floor may rise meanwhile.
+        The first round has `count` windows, and each later one twice as many. `floor` gives the least score that is
+        still of use, which may rise between rounds. A window whose ceiling is below it is never scored.
         """
         waiting = np.argsort(-ceilings, kind="stable")
         while len(waiting := waiting[ceilings[waiting] >= floor()]):
@@ -124,12 +131,12 @@ class Method(ABC):
     """
 
     def fitted(self, census: Census) -> Self:
-        """The method for searching one catalog. As it is made, it is for two works with no catalog."""
+        """A copy that has learned from a catalog, to search it with. An unfitted method compares two works alone."""
         return self
 
     @abstractmethod
     def questions(self, query: Side) -> Sequence[Question]:
-        """A query made ready. Every window of it is in one question."""
+        """The questions that a query is scored as. Each of its windows is in exactly one."""
 
     @abstractmethod
     def matches(self, query: Side, work: Side, pairing: Pairing) -> list[Match]:
@@ -144,7 +151,7 @@ class Method(ABC):
         return None
 
     def least_score(self, evalue: float, works: int) -> float | None:
-        """The score below which no hit has so low an evalue, or None likewise."""
+        """The score that has this evalue among so many works. None if the method is not calibrated."""
         return None
 
     def best(self, query: Side, work: Side, lines: tuple[int, int] | None = None) -> Pairing:

@@ -23,7 +23,7 @@ METHODS: dict[str, Any] = {
 LARGEST = 1000
 """No parameter makes musical sense above this, and float32 scores stay finite below it."""
 SMALLEST_FACTOR = 0.001
-"""A weight that multiplies a note's costs may not erase them."""
+"""The least for the parameters in `FACTORS`. They multiply a note's costs, so at 0 it would match anything."""
 FACTORS = ("downbeat-weight", "passing-weight", "peak-weight", "chord-weight")
 
 
@@ -54,7 +54,7 @@ def spell(spec: str) -> str:
 
 
 def _parameters(name: str) -> dict[str, Any]:
-    """The types of a method's parameters. What a method counts in the catalog is not one."""
+    """The type of each parameter that a user may set. Fields that a method learns from the catalog are left out."""
     return {f.name.replace("_", "-"): f.type for f in fields(METHODS[name]) if f.repr}
 
 

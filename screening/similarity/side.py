@@ -13,12 +13,12 @@ from screening.works import Batch, Work
 
 @dataclass(frozen=True, eq=False)
 class Side:
-    """What methods need of a work is worked out once, when first asked for, however many pairs it is in."""
+    """A query or a work of the catalog, with its windows and notes. These are worked out once, for all its pairs."""
 
     work: Work
     rarity: Rarity
     prepared: dict[object, Any] = field(default_factory=dict)
-    """What methods have made of it."""
+    """A cache in which a method may keep what it has worked out from this work."""
 
     @cached_property
     def windows(self) -> Windows:

@@ -66,7 +66,7 @@ class RowCheck:
     unchecked: str = ""
     """Why some or all of it could not be checked."""
     edges: int | None = None
-    """How many its graph has, if NetworkX matched it. Some methods have no graph."""
+    """How many edges its graph has, if NetworkX matched it. Some methods have no graph."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Crosscheck:
     hits: int
     matchings: int
     with_edges: int
-    """The matchings whose graphs have edges. The others agree for want of any."""
+    """How many of the matchings had any edges. A graph without edges agrees trivially, and so checks nothing."""
     faults: tuple[str, ...]
     skipped: tuple[Skipped, ...]
 
@@ -119,7 +119,7 @@ def networkx_total(weights: Float64s) -> float | None:
     rows = len(weights)
     if np.minimum(np.count_nonzero(weights, axis=1), rows).sum() > MOST_EDGES:
         return None
-    # The other rows cannot take all of a row's `rows` heaviest columns, so it needs no others.
+    # Each row needs only its `rows` heaviest edges: the other rows are too few to take all of those columns.
     heaviest = np.argsort(-weights, axis=1)[:, :rows].tolist()
     scale = WEIGHT_STEPS / (weights.max(initial=0) or 1)
     edges = ((i, rows + j, round(float(weights[i, j]) * scale)) for i in range(rows) for j in heaviest[i])

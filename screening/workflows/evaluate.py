@@ -40,7 +40,7 @@ class QueryResult:
     false_alarm: bool
     """A wrong hit is flagged."""
     evalues: tuple[float, ...]
-    """Those of all its hits. Empty for a method without calibration."""
+    """The evalues of all its hits. Empty for a method without calibration."""
 
     @classmethod
     def of(cls, screened: Screened, groups: Groups, relatives: int) -> "QueryResult":
@@ -57,7 +57,7 @@ class QueryResult:
 
     @property
     def rank(self) -> float:
-        """That of its best right hit; infinite if it has none."""
+        """The rank of its best right hit; infinite if it has none."""
         return min(self.right_ranks, default=math.inf)
 
     @property

@@ -62,7 +62,7 @@ def _table_groups(path: Path) -> dict[str, str]:
 
 
 def _file_groups(csv: Path, files: list[Found]) -> tuple[dict[str, str], list[Skipped]]:
-    # The group stands in the entry's id, so that two rows that give one file different groups are caught.
+    # The group is passed as the row's id, so that `match_entries` catches two rows that give one file different groups.
     entries = [
         Entry(csv, line, (row.get("file") or row.get("id", "")).strip(), id=row["group"].strip())
         for line, row in read_rows(csv, {"group"})

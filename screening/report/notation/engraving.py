@@ -16,7 +16,7 @@ from screening.report.notation.rhythm import Bar, write_bars
 from screening.search.hits import Hit, Passage
 
 WIDTH = 21500
-"""Of a staff, in verovio's SVG units. It fits the width of a page at about the size of a printed song book."""
+"""The width of a staff, in verovio's SVG units. It fills a page at about the size of a printed song book."""
 SYSTEM_LOAD = 42
 """How many symbols fit a system, with `BAR_LOAD` more counted for each bar."""
 BAR_LOAD = 2
@@ -100,7 +100,10 @@ def _roles(notes: range, passage: Passage, side: int) -> dict[int, str]:
 
 
 def _cuts(query: list[Bar], work: list[Bar], pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    """The bars of both sides at which systems start and end: evenly filled, and parting few partners."""
+    """The bars of the query and the work at which each system starts, and at which the last ends.
+
+    Systems are filled evenly, and cut so that few corresponding notes land in different systems.
+    """
     loads = [np.cumsum([BAR_LOAD + sum(len(g.symbols) for g in bar.groups) for bar in bars]) for bars in (query, work)]
     count = min(-(-max(loads[0][-1], loads[1][-1]) // SYSTEM_LOAD), len(query), len(work))
     partners = np.array(pairs, np.int64).reshape(-1, 2)

@@ -15,10 +15,12 @@ QUARTER = 24
 EIGHTH, SIXTEENTH, THIRTY_SECOND, DOTTED_QUARTER = 12, 6, 3, 36
 TRIPLET_STEPS = (8, 4)
 STEP_COSTS = {SIXTEENTH: 0.0, 8: 1.5, THIRTY_SECOND: 2.5, 4: 3.5}
-"""The error in ticks that a finer step must save. One exact note on that step is just enough, but for sextuplets."""
+"""The steps, in ticks, that a beat may be divided into. Each has a cost: the rounding error, in ticks, that it must
+save to be chosen. One note that lies exactly on a step saves enough, except for sextuplets."""
 PLAYED_CAUTION = 3.0
 """Those costs are this much higher where the timing is played, so that unevenness is not written out."""
 COLLISION_COST = 8.0
+"""What a step costs for each note that it would put on the same tick as the note before."""
 LONGEST_NOTE_BARS = 3
 SHORTEST_BAR, LONGEST_BAR = 1 / 32, 64.0
 """Quarter notes. No metre lies beyond these, and they bound the work on a file that claims one."""
@@ -45,7 +47,7 @@ class GridBar:
     number: int
     beats: tuple[Beat, ...]
     stands_for: int
-    """A run of silent bars is one bar here."""
+    """How many bars it stands for: more than 1 for a run of silent bars."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,11 @@ def _with_context(line: Line, timeline: Timeline, notes: range) -> range:
 
 
 def _bars_touched(timeline: Timeline, onset: Float64s, duration: Float64s) -> tuple[Int64s, Float64s, Int64s]:
-    """The numbers and edges of the bars in which notes may sound, with each silence between them as one more bar."""
+    """The bars in which notes may sound: their numbers, their edges in quarter notes, and how many bars each stands
+    for.
+
+    Each silence between them is given as one bar, however long it is.
+    """
     # A note played early belongs to the next bar, so look a little past each end.
     probes = onset + np.linspace(0, 1, 2 * LONGEST_NOTE_BARS + 1)[:, None] * (duration + 0.25)
     _, start, length = timeline.bars(probes.ravel())
@@ -100,13 +106,18 @@ def _bars_touched(timeline: Timeline, onset: Float64s, duration: Float64s) -> tu
 
 
 def _is_in_six_eight(line: Line, timeline: Timeline) -> bool:
-    """Whether bars of three quarters are in 6/8: a timeline knows only their length, so ask where long notes fall."""
+    """Whether bars of three quarter notes are in 6/8 rather than 3/4.
+
+    A timeline knows only their length. So this asks whether the fourth eighth carries longer notes than the third and
+    the fifth.
+    """
     eighth = np.rint((line.onset - timeline.bars(line.onset).start) * 2).astype(np.int64) % 6
     weight = np.bincount(eighth, line.duration, minlength=6)
     return bool(weight[3] > max(weight[2], weight[4]))
 
 
 def _caution(starts: Float64s) -> float:
+    """The factor on the costs of steps: 1 if four notes in five lie on some grid, and otherwise `PLAYED_CAUTION`."""
     off_grid = np.min([np.abs(starts - np.rint(starts / step) * step) for step in STEP_COSTS], axis=0)
     return 1.0 if np.mean(off_grid < 0.25) >= 0.8 else PLAYED_CAUTION
 

@@ -10,7 +10,7 @@ import numpy as np
 from screening.arrays import Int16s
 
 _SIGNATURES = np.array(sorted(range(-6, 7), key=abs))
-"""The plainest first, so that it wins a tie."""
+"""The key signatures, those with the fewest sharps or flats first, so that they win a tie."""
 _FIT = np.array([1.25, 0, 1.05, 0, 1.2, 1, 0.1, 1.15, 0.2, 1.15, 0, 1])
 """How well each pitch class suits the signature of C major and A minor. Tonic chords count a little more, and the
 two commonest leading notes a little."""

@@ -3,6 +3,8 @@
 The strict alignment compares intervals and rhythms, in bits. The loose one compares pitch classes and times in a given
 key and tempo. Cell (i, j) holds the best score of a stretch that ends by pairing query note i with work note j. Each
 step into it advances one or two notes on each side: that covers kept, changed, split, merged and added notes.
+
+`query` and `work` are features, from `features.describe`. A table's cells are stored flat, `row` to a query note.
 """
 
 from typing import Any
@@ -34,20 +36,23 @@ from screening.similarity.model import Weights
 STEPS = ((1, 1), (1, 2), (2, 1), (2, 2))
 """How many notes of the query and of the work each kind of step advances."""
 SAME_TIME, NEAR_TIME = 0.13, 0.65
-"""In doublings: within 9%, and within the gap between even and dotted notes."""
+"""Two times or rhythms count as the same, or as near, if they differ by less than these, in doublings. The first is 9%.
+The second takes in the difference between even and dotted notes."""
 OPENING_NOTES = 3
+"""A loose alignment that starts within this many notes of the start of both windows earns `Weights.opening`."""
 REPEATED_NOTE = 0.1
-"""What a note in key earns even inside a repeat, so that the loose alignment goes on."""
+"""What the loose alignment earns for the same pitch class even in a repeat, which has no bits, so that it goes on."""
 STRICT = -1
-"""The shift that asks for the strict alignment."""
+"""Passed to `align` in place of a shift, to ask for the strict alignment."""
 STRICT_BONUS = 0.05
-"""For each interval that agrees, so that the strict alignment does not end inside a repeat."""
+"""Bits that each equal interval earns besides its own, so that the strict alignment does not end inside a repeat."""
 NEVER = -1e4
 LANE = np.arange(LANES, dtype=np.float32)
 
 
 @inline
 def _row(work: Float32s, feature: int, j: int) -> Any:
+    """One feature of the work's notes from `j` on, a note to each lane."""
     return load(work, feature * work.shape[1] + j)
 
 
@@ -59,7 +64,10 @@ def _strict_rhythm(query: Float32s, i: int, work: Float32s, j: int) -> Any:
 
 @inline
 def _strict_steps(query: Float32s, i: int, work: Float32s, j: int, bonus: float) -> tuple[Any, Any, Any, Any]:
-    """What each kind of step earns. A note that agrees earns nine tenths of its bits."""
+    """What each of the `STEPS` earns in the strict alignment, from query note `i` against the work's notes from `j` on.
+
+    An interval or a rhythm that agrees earns nine tenths of the mean of the two notes' bits.
+    """
     interval, leap, bits = _row(work, INTERVAL, j), _row(work, LEAP, j), _row(work, PITCH_BITS, j)
     apart, rhythm = abs(interval - query[INTERVAL, i]), _strict_rhythm(query, i, work, j)
     kept = where(apart == 0, bonus + 0.9 * (bits + query[PITCH_BITS, i]), where(apart == 1, -1.2, -2.5)) + rhythm
@@ -82,7 +90,8 @@ def _loose_time(apart: Any, same: Any, near: Any, far: Any) -> Any:
 def _loose_steps(
     query: Float32s, i: int, work: Float32s, j: int, in_key: Any, tempo: float, w: Weights
 ) -> tuple[Any, ...]:
-    """What each kind of step earns."""
+    """What each of the `STEPS` earns in the loose alignment. `in_key` marks the work's notes of the same pitch
+    class."""
     p = _row(work, LOOSE_PITCH_BITS, j) + query[LOOSE_PITCH_BITS, i]
     r = _row(work, LOOSE_RHYTHM_BITS, j) + query[LOOSE_RHYTHM_BITS, i]
     new = _row(work, NOVELTY, j) + query[NOVELTY, i]
@@ -111,13 +120,13 @@ def _loose_steps(
 
 @shared
 def width(work: Float32s) -> int:
-    """The length of a table's rows: whole vectors, after one that stands for the notes before the first."""
+    """The cells in a row of the table: the work's notes rounded up to whole vectors, after one vector of margin."""
     return int((work.shape[1] - 1) // LANES * LANES + LANES)
 
 
 @shared
 def cell(i: Any, j: Any, row: int) -> Any:
-    """Where a cell lies in a plane of the table, which starts with two rows for the notes before the first."""
+    """The flat index of cell (i, j) in one plane of the table. Two rows of margin come before the first note's."""
     return (i + 2) * row + LANES + j
 
 
@@ -131,7 +140,9 @@ def new_table(query_notes: int, work_notes: int) -> Float32s:
 def align(
     query: Float32s, work: Float32s, table: Float32s, shift: int, extra: float, weights: Weights
 ) -> tuple[float, int, int]:
-    """Fill the table, or its first plane alone if it has no more, and return the best score and its cell.
+    """Fill the table, and return the best score and its cell: the query's note and the work's.
+
+    Given only the first plane of a table, it keeps just the scores, and the alignment cannot be traced.
 
     With a `shift` of 0 to 11 semitones the alignment is loose, and `extra` is added to the work's times, in doublings.
     With `STRICT` it is strict, and each interval that agrees earns `extra` bits more.
@@ -166,7 +177,7 @@ def align(
 
 @inline
 def advance(scores: Float32s, at: int, row: int, kept: Any, merged: Any, split: Any, least: Any) -> Any:
-    """The best of `least` and of the ways into some cells by a step of the first three kinds."""
+    """The scores of the cells from `at` on: the best of the first three `STEPS` into each, and at least `least`."""
     return maximum(
         maximum(load(scores, at - row - 1) + kept, load(scores, at - row - 2) + merged),
         maximum(load(scores, at - 2 * row - 1) + split, least),
@@ -185,7 +196,7 @@ def _best_column(scores: Float32s, i: int, row: int, count: int) -> int:
 
 @kernel
 def trace(table: Float32s, row: int, i: int, j: int) -> Int64s:
-    """The pairs of notes that lead to a cell, the last first."""
+    """The path that leads to cell (i, j), in shape (pairs, 2): the query's note and the work's, the last pair first."""
     path, pairs = np.empty((i + 1, 2), np.int64), 0
     while True:
         path[pairs, 0], path[pairs, 1] = i, j

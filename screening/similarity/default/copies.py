@@ -1,7 +1,9 @@
-"""What two whole lines have note for note, or nearly. Rarity plays no part here.
+"""Finds what two whole lines have note for note, or nearly. Rarity is not used here.
 
-Rarity tells whether a likeness matters, but not where it lies: a repeat earns no bits, so an alignment by bits ends
-inside one, or lands on its first occurrence. Here every note counts alike, so the longest reading wins.
+Rarity tells whether a likeness matters, but not where it lies. A repeat earns no bits, so an alignment by bits may end
+inside one, or point at the wrong verse. Here every note counts alike, so the longest match wins.
+
+A lag is a work note's index less that of the query note that it is paired with.
 """
 
 from collections.abc import Iterator
@@ -36,9 +38,9 @@ class Steps:
 
     pitch: Int16s
     rows: Float32s
-    """float32, shape (3, notes): semitones from the note before, and from two before; the rhythm, in doublings."""
+    """Shape (3, notes): semitones from the note before, and from two before; and the rhythm, in doublings."""
     bits: Float64s
-    """Each note's rarity."""
+    """Each note's bits, of pitch and rhythm together."""
 
     @classmethod
     def of(cls, line: Line, bits: Float64s) -> Self:
@@ -62,9 +64,10 @@ def verbatim_runs(query: Steps, work: Steps) -> list[Int64s]:
 
 @kernel
 def longest_runs(query: Float32s, work: Float32s) -> tuple[Int32s, Int64s]:
-    """For each query note, the length of the longest verbatim run that ends on it, and the work's note that it ends on.
+    """For each query note, the length of the longest verbatim run that ends on it, and that run's last note in the
+    work.
 
-    Among equals, the one that lies nearest to the last run's diagonal is taken.
+    Of equally long runs, the one whose lag is nearest to that of the run before is taken.
     """
     notes, partner = np.ones(query.shape[1], np.int32), np.zeros(query.shape[1], np.int64)
     before, now, lag = np.ones(work.shape[1], np.int32), np.ones(work.shape[1], np.int32), 0
@@ -84,7 +87,7 @@ def longest_runs(query: Float32s, work: Float32s) -> tuple[Int32s, Int64s]:
 
 @inline
 def _nearest(values: Integers, wanted: Any, place: int) -> int:
-    """Where a value stands, as near to a place as it does. It must be there."""
+    """The index nearest to `place` at which `values` has `wanted`. There must be one."""
     place, distance = min(max(place, 0), len(values) - 1), 0
     while True:
         if place + distance < len(values) and values[place + distance] == wanted:
@@ -97,7 +100,8 @@ def _nearest(values: Integers, wanted: Any, place: int) -> int:
 def close_copies(query: Steps, work: Steps, runs: list[Int64s]) -> Iterator[Int64s]:
     """The pairs of notes of each long stretch that is copied with few edits. No two share a query note.
 
-    A long query is taken in blocks. Each is sought where the last left off, and around its longest verbatim run.
+    A long query is taken in blocks. Each block is sought in the work at the lag where the block before ended, and at
+    the lag of its own longest verbatim run.
     """
     lag, blocks = 0, -(-len(query.pitch) // WINDOW_NOTES)
     for first, stop in pairwise(np.linspace(0, len(query.pitch), blocks + 1).astype(int).tolist()):
@@ -145,7 +149,7 @@ def _earned(query: Float32s, i: int, work: Float32s, j: int, down: int, across: 
 
 @kernel
 def closest_copy(query: Float32s, work: Float32s, lag: int) -> tuple[int, Int64s]:
-    """The score and the pairs of the best local alignment. Among equals, it ends nearest to the diagonal of `lag`."""
+    """The score and the pairs of the best local alignment. Of equal ones, that which ends nearest to `lag` is taken."""
     table = np.full((query.shape[1] + 2, work.shape[1] + 2), -KEPT, np.int16)
     best, i = 0, 0
     for note in range(query.shape[1]):

@@ -1,4 +1,7 @@
-"""Corrects the alignments' passages by what the two lines have note for note, so that no copy is shown as less."""
+"""Corrects the alignments' passages with the close copies and verbatim runs that `copies` finds.
+
+Without this, a passage that was copied note for note could be shown as shorter, or as changed.
+"""
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -12,14 +15,16 @@ from screening.similarity.encoding.patterns import SURE_PITCHES
 from screening.similarity.method import Match
 
 GAP_NOTES = 4
-"""Two passages in one key and in order are one, if no more notes than this separate them in either line."""
+"""Two passages are joined if they have one key, follow each other in both lines, and are at most this many notes
+apart."""
 NEAR_NOTES = 24
-"""A verbatim run this near to a passage in both lines, about two bars, is shown even if it is plain."""
+"""A verbatim run within this many notes of a passage in both lines, about two bars, is shown even if it has few
+bits."""
 
 
 @dataclass(frozen=True, eq=False)
 class _Draft:
-    """A passage in the making."""
+    """A passage that may still be cut, joined or replaced. Its pairs are as in `Match.pairs`."""
 
     pairs: Int64s
     score: float
@@ -28,7 +33,7 @@ class _Draft:
     same: Int64s
     """The query's notes that agree with their partners in that key."""
     remnant: bool = False
-    """It is what a closer reading left of a passage, and may be too little to show."""
+    """It was left over when a closer match replaced the rest of its passage, and is dropped if it is short."""
 
     @property
     def first(self) -> int:
@@ -42,15 +47,16 @@ class _Draft:
         return self.first <= other.last and other.first <= self.last
 
     def agreeing(self, among: Bools) -> int:
-        """How many of the marked pairs agree."""
+        """How many of the pairs that `among` marks have the same pitch class."""
         return len(set(self.pairs[among, 0].tolist()).intersection(self.same.tolist()))
 
     def same_within(self, other: "_Draft") -> int:
+        """How many of its agreeing notes lie between the other's first and last note of the query."""
         return int(np.searchsorted(self.same, other.last, "right") - np.searchsorted(self.same, other.first))
 
 
 def corrected(matches: list[Match], query: Steps, work: Steps) -> list[Match]:
-    """The passages in the query's order, once close copies and then verbatim runs have replaced looser readings."""
+    """The passages in the query's order, after close copies and then verbatim runs have replaced looser matches."""
     passages, runs = _Passages(query, work, matches), verbatim_runs(query, work)
     for pairs in close_copies(query, work, runs):
         for in_one_key in passages.split_by_key(with_changed_notes(pairs)):
@@ -80,7 +86,8 @@ class _Passages:
         return np.split(pairs, [after for before, after in pairwise(steady) if shifts[before] != shifts[after]])
 
     def offer_copy(self, pairs: Int64s) -> None:
-        """Show a close copy, unless it is mere stock, or a longer passage already shows it as well."""
+        """Add a close copy, unless a longer passage already shows as much, or it has few bits and overlaps no
+        passage."""
         copy = self._draft(pairs)
         rivals = [draft for draft in self.drafts if draft.overlaps(copy)]
         shown = any(len(p.same) > len(copy.same) + GAP_NOTES and p.same_within(copy) >= len(copy.same) for p in rivals)
@@ -88,7 +95,7 @@ class _Passages:
             self._lay(copy)
 
     def offer_run(self, pairs: Int64s) -> None:
-        """Show a verbatim run that the passages cross out, cut short or pass over."""
+        """Add a verbatim run whose notes the passages show as changed, or leave out."""
         missing = pairs[~self.linked[pairs[:, 0]], 0]
         if not len(missing):
             return
@@ -112,7 +119,8 @@ class _Passages:
             self.linked[draft.same] = True
 
     def settle_overlaps(self) -> None:
-        """Where a passage strays on to work notes that its neighbour has exactly, it gives them up."""
+        """Where two neighbouring passages use the same notes of the work, and only one has them exactly, trim the
+        other."""
         for place in range(len(self.drafts) - 1):
             a, b = self.drafts[place : place + 2]
             if _near(a, b) and a.pairs[0, 1] < b.pairs[0, 1] <= a.pairs[-1, 1] < b.pairs[-1, 1]:
@@ -128,7 +136,7 @@ class _Passages:
         return np.asarray((self.query.pitch[pairs[:, 0]] - self.work.pitch[pairs[:, 1]]) % 12)
 
     def _draft(self, pairs: Int64s, score: float | None = None, *, remnant: bool = False) -> _Draft:
-        """Without a score, it earns what the strict alignment gives notes that agree."""
+        """A draft of these pairs. If no score is given, it gets what the strict alignment gives its agreeing notes."""
         shifts = self._shifts(pairs)
         shift = int(np.bincount(shifts).argmax())
         ours, theirs = pairs[shifts == shift].T
@@ -143,7 +151,8 @@ class _Passages:
         return replace(rest, score=draft.score * draft.same_within(rest) / len(draft.same))
 
     def _lay(self, new: _Draft) -> None:
-        """Other drafts give up its query notes, and the work's notes at its two ends."""
+        """Add a draft. Those that overlap it lose its query notes, and any nearby pairs that reuse its ends in the
+        work."""
         drafts, (work_first, work_last) = [new], new.pairs[[0, -1], 1]
         for draft in self.drafts:
             if not draft.overlaps(new):
@@ -174,7 +183,7 @@ class _Passages:
         self.drafts = joined
 
     def _trimmed(self, draft: _Draft) -> _Draft:
-        """A passage starts and ends on notes that agree."""
+        """The draft cut back so that it starts and ends on notes that agree."""
         ours = draft.pairs[:, 0]
         if len(draft.same) < 2 or (draft.same[0], draft.same[-1]) == (draft.first, draft.last):
             return draft
@@ -192,7 +201,7 @@ def _near(run: _Draft, draft: _Draft) -> bool:
 
 
 def _holds(run: _Draft, draft: _Draft) -> bool:
-    """Whether the run is the draft's own reading carried further, or takes in the whole draft."""
+    """Whether the run covers the whole draft, or pairs most of the notes that they share just as the draft does."""
     own = draft.pairs[(draft.pairs[:, 0] >= run.first) & (draft.pairs[:, 0] <= run.last)]
     follows = np.count_nonzero(own[:, 1] - own[:, 0] == run.pairs[0, 1] - run.first)
     return len(own) == len(draft.pairs) or bool(run.shift == draft.shift and 2 * follows > len(own))

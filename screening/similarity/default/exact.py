@@ -2,7 +2,7 @@
 
 - The strict alignment finds a short passage that was copied closely.
 - The matching cuts both into segments, weighs each pair by its bits less its edits, and takes the maximum-weight
-  matching. It adds up pieces, in whatever order they come.
+  matching. It adds up copied fragments, in whatever order they come.
 - The loose alignment finds variants of a whole tune.
 - The loose alignment with the work played backwards shows how much of that is mere likeness of scale and style.
 """
@@ -40,10 +40,11 @@ SEGMENT_FLOOR = 12.0
 
 @kernel
 def segment_edges(table: Float32s, row: int, query_notes: int, work_notes: int) -> Float64s:
-    """The weights between the query's segments and the work's, from a table that holds the strict alignment.
+    """The matching's edges in bits, in shape (query segments, work segments), from a table of the strict alignment.
 
-    Each query segment is edited into the stretch of the work that suits it best, of those that end in the work's
-    segment. The edge weighs the bits that are left above the floor, shared among the segments that overlap.
+    A work segment here is `SEGMENT_STRIDE` neighbouring notes at which a match may end. Each query segment is aligned
+    whole with the best stretch of the work that ends there. The edge weighs ``max(bits - SEGMENT_FLOOR, 0) *
+    SEGMENT_STRIDE / SEGMENT_STEPS``. The last factor allows for each interval lying in three segments.
     """
     segments = max(query_notes - 1 - SEGMENT_STEPS + SEGMENT_STRIDE, 0) // SEGMENT_STRIDE
     edges = np.zeros((segments, -(-work_notes // SEGMENT_STRIDE)))
@@ -86,7 +87,7 @@ def matching_weight(edges: Float64s) -> float:
 
 @inline
 def _marked(marks: Int64s) -> Int64s:
-    """The places of the marks, written over them."""
+    """The indexes of the values that are not 0. They are written into `marks` itself, to save an allocation."""
     count = 0
     for place in range(len(marks)):
         if marks[place]:
@@ -98,9 +99,10 @@ def _marked(marks: Int64s) -> Int64s:
 def loose_alignment(
     query: Float32s, work: Float32s, table: Float32s, path: Int64s, usual_shift: int, weights: Weights
 ) -> tuple[float, int, float]:
-    """The better loose alignment's score, shift and tempo.
+    """Try the loose alignment in two keys and tempos. Returns the better score, with its shift and tempo.
 
-    One takes the key and tempo of the strict alignment's path. The other, those that suit the two windows as wholes.
+    One try takes them from `path`, the strict alignment's. The other takes `usual_shift`, which suits the two windows
+    as wholes, and their median tempos. A shift is in semitones, and a tempo in doublings.
     """
     shift, tempo = int(query[CLASS, path[0, 0]] - work[CLASS, path[0, 1]]) % 12, _tempo(query, work, path)
     score = align(query, work, table, shift, tempo, weights)[0]
@@ -113,7 +115,7 @@ def loose_alignment(
 
 @inline
 def _tempo(query: Float32s, work: Float32s, path: Int64s) -> float:
-    """The median difference between the times of a path's notes."""
+    """How much slower the query is than the work along a path, in doublings: the median over its pairs of notes."""
     votes = np.zeros(256, np.int16)
     for k in range(len(path) - 1):
         votes[128 + round((query[TIME, path[k, 0]] - work[TIME, path[k, 1]]) * DOUBLING)] += 1
@@ -137,7 +139,11 @@ def measure(
     listener: Listener,
     weights: Weights,
 ) -> Float64s:
-    """The four measures of a query's window against each of these windows."""
+    """The four measures of a query's window against each of these windows, in shape (`MEASURES`, windows).
+
+    `query` is its features and `key` its `features.rotations`. `start`, `notes` and `keys` are the works' `Contours`,
+    and `chances` and `listener` the `Rarity`. A kernel cannot take those objects themselves.
+    """
     measures, query_notes, longest = np.zeros((MEASURES, len(windows))), length(query), 0
     for window in windows:
         longest = max(longest, start[window + 1] - start[window])

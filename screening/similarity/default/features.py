@@ -9,20 +9,33 @@ from screening.similarity.encoding.contours import DOUBLING
 from screening.similarity.encoding.rows import OF_PITCH, OF_RHYTHM, PITCH_ROW, RHYTHM_ROW, TIME_ROW
 
 CLASS, INTERVAL, LEAP, RHYTHM, TIME, TWO_TIMES, MERGED_RHYTHM = range(7)
-"""The rows of a window's features. Times are in doublings."""
+"""The rows of a window's features, with one column for each note.
+
+- `CLASS`: its pitch class, in semitones above the window's first note.
+- `INTERVAL`, `LEAP`: the semitones from the note before, and from the note two before.
+- `RHYTHM`, `TIME`: as in `Contours.notes`, but in doublings.
+- `TWO_TIMES`, `MERGED_RHYTHM`: the time and the rhythm that it would have if the note before were left out.
+"""
 PITCH_BITS, RHYTHM_BITS, LOOSE_PITCH_BITS, LOOSE_RHYTHM_BITS, NOVELTY, LONG = range(7, 13)
-"""These rows are halved, so that the sum for two notes is their mean."""
+"""More rows. These are halved, so that the sum for two notes is their mean.
+
+- `PITCH_BITS`, `RHYTHM_BITS`: its bits.
+- `LOOSE_PITCH_BITS`, `LOOSE_RHYTHM_BITS`: those bits, scaled down as `USUAL_BITS` says.
+- `NOVELTY`: its bits up to 1, so 1 for a new note and 0 inside a repeat.
+- `LONG`: the time until the next note, in doublings less 0.25, from -1 to 2.
+"""
 USUAL_BITS = (2.8, 2.1)
-"""Of pitch and of rhythm, for each note that is not a repeat. The loose alignment also pays for near misses, so it
-scales a window's bits down to these: otherwise any two erratic lines would be alike."""
+"""The usual bits of pitch and of rhythm for a note that is not a repeat. The loose alignment rewards near misses too,
+so it scales a window with more bits down to these. Otherwise any two erratic lines would be alike."""
 LANES = 16
 SUM_OF_TWO = np.log2(1 + 2 ** -(np.arange(-128, 128) / DOUBLING))
-"""For each rhythm, the doublings from a note's time to the sum of it and the time before."""
+"""What to add to a note's `TIME` to get its `TWO_TIMES`. Index it with the stored rhythm plus 128."""
 
 
 @kernel
 def describe(notes: Int8s, first: int, bits: Float32s) -> Float32s:
-    """The features of the window that starts at `first` and has these bits, padded for vector loads."""
+    """The features of the window that starts at `first` and has these bits, in shape (13, notes + `LANES` of
+    padding)."""
     return _features(notes, first, notes[PITCH_ROW, first], bits)
 
 
@@ -79,7 +92,10 @@ def _features(notes: Int8s, first: int, origin: int, bits: Float32s) -> Float32s
 
 
 def rotations(keys: Int8s) -> Float32s:
-    """A query's pitch classes under each of the twelve shifts, laid out for `best_shift`."""
+    """A query's row of `Contours.keys` under each of the twelve shifts, in shape (13, `LANES`), for `best_shift`.
+
+    Row ``c``, lane ``s`` is `LANES` times the query's weight on pitch class ``c + s``. The last row numbers the lanes.
+    """
     key = np.zeros((13, LANES), np.float32)
     key[:12, :12] = LANES * keys.astype(np.float32)[np.add.outer(np.arange(12), np.arange(12)) % 12]
     key[12, :12] = np.arange(12)
@@ -88,7 +104,10 @@ def rotations(keys: Int8s) -> Float32s:
 
 @kernel
 def best_shift(key: Float32s, keys: Int8s, window: int) -> int:
-    """The semitones that bring a window's pitch classes closest to the query's. Each lane's low bits name its shift."""
+    """The shift, of 0 to 11 semitones, that brings a window's pitch classes closest to the query's.
+
+    Each lane sums ``LANES * fit + shift``, so the largest lane gives its own shift as a remainder.
+    """
     fit = load(key, 12 * LANES)
     for pitch_class in range(12):
         fit = fit + load(key, pitch_class * LANES) * keys[window, pitch_class]

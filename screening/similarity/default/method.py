@@ -19,13 +19,14 @@ from screening.similarity.method import Census, Graph, Match, Method, Pairing, Q
 from screening.similarity.side import Side
 
 ASSUMED_SAMENESS = 8.0
-"""Without a catalog nothing tells how alike a style's tunes are, and two works that someone compares are usually of one
-style. With this, about 1% of unrelated pop songs of a style are flagged (tests.benchmarks.false_flags)."""
+"""The sameness that `compare` assumes. Without a catalog it cannot be measured, and two works that someone compares are
+usually of one style. With this, about 1% of unrelated pop songs of a style are flagged
+(tests.benchmarks.false_flags)."""
 SAMPLED_PAIRS = 48
-"""The pairs of a catalog's works from which its sameness is taken."""
+"""How many pairs of a catalog's windows its sameness is measured on."""
 LOOSE_BITS = 5.5
-"""Below this the loose alignment is not shown as a passage: it is long even between unrelated tunes. From here on it
-may be the greater part of a flag, which needs 6.6 bits of a single pair, and a flag must show what it rests on."""
+"""The bits from which the loose alignment is shown as a passage. Below this it is long even between unrelated tunes.
+Above it, it may be most of the 6.6 bits that flag a single pair, and a flagged hit must show what it rests on."""
 FURTHER_WINDOWS_BITS = 30.0
 """In long lines, the score from which a further pair of windows adds its passages to those of the best pair."""
 
@@ -98,7 +99,7 @@ class Default(Method):
 
 
 class WindowQuestion(Question):
-    """One window of a query. Its hint is 1 where the loose alignment is what makes a pair alike."""
+    """One window of a query. A pairing's hint is 1 if the loose alignment should be shown as a passage, and else 0."""
 
     def __init__(self, method: Default, query: QueryWindow, line: int, handicap: float) -> None:
         self.model, self.sameness, self.query, self.handicap = method.model, method.sameness, query, handicap

@@ -10,19 +10,19 @@ from screening.similarity.method import Match
 from screening.similarity.model import Weights
 
 BONUS = 0.3
-"""A higher bonus than the score's, so that a passage runs on through repeats, which earn nothing."""
+"""Takes the place of `STRICT_BONUS`. It is higher, so that a passage runs on through repeats, which earn no bits."""
 LEAST_BITS = 16.0
-"""What a further passage needs: about the best that chance gives two whole songs."""
+"""The least score of any passage after the first: about the best that chance gives two whole songs."""
 LEAST_NOTES = 5
 LOOSE_DRIFT = 1.5
-"""What a step of the loose alignment earns between unrelated notes. Its ends are trimmed where they earn less, and
-to notes that agree."""
+"""What a step of the loose alignment earns on average between unrelated notes. A loose passage is cut down to the
+stretch that earns most above this, from one agreeing note to another."""
 
 
 def matches(query: Float32s, work: Float32s, usual_shift: int, weights: Weights, *, loose: bool) -> list[Match]:
-    """The passages of two windows, given as features. They share no query note, but may repeat one place of the work.
+    """The passages of two windows, given as features. They share no query note, but may share notes of the work.
 
-    The first comes from the loose alignment, if that is what makes the pair alike.
+    With `loose`, the first comes from the loose alignment. All others are strict alignments of what is left.
     """
     notes = length(query)
     table = new_table(notes, length(work))
@@ -67,6 +67,6 @@ def _loose(
 
 
 def with_changed_notes(path: Int64s) -> Int64s:
-    """A step over two notes on both sides pairs the notes that it passes, too."""
+    """The path with a pair put in wherever it skips one note on each side: those two are a changed note."""
     steps = np.flatnonzero((np.diff(path, axis=0) == 2).all(axis=1))
     return np.insert(path, steps + 1, path[steps] + 1, axis=0) if len(steps) else path

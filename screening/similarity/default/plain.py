@@ -1,6 +1,6 @@
 """The edges of the default method's matching, from the formulas in docs/method.md, in plain NumPy.
 
-`verify` sets these against the kernels, so nothing here may call one, or take a number from one.
+`verify` checks the kernels against these, so nothing here may call a kernel or import one's constants.
 """
 
 from typing import NamedTuple
@@ -38,7 +38,7 @@ def segment_edges(query: tuple[Int16s, Float32s], work: tuple[Int16s, Float32s],
     kept += np.select([apart < 0.13, apart < 0.65], [0.45 * (ours.rhythm_bits + theirs.rhythm_bits), -0.8], -1.6)
     merged, split = _one_for_two(ours, theirs), _one_for_two(theirs, ours)
     first, count = np.arange(0, len(query[0]) - 6, 2), len(work[0])
-    # Two columns of no chance stand for the notes before the work's first.
+    # Two columns of minus infinity stand for the notes before the work's first.
     before, last = np.full((2, len(first), count + 2), -np.inf)
     last[:, 2:] = 0
     for note in (first + step for step in range(1, 7)):

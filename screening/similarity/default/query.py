@@ -13,7 +13,7 @@ from screening.similarity.model import Model
 
 @dataclass(frozen=True, eq=False)
 class QueryWindow:
-    """Each thing is worked out once, when first asked for."""
+    """A query's window with its features and its profile. Each is worked out once, when first needed."""
 
     probe: Probe
     model: Model
@@ -32,6 +32,6 @@ class QueryWindow:
         return Profile.of(self.probe.notes, self.probe.contours.keys[self.probe.window], self.features, self.model.scan)
 
     def measure(self, works: Contours, windows: Int64s) -> Float64s:
-        """Shape (4, windows): see `exact.measure`."""
+        """Its measures against these windows of `works`, in shape (4, windows): see `exact.measure`."""
         stored = works.start, works.notes, works.keys
         return exact.measure(self.features, self.profile.key, windows, *stored, *self.probe.rarity, self.model.weights)

@@ -1,7 +1,8 @@
-"""The cheap alignment: one query against thousands of windows, 64 notes at a time, in saturating bytes.
+"""The cheap alignment: one query against thousands of windows, 64 notes at a time, with scores of one byte.
 
-It is a rough twin of the two alignments in alignment.py, made in one pass. Only the query's notes
-carry rarity, so the catalog's side needs nothing but its three bytes a note.
+It approximates both alignments of alignment.py in one pass. Only the query's notes are weighted by rarity, so the
+catalog's side needs nothing but its three bytes a note. Windows are copied side by side into a tile, and the query is
+aligned with the whole tile.
 """
 
 from dataclasses import dataclass, replace
@@ -18,25 +19,29 @@ from screening.similarity.encoding.rows import PITCH_ROW, RHYTHM_ROW
 from screening.similarity.model import ScanWeights
 
 ZERO = -128
-"""A score of nothing. Sums saturate here, which gives a local alignment its floor for free."""
+"""The byte that stands for a score of 0. Sums cannot fall below it, which is just the floor that a local alignment
+needs."""
 FULL = 255
-"""A score that has saturated: the true one may be any higher."""
+"""The highest score that a byte can hold. The true score may be any amount higher."""
 SAME_RHYTHM, NEAR_RHYTHM = 2, 10
-"""In sixteenths of a doubling: within 9%, and within the gap between even and dotted notes."""
+"""`alignment.SAME_TIME` and `NEAR_TIME` in the unit of stored rhythms, sixteenths of a doubling."""
 FRAGMENT_FLOOR = 28
-"""Half bits that an alignment must pass to count as one of several scattered fragments."""
+"""The half bits above which a strict alignment counts as one of several copied fragments."""
 WIDEST, NO_INTERVAL = 60, 64
-"""Intervals are clipped to five octaves. A window's first notes have none, which matches nothing."""
+"""Intervals are clipped to five octaves. A window's first note gets `NO_INTERVAL`, which matches nothing."""
 
 TILE = 2 * WINDOW_NOTES
 """Notes aligned in one go, so that all rows stay in the first-level cache."""
 ROW, LEAD = TILE + 192, 64
+"""The bytes in a row of the tile or the table, with padding; and the margin at the start of each row of scores."""
 INTERVAL, LEAP, CLASS, RHYTHM = (ROW * row for row in range(4))
-"""A tile's rows: each note's interval, the sum of its last two, its pitch class in the query's key, and its rhythm."""
+"""Where a tile's rows start. They hold each note's interval, the sum of its last two intervals, its pitch class in the
+query's key, and its rhythm."""
 STRICT, LOOSE, BEST = 0, 4 * ROW, 3 * ROW
-"""Each alignment has three rolling rows in the table, then one with each column's best."""
+"""Where each alignment's four rows start in the table, and where the fourth starts among them. Three take turns to hold
+the scores of the last three query notes. The fourth holds each column's best score so far."""
 BLANKS = 2
-"""Notes between two windows in a tile: as many as one step can pass."""
+"""The blank notes between two windows in a tile. A step advances at most two notes, so none can jump them."""
 LANE = np.arange(64, dtype=np.int8)
 
 QUERY_INTERVAL, QUERY_LEAP, QUERY_CLASS, QUERY_RHYTHM = range(4)
@@ -55,11 +60,13 @@ class Profile:
     """A query's window, with what each kind of step onto each of its notes earns."""
 
     rows: Int8s
+    """Shape (notes, 12), with the columns from `QUERY_INTERVAL` to `NEAR_TIME_GAIN`."""
     key: Float32s
+    """The window's `features.rotations`."""
 
     @classmethod
     def of(cls, notes: Int8s, keys: Int8s, features: Float32s, w: ScanWeights) -> Self:
-        """Strict scores are in half bits. Loose ones are the model's."""
+        """From a window's notes, its row of `Contours.keys` and its features. The loose gains come from `w`."""
         pitch = notes[PITCH_ROW].astype(np.int64)
         interval, leap = (np.r_[[-NO_INTERVAL + 1] * n, (pitch[n:] - pitch[:-n]).clip(-WIDEST, WIDEST)] for n in (1, 2))
         p, r, loose_p, loose_r, new, long = 2 * features[PITCH_BITS : LONG + 1, : len(pitch)]
@@ -75,7 +82,7 @@ class Profile:
 
     @property
     def perfect(self) -> int:
-        """The strict score of the window against itself."""
+        """The strict score of the window against itself, in half bits."""
         return min(int(self.rows[:, INTERVAL_GAIN : RHYTHM_GAIN + 1].sum()), FULL)
 
     def earning_only(self, notes: Int64s) -> Self:
@@ -87,7 +94,13 @@ class Profile:
         return replace(self, rows=rows)
 
     def scan(self, lines: Contours, windows: Int64s) -> Int32s:
-        """Three scores for each of these windows: the strict alignment, its scattered fragments, and the loose one."""
+        """Three scores for each of these windows, in shape (3, windows).
+
+        - `SCAN_STRICT`: the best strict alignment, in half bits, up to `FULL`.
+        - `SCAN_FRAGMENTS`: over the window's notes, the sum of what the best strict alignment that ends on each has
+          above `FRAGMENT_FLOOR`. It stands in for the matching.
+        - `SCAN_LOOSE`: the best loose alignment, up to `FULL`.
+        """
         return _scan(self.rows, self.key, windows, lines.start, lines.notes, lines.keys)
 
 
@@ -138,7 +151,10 @@ def _lay(tile: Int8s, at: int, notes: Int8s, first: int, count: int, shift: int)
 
 @kernel
 def _align(profile: Int8s, tile: Int8s, count: int, table: Int8s) -> None:
-    """Every step uses up a query note, so the cells of a row do not depend on each other."""
+    """Align the query with the tile's first `count` notes.
+
+    Every step advances in the query, so the cells of one row do not depend on each other, and 64 are filled at once.
+    """
     for at in range(len(table)):
         table[at] = ZERO
     for note in range(len(profile)):
@@ -176,6 +192,7 @@ def _keep(table: Int8s, alignment: int, row: int, at: int, scores: Any) -> None:
 
 @inline
 def _collect(table: Int8s, at: int, count: int) -> tuple[int, int, int]:
+    """The three scores of `Profile.scan` for the window that lies at `at` in the tile."""
     strict, fragments, loose = ZERO, 0, ZERO
     for k in range(0, count, 64):
         inside = load(LANE, 0) < min(count - k, 64)

@@ -12,23 +12,25 @@ from screening.similarity.encoding.contours import LEAST_BITS
 from screening.similarity.model import Ceiling, Model, Terms
 
 USUAL_SIZE = 7.5
-"""The size of a hook of about 50 notes. Sizes are counted from here."""
+"""The `Contours.size` of a hook of about 50 notes. The formulas use a size's difference from this."""
 SMALLEST_SIZE = -1.2
-"""The loose measure is scaled up for small windows, but no further than for one of this size."""
+"""The loose measure is scaled up for small windows, but no further than for one this far from `USUAL_SIZE`."""
 FRESH_BITS = 4.0
 """The bits of a usual note that is not a repeat."""
 LOWEST_CEILING = 6.0
-"""One chance pair in 64 scores this much, so the cheap alignment need not tell weaker pairs apart."""
+"""The cheap alignment sets no ceiling below this. One unrelated pair in 64 scores as much, so nothing weaker
+matters."""
 MOST_SHARE = 0.55
-"""No pair scores more than this share of the bits that its plainer side holds."""
+"""No pair scores more than this share of the bits in whichever of its two windows has fewer."""
 SAMENESS_SHARE, SAMENESS_DOUBT = 0.6, 8
-"""The share of a style's excess that the loose likeness gives up, and the pairs at which half of that is believed."""
+"""In a catalog of one style, unrelated works align better than usual. This share of the excess is taken off the loose
+likeness. If it was measured on ``n`` pairs, only ``n / (n + SAMENESS_DOUBT)`` of it is believed."""
 
 
 def likenesses(
     terms: Terms, measures: Float64s, query_size: Float32s | float, work_size: Float32s
 ) -> tuple[Float64s, Float64s]:
-    """The strict and the loose likeness, from the rows of `exact.measure`."""
+    """Each pair's strict and loose likeness: its rows of `exact.measure`, combined and corrected for its sizes."""
     strict, matching, loose, backwards = measures
     scale = loose_scale(terms, query_size, work_size)
     # What the work earns backwards is owed to scale and style. Relatives share those too, so only half is taken off,
@@ -42,7 +44,7 @@ def likenesses(
 def strict_and_loose(
     model: Model, measures: Float64s, query_size: Float32s | float, work_size: Float32s, sameness: float = 0
 ) -> tuple[Float64s, Float64s]:
-    """The bits of the two likenesses, in a catalog of this `sameness`."""
+    """The bits of the two likenesses: each is read off its curve, the loose one after `sameness` is taken off."""
     strict, loose = likenesses(model.terms, measures, query_size, work_size)
     return model.strict_curve(strict), model.loose_curve(loose - sameness)
 
@@ -63,7 +65,7 @@ def ceiling(
 def strict_bound(
     ceiling: Ceiling, terms: Terms, scans: Int32s, query_size: Float32s | float, work_size: Float32s, work_notes: Int64s
 ) -> Float64s:
-    """A strict likeness that few pairs with these cheap scores exceed."""
+    """An upper bound on the strict likeness, from the cheap alignment. It is fitted so that few pairs exceed it."""
     # In a repetitive work the same fragment is found again and again, so only the share of new notes counts.
     fragments = scans[SCAN_FRAGMENTS] * np.minimum(2.0**work_size / (FRESH_BITS * work_notes), 1)
     sizes = query_size + work_size - 2 * USUAL_SIZE
@@ -72,7 +74,7 @@ def strict_bound(
 
 
 def loose_bound(ceiling: Ceiling, scans: Int32s, query_size: Float32s | float, work_size: Float32s) -> Float64s:
-    """The bits of loose likeness that few pairs with these cheap scores exceed."""
+    """An upper bound on the bits of the loose likeness, from the cheap alignment. Few pairs exceed it."""
     query, work = query_size - USUAL_SIZE, work_size - USUAL_SIZE
     loose = ceiling.loose * scans[SCAN_LOOSE] * _shrunk(ceiling.loose_size, query_size, work_size)
     likeness = loose + ceiling.strict * scans[SCAN_STRICT]
@@ -81,13 +83,16 @@ def loose_bound(ceiling: Ceiling, scans: Int32s, query_size: Float32s | float, w
 
 
 def sameness(model: Model, backwards: Float64s, query_size: Float32s, work_size: Float32s) -> float:
-    """What the loose likeness must give up in a catalog of one style, from a sample of its pairs aligned backwards."""
+    """What to take off every loose likeness in a catalog of one style. It is 0 in a catalog of mixed styles.
+
+    `backwards` has the backwards measure of a sample of the catalog's own pairs, which shows style without copying.
+    """
     excess = np.mean(backwards * loose_scale(model.terms, query_size, work_size)) - model.terms.mixed_backwards
     return float(max(excess, 0) * SAMENESS_SHARE * len(backwards) / (len(backwards) + SAMENESS_DOUBT))
 
 
 def loose_scale(terms: Terms, query_size: Float32s | float, work_size: Float32s) -> Floats:
-    """What brings a loose alignment's score to that of two windows of the usual size."""
+    """The factor that makes a loose alignment's score comparable with that of two windows of the usual size."""
     return _shrunk(terms.loose_size, query_size, work_size)
 
 

@@ -1,4 +1,4 @@
-"""Lines as the default method reads them: three bytes a note, which no change of tempo alters."""
+"""Lines as the indexes and the default method read them: three bytes a note, the same at any tempo."""
 
 from dataclasses import dataclass
 
@@ -11,15 +11,15 @@ from screening.similarity.encoding.rarity import SIZE_LISTENER, information, pri
 from screening.similarity.encoding.rows import PITCH_ROW, RHYTHM_ROW, TIME_ROW
 
 DOUBLING = 16
-"""Times are stored as logarithms, in steps of which this many make a time twice as long."""
+"""A ratio of two times is stored as ``round(DOUBLING * log2(ratio))``, so 16 means twice as long."""
 LONGEST_TIME = 60
-"""In those steps, about 13 times the line's usual time. Longer rests, and shorter notes, all count alike."""
+"""Stored times and rhythms are clipped to plus or minus this: about 13 times as long, or as short."""
 WINDOW_NOTES = 1024
 """A longer line is cut into windows, which bounds every table and keeps the cost of a pair in step with its size."""
 WINDOW_OVERLAP = 64
 """Notes that two neighbouring windows share, so that no cut hides a passage."""
 LEAST_BITS = 8
-"""Added to every window's bits, so that even a drone has a size."""
+"""Added to a window's bits before their logarithm is taken, so that a drone, which has none, still has a size."""
 PADDING = 128
 """Zeros after the last note, for the vector loads that run past it."""
 
@@ -32,25 +32,32 @@ class Contours:
     line: Int64s
     """The line that each window was cut from."""
     first_note: Int64s
-    """Where in its line each window starts."""
+    """The index in its line of each window's first note."""
     notes: Int8s
-    """int8, with three rows. Pitch; the time since the note before, over the line's median; and the rhythm, which is
-    that time over the time before it."""
+    """Shape (3, notes + `PADDING`). With ``wait`` as the time from the onset before to a note's own, the rows are:
+
+    - `PITCH_ROW`: the MIDI number.
+    - `TIME_ROW`: ``DOUBLING * log2(wait / the window's median wait)``. It is 0 for a window's first note.
+    - `RHYTHM_ROW`: ``DOUBLING * log2(wait / the wait before)``. It is 0 for the first two.
+    """
     keys: Int8s
-    """int8, twelve for each window: how much it dwells on each pitch class, counted up from its first note."""
+    """Shape (windows, 12): how much each window dwells on each pitch class, in semitones above its first note.
+
+    Long notes count more. Each row is scaled to a Euclidean length of 100.
+    """
     size: Float32s
-    """float32: log2 of each window's bits under the shipped prior. A longer, less repetitive window has more chances to
-    match by accident."""
+    """For each window, ``log2(its bits under the shipped prior + LEAST_BITS)``. A longer, less repetitive window is
+    larger, and has more chances to match by accident."""
 
     def __len__(self) -> int:
         return len(self.line)
 
     def window(self, row: int) -> Int8s:
-        """The notes of one window."""
+        """The notes of one window, in shape (3, notes)."""
         return self.notes[:, self.start[row] : self.start[row + 1]]
 
     def well_formed(self) -> bool:
-        """Whether kernels can walk these arrays without leaving them. Stored ones may be damaged, or a stranger's."""
+        """Whether kernels can index these arrays without going out of bounds. Stored ones may be damaged or forged."""
         lengths = np.diff(self.start)
         return bool(
             self.notes.dtype == np.int8
@@ -63,7 +70,7 @@ class Contours:
 
 
 def contours(start: Int64s, pitch: Int16s, onset: Float32s) -> Contours:
-    """Encode lines that are laid end to end."""
+    """Encode lines that are laid end to end: line ``k`` is ``start[k]:start[k + 1]`` of the pitches and onsets."""
     lengths, stride = np.diff(start), WINDOW_NOTES - WINDOW_OVERLAP
     windows = np.maximum(1, -((WINDOW_OVERLAP - lengths) // stride))
     line = np.repeat(np.arange(len(lengths)), windows)
@@ -81,6 +88,7 @@ def contours(start: Int64s, pitch: Int16s, onset: Float32s) -> Contours:
 
 @kernel
 def _encode(source: Int64s, start: Int64s, pitch: Int16s, onset: Float32s, notes: Int8s, dwell: Float64s) -> None:
+    """Fill `notes` and `dwell`. Window ``k`` is read from ``source[k]`` on, and written from ``start[k]`` on."""
     times = np.empty(WINDOW_NOTES)
     for window in range(len(source)):
         first, at, count = source[window], start[window], start[window + 1] - start[window]

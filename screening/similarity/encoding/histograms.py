@@ -1,4 +1,4 @@
-"""Segments, and their interval histograms folded into codes of 32 bits. Alike segments differ in few of the bits.
+"""The segments that FAISS indexes, and their codes of 32 bits. The codes of alike segments differ in few bits.
 
 `python -m tests.benchmarks.segments` tries other lengths, strides and allowances.
 """
@@ -23,11 +23,11 @@ class Segments(NamedTuple):
     """Segments, one to a row."""
 
     first: Int64s
-    """int64: where each starts among the notes that it was cut from."""
+    """The column of `Contours.notes` at which each starts."""
     intervals: Int8s
-    """int8: the semitones between its notes."""
+    """Shape (segments, 4): the semitones between its notes."""
     rhythms: Int8s
-    """int8: for each interval after the first, the `RHYTHM_CLASS` of the note that it leads to."""
+    """Shape (segments, 3): the `RHYTHM_CLASS` of each of its notes from the third on."""
 
 
 def cut(start: Int64s, notes: Int8s, stride: int) -> Segments:
@@ -40,9 +40,11 @@ def cut(start: Int64s, notes: Int8s, stride: int) -> Segments:
 
 
 def fold(intervals: Int8s, rhythms: Int8s) -> Bytes:
-    """Each segment's code, as a row of bytes. Every bin of its histogram that is not empty sets one bit, by a hash.
+    """Each segment's code, in shape (segments, 4 bytes).
 
-    The bins count pairs of intervals, the sums of those pairs, intervals with their rhythms, and pairs of rhythms.
+    A segment's histogram has bins for each pair of consecutive intervals, for the sum of each such pair, for each
+    interval with its rhythm, and for each pair of consecutive rhythms. Every bin that is not empty is hashed to one of
+    the 32 bits, and sets it.
     """
     codes = np.zeros(len(intervals), "<u4")
     _fold(np.array(intervals, np.int8), np.array(rhythms, np.int8), codes)

@@ -23,14 +23,21 @@ class Kind(NamedTuple):
 
 KINDS = (Kind(4, 3, 1, 1), Kind(5, 0, 1, 1), Kind(3, 2, 2, 1), Kind(2, 4, 2, 2), Kind(11, 0, 1, 5))
 SURE = len(KINDS) - 1
-"""The kind that is always looked up: a verbatim passage of 11 + 5 notes holds one that the catalog lists."""
+"""The long kind, which guarantees that a verbatim passage of 16 notes is found.
+
+Its patterns span 12 notes, and the catalog lists every fifth, so any 16 notes hold a listed one. A query looks all of
+them up, whatever its budget.
+"""
 SURE_PITCHES = 3
-"""A pattern with fewer pitches, a drone or a trill, is too common to promise anything about."""
+"""A pattern with fewer different pitches, such as a drone or a trill, is too common for that guarantee."""
 RHYTHM_CLASS = np.digitize(np.arange(-128, 128), [-28.5, -12.5, -3.5, 3.5, 12.5, 28.5]).astype(np.int8) - 3
-"""Even, about 3:2, 2:1 or 3:1, and wider, either way. The edges lie between the usual ratios, so loose timing seldom
-crosses one."""
+"""The class, from -3 to 3, of each stored rhythm. Index it with the rhythm plus 128.
+
+0 is even, 1 about 3:2, 2 is 2:1 or 3:1, and 3 is wider. Negative classes are the same ratios the other way. The edges
+lie between the usual ratios, so loose timing seldom crosses one.
+"""
 BLOCK = 1 << 16
-"""Each block of this many windows has lists of its own, so that an entry takes two bytes."""
+"""Each block of this many windows has posting lists of its own, so that a window's number in a list takes two bytes."""
 
 
 class Postings(NamedTuple):
@@ -74,12 +81,13 @@ def _key(hashed: int, block: int) -> int:
 
 @inline
 def _reach(kind: int) -> int:
-    """How many notes must come before a pattern's last."""
+    """How many notes a pattern of this kind needs before its last one."""
     return max(KINDS[kind].intervals, KINDS[kind].rhythms + 1)
 
 
 @kernel
 def _entries(start: Int64s, notes: Int8s, entries: Int64s) -> int:
+    """Write ``key * BLOCK + window`` for every pattern of every window. Returns how many were written."""
     count = 0
     for window in range(len(start) - 1):
         for kind in range(len(KINDS)):
@@ -91,7 +99,10 @@ def _entries(start: Int64s, notes: Int8s, entries: Int64s) -> int:
 
 @kernel
 def _lists(entries: Int64s, keys: Int32s, start: Int32s, windows: UInt16s) -> tuple[int, int]:
-    """Split sorted entries into lists. `windows` may lie over `entries`, as it is written behind their reading."""
+    """Split sorted entries into posting lists, dropping repeats. Returns the number of lists, and their total length.
+
+    `windows` may share memory with `entries`, since no value is overwritten before it has been read.
+    """
     lists, length, last = 0, 0, -1
     for entry in entries:
         if entry // BLOCK != last // BLOCK:
@@ -103,7 +114,12 @@ def _lists(entries: Int64s, keys: Int32s, start: Int32s, windows: UInt16s) -> tu
 
 
 def seeds(notes: Int8s, first: int, stop: int, bits: Float32s) -> tuple[Int64s, Float32s]:
-    """The hashes of a query window's patterns and their bits, the rarest first. The sure kind's bits are infinite."""
+    """A query's seeds: the hashes of its window's different patterns, and the bits of each, the rarest first.
+
+    A pattern's bits are the sum of those of its intervals and rhythms, from `bits`, of shape (2, notes). A pattern of
+    the kind `SURE` with enough pitches gets infinity instead. That puts it first, exempts it from the budget of `vote`,
+    and makes every window that holds it a candidate.
+    """
     hashes, weights = _seeds(notes, first, stop, bits)
     order = np.argsort(-weights, kind="stable")
     order = order[np.sort(np.unique(hashes[order], return_index=True)[1])]
@@ -141,9 +157,10 @@ def _varied(notes: Int8s, first: int, stop: int) -> bool:
 def vote(
     hashes: Int64s, weights: Float32s, keys: Int32s, start: Int32s, windows: UInt16s, budget: int, votes: Float32s
 ) -> None:
-    """Add each seed's weight to the windows that hold it, until `budget` entries of the lists have been read.
+    """Add each seed's weight to the `votes` of the windows that hold it, until `budget` windows have been read.
 
-    Seeds are taken by their rarity and not by the length of their lists, so many copies of a song cannot hide it.
+    `keys`, `start` and `windows` are the `Postings`. Seeds are taken in the order given, the rarest first. Taking the
+    shortest lists first would be cheaper, but would miss a song of which the catalog has many copies.
     """
     for first in range(0, len(votes) if len(keys) else 0, BLOCK):
         own, places = votes[first : first + BLOCK], _find(hashes, first // BLOCK, keys)
@@ -159,7 +176,7 @@ def vote(
 
 @inline
 def _find(hashes: Int64s, block: int, keys: Int32s) -> Int64s:
-    """Each seed's place among the keys, or -1. The binary searches go in step, so that their cache misses overlap."""
+    """Each seed's index among the keys, or -1. The binary searches go in step, so that their cache misses overlap."""
     places, wanted, span = np.zeros(len(hashes), np.int64), np.empty(len(hashes), np.int64), len(keys)
     for seed in range(len(hashes)):
         wanted[seed] = _key(hashes[seed], block)

@@ -11,12 +11,12 @@ from screening.similarity.encoding.contours import Contours
 from screening.similarity.encoding.rarity import Rarity, surprisal
 
 COMMON_BITS = 3.0
-"""A seed with no more bits than this says nothing."""
+"""A seed with no more bits than this is so common that it gets only a token vote."""
 
 
 @dataclass(frozen=True, eq=False)
 class Probe:
-    """Each thing is worked out once, when first asked for."""
+    """One window of a query, with its bits, seeds and codes. Each of those is worked out once, when first needed."""
 
     contours: Contours
     window: int
@@ -24,7 +24,7 @@ class Probe:
 
     @cached_property
     def notes(self) -> Int8s:
-        """In the three rows of `Contours.notes`."""
+        """Shape (3, notes), with the rows of `Contours.notes`."""
         return self.contours.window(self.window)
 
     @cached_property
@@ -39,13 +39,16 @@ class Probe:
 
     @cached_property
     def votes(self) -> tuple[Int64s, Float32s]:
-        """Its seeds and their weights. One rare seed says more than two that are half as rare."""
+        """Its seeds' hashes, and each one's vote: ``max(bits - COMMON_BITS, 0.1) ** 2``.
+
+        The square makes one rare seed count for more than two with half its bits.
+        """
         hashes, bits = self.seeds
         return hashes, np.maximum(bits - COMMON_BITS, 0.1) ** 2
 
     @cached_property
     def codes(self) -> Bytes:
-        """The codes of its segments, the rarest first."""
+        """The codes of the segments that start at each of its notes, the rarest first. Shape (segments, 4 bytes)."""
         first, intervals, rhythms = histograms.cut(np.array(self._bounds), self.contours.notes, stride=1)
         first, bits = first - self._bounds[0], self.bits.sum(axis=0).cumsum()
         held = bits[first + histograms.SEGMENT_NOTES - 1] - bits[first + 1]

@@ -21,19 +21,23 @@ from screening.similarity.model import Listener
 SYMBOLS = 31
 """Intervals from -15 to 15 semitones, or rhythms in quarters of a doubling. Wider ones count as the widest."""
 COUNTS_SHAPE = (2, SYMBOLS, SYMBOLS, SYMBOLS)
-"""Intervals, then rhythms; by the two symbols before, and the symbol."""
+"""The axes are: `OF_PITCH` or `OF_RHYTHM`, the symbol two notes before, the symbol one before, and the symbol."""
 BACK_OFF = 40.0
-"""What follows a context that was seen this often is trusted as much as what was believed before."""
+"""The weight, in notes, of the earlier estimate when counts are laid over it. After two symbols that have been seen
+this often, the counts and the earlier estimate weigh the same."""
 COPY_NOTES = 14
-"""A note is not counted if this many intervals up to it were met before: copies of a song then count once."""
+"""A note is not counted if the run of this many intervals that leads to it has occurred before. So many copies of a
+song count as one."""
 MOST_PITCH_BITS, MOST_RHYTHM_BITS = 7.0, 5.0
 """No note earns more, so that one odd leap or long rest cannot make a match."""
 RUN_NOTES = 2.0
-"""After this many intervals of a scale or an arpeggio, each further one is worth less and less."""
+"""The k-th interval of a scale or an arpeggio earns ``min(RUN_NOTES / k, 1) ** 2`` of its bits."""
 SURE_BITS = 0.3
-"""What the listener still pays for a note deep inside a repeat, since any repeat may end."""
+"""The listener's surprise at a note deep inside a repeat. It is not 0, since any repeat may end. A note that is no more
+surprising than this earns nothing."""
 SIZE_LISTENER = Listener(0.985, 0.88, 0.17)
-"""The listener by which a window's size is defined. Sizes are stored, so it stays when the model is refitted."""
+"""The listener that window sizes are measured with. Catalogs store the sizes, so refitting the model leaves this
+alone."""
 PITCHES, TIMES, INTERVALS = range(3)
 """The three things that a listener follows, as rows. A row's lowest bit is its row of bits: `OF_RHYTHM` for times."""
 GOING_ON, STARTING, UNHEARD = range(3)
@@ -43,7 +47,7 @@ LOG2_MANTISSA = np.log2(1 + np.arange(1024) / 1024).astype(np.float32)
 
 
 class Rarity(NamedTuple):
-    """The two views of a note."""
+    """What a note's bits are worked out from: the catalog's chances, and the listener's habits."""
 
     chances: Float32s
     """In the shape `COUNTS_SHAPE`: the chance of each interval and rhythm after the two before it."""
@@ -51,13 +55,14 @@ class Rarity(NamedTuple):
 
 
 def learned(counts: Int64s | None = None) -> Rarity:
-    """The rarity in a catalog with these counts, on top of the shipped prior; or where there is no catalog."""
+    """The rarity in a catalog with these counts, which are laid over the shipped prior. Without counts, the prior
+    alone."""
     return Rarity(prior() if counts is None else _believed(counts, prior()), model.shipped().listener)
 
 
 @cache
 def prior() -> Float32s:
-    """The shipped chances."""
+    """The chances that ship with melscreen, in the shape `COUNTS_SHAPE`. They were counted from real melodies."""
     with resources.files(__package__).joinpath("prior.npz").open("rb") as file:
         counts = np.load(file)["counts"]
     chances = np.array(1 / SYMBOLS)
@@ -67,11 +72,13 @@ def prior() -> Float32s:
 
 
 def _believed(seen: Integers, before: Floats) -> Float32s:
+    """Counts as chances, smoothed towards an earlier estimate: ``(seen + BACK_OFF * before) / (all seen +
+    BACK_OFF)``."""
     return np.asarray((seen + BACK_OFF * before) / (seen.sum(axis=-1, keepdims=True) + BACK_OFF), np.float32)
 
 
 def count(start: Int64s, notes: Int8s) -> Int32s:
-    """How often each interval and rhythm follows each two, leaving out whatever repeats an earlier line or bar."""
+    """How often each interval and rhythm follows each two, in the shape `COUNTS_SHAPE`. Repeated music counts once."""
     counts = np.zeros(COUNTS_SHAPE, np.int32)
     met = np.zeros(1 << (int(start[-1]).bit_length() + 3), np.bool_)
     _count(start, notes, met, counts)
@@ -102,9 +109,10 @@ def _count(start: Int64s, notes: Int8s, met: Bools, counts: Int32s) -> None:
 
 @kernel
 def surprisal(notes: Int8s, first: int, stop: int, chances: Float32s, listener: Listener) -> Float32s:
-    """The bits of each note of one window, in two rows: pitch and rhythm.
+    """The bits of each note of the window ``first:stop``, in shape (2, notes): `OF_PITCH` and `OF_RHYTHM`.
 
-    They are the mean of the catalog's view and the listener's, but fall to nothing where the listener is sure.
+    They are the mean of the catalog's surprise and the listener's, but fall to 0 for a note that the listener was sure
+    of.
     """
     count, (heard, fresh) = stop - first, hear(notes, first, stop, chances)
     expected, bits = expect_repeats(heard, fresh, listener), np.zeros((2, count), np.float32)
@@ -120,7 +128,11 @@ def surprisal(notes: Int8s, first: int, stop: int, chances: Float32s, listener: 
 
 @kernel
 def hear(notes: Int8s, first: int, stop: int, chances: Float32s) -> tuple[Float32s, Float32s]:
-    """What `expect_repeats` takes: a window's notes, and each one's chances of pitch and of rhythm if it is new."""
+    """The two arrays that `expect_repeats` takes, for the window ``first:stop``.
+
+    `heard` has the rows `PITCHES`, `TIMES` and `INTERVALS`, from the last note back to the first, then infinities as
+    padding. `fresh`, of shape (2, notes), has the catalog's chance of each note's interval and of its rhythm.
+    """
     count = stop - first
     fresh, heard = np.ones((2, count), np.float32), np.full((3, count + 16), np.inf, np.float32)
     a = b = (SYMBOLS // 2, SYMBOLS // 2)
@@ -144,13 +156,14 @@ def _runs_on(before: float, interval: float) -> bool:
 
 @inline
 def _bits(fresh: float, expected: float, most: float) -> float:
+    """A note's bits, from its chance in the catalog's view (`fresh`) and in the listener's (`expected`)."""
     listener = min(-_log2(expected), most)
     return min((min(-_log2(fresh), most) + listener) / 2, max(2.5 * (listener - SURE_BITS), 0))
 
 
 @inline
 def _log2(chance: float) -> float:
-    """To a thousandth, from the float's own bits: quicker than the library's, and the same on every machine."""
+    """log2 to a thousandth, from the float's exponent and a table. It is quick, and the same on every machine."""
     stored = np.float32(chance).view(np.int32)
     return float((stored >> 23) - 127 + LOG2_MANTISSA[stored >> 13 & 1023])
 
@@ -168,10 +181,11 @@ def information(start: Int64s, notes: Int8s, chances: Float32s, listener: Listen
 
 @kernel
 def expect_repeats(heard: Float32s, fresh: Float32s, listener: Listener) -> Float32s:
-    """Each note's chance if the piece is either fresh or repeating what it had some notes ago: a forward algorithm.
+    """The listener's chance of each note, in shape (3, notes): as one of `PITCHES`, of `TIMES` and of `INTERVALS`.
 
-    The rows of `heard` are pitches, times and intervals, each backwards and padded with infinity. `belief` holds each
-    row's chance of each lag. The rows take turns, so that one's sum is ready by its next note.
+    This is the forward algorithm of a hidden Markov model. At each note the piece is either new, or repeats what it had
+    some number of notes ago: the lag. `belief` holds each row's chance of each lag. The three rows are worked on in
+    turn, so that the processor need not wait for one row's sum. See `hear` for the arguments.
     """
     count, row = fresh.shape[1], heard.shape[1]
     belief, chance, state = np.zeros(3 * row, np.float32), np.ones((3, count), np.float32), np.zeros((3, 3), np.float32)

@@ -1,4 +1,4 @@
-"""The windows of works' lines, and whose they are."""
+"""The windows of some works' lines, with the work and the line that each belongs to."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,8 @@ from screening.similarity.encoding.contours import Contours, contours
 from screening.works import Batch, flatten
 
 EXTRA_LINE_BITS = 3.0
-"""What a line besides the likeliest melody pays: a work has up to three, and accompaniments resemble each other."""
+"""The bits taken off the score of any line but a work's likeliest melody. A work has up to three such lines, and
+accompaniments resemble each other."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,11 +22,12 @@ class Windows:
 
     contours: Contours
     work: Int32s
-    """The row of each window's work."""
+    """For each window, its work's row in the batch or shard."""
     line: Int8s
     """Which of its work's lines it was cut from."""
     handicap: Float32s
-    """The bits that it pays for being one of several."""
+    """The bits that are taken off its scores, because a work with several lines or windows has several chances to
+    match."""
 
     @classmethod
     def of(cls, batch: Batch) -> Self:
@@ -46,7 +48,10 @@ class Windows:
 
 
 def _handicaps(lines: Contours, first_line: Int64s) -> Float32s:
-    """The bits that each window pays for being one of several tries that its work gets."""
+    """Each window's `Windows.handicap`: that of its line, plus log2 of the number of windows in the line.
+
+    A work's first line has ``log2(1 + other lines / 2 ** EXTRA_LINE_BITS)``, and each other line `EXTRA_LINE_BITS`.
+    """
     counts = np.diff(first_line)
     extra = np.arange(first_line[-1]) != np.repeat(first_line[:-1], counts)
     of_line = np.where(extra, EXTRA_LINE_BITS, np.repeat(np.log2(1 + (counts - 1) * 2**-EXTRA_LINE_BITS), counts))

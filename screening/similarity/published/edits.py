@@ -28,7 +28,7 @@ DURATION, WEIGHT, GAP, PITCH_SCORES = range(4)
 
 
 class Symbols(NamedTuple):
-    """Notes as an alignment sees them: int8 pitch symbols, and the rest float32."""
+    """Notes as an alignment sees them. Pitches and durations are spelled as `representations` says."""
 
     pitch: Int8s
     duration: Float32s
@@ -42,7 +42,7 @@ class Symbols(NamedTuple):
 
 
 class Strings(NamedTuple):
-    """Stretches of an array of symbols, which may overlap: int64 starts and sizes."""
+    """Stretches of an array of symbols, which may overlap: the index at which each starts, and its length."""
 
     first: Int64s
     size: Int64s
@@ -55,7 +55,7 @@ class Scoring(NamedTuple):
     """A pair of notes scores ``(table[pitches] - duration_weight * |difference in duration|) * both weights``."""
 
     table: Float32s
-    """float32, 256 by 256, indexed by the symbols' bytes."""
+    """Shape (256, 256): the score of each two pitch symbols, indexed by their bytes."""
     duration_weight: np.float32
     local: bool
 
@@ -179,7 +179,10 @@ def trace(query: Symbols, work: Symbols, scoring: Scoring) -> tuple[Int64s, floa
 
 @kernel
 def _fill(query: Symbols, work: Symbols, scoring: Scoring, row: Float32s, moves: Bytes) -> tuple[float, int, int]:
-    """Carry a table's row down past the query's notes, noting each move. Gives the score and cell where a path ends."""
+    """Advance `row` through the table, one query note at a time, and write each cell's move into `moves`.
+
+    Returns the score and the cell at which the best path ends.
+    """
     floor = np.float32(0) if scoring.local else NEVER
     end = (NEVER, 0, 0)
     for i in range(len(query.pitch)):

@@ -12,7 +12,7 @@ from screening.similarity.method import Match, Method, Pairing, Question, Works
 from screening.similarity.side import Side
 
 Scorer = Callable[[Notes, Int64s, int], Float64s]
-"""``scorer(query, rows, keep)`` gives the float64 scores of one query line against the lines at ``rows``.
+"""``scorer(query, rows, keep)`` gives the scores of one query line against the lines at ``rows``.
 
 Higher is more alike. A line that is provably below the ``keep`` best, ties included, may get minus infinity.
 """
@@ -41,7 +41,11 @@ def lines_of(query: Side, work: Side, pairing: Pairing) -> tuple[Notes, Notes]:
 
 
 class _LineQuestion(Question):
-    """One line of a query. A work's line is named by its first window, and its score is its own ceiling."""
+    """One line of a query.
+
+    A work's line is scored whole, and its first window stands for it. There is no cheaper bound than the score, so
+    `ceilings` already works the scores out, and `scores` hands them back.
+    """
 
     def __init__(self, method: LineMethod, query: Side, line: int) -> None:
         self.method, self.line, self.notes = method, line, query.notes.line(line)

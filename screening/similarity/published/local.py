@@ -76,10 +76,9 @@ class Align(LineMethod):
         return [Match(with_first_notes(pairs) if self.pitch in spelled.INTERVALS else pairs, score)]
 
     def _normalised(self, scores: Float64s, ours: Int64s, theirs: Int64s) -> Float64s:
-        """Allow for the strings' sizes. A string's size is also its score against itself."""
-        if (
-            self.normalise == "chance"
-        ):  # The best score of unrelated strings grows with the logarithm of the table's size.
+        """Allow for the strings' lengths. A string's length is also its score against itself."""
+        # The best score of unrelated strings grows with the logarithm of the table's size.
+        if self.normalise == "chance":
             return np.asarray(scores - np.log(ours * theirs))
         divisors = {"none": 1, "shorter": np.minimum(ours, theirs), "mean": np.sqrt(ours * theirs)}
         return np.asarray(scores / divisors[self.normalise])

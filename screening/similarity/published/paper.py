@@ -27,11 +27,11 @@ from screening.similarity.side import Side
 EDGES_AT_ONCE = 1 << 20
 """How many distances are computed together: few enough to stay in the cache."""
 SEGMENTS_AT_ONCE = 2048
-"""But enough of the catalog to repay setting up a very long query."""
+"""The fewest of the catalog's segments in such a batch, so that setting up a very long query pays off."""
 MOST_EDGES = 1 << 27
 """The largest graph of one pair: a gigabyte of weights. Two lines of 50,000 notes fit under the default settings."""
 SLACK = 1 + 1e-9
-"""Keeps a bound above the total that it bounds when the two are rounded differently."""
+"""Bounds are multiplied by this, so that rounding cannot bring one below the total that it bounds."""
 ALIKE = 0.25
 """Matched segments are shown as alike if their distance is at most this share of replacing one by the other."""
 
@@ -125,7 +125,7 @@ class Paper(LineMethod):
         return [Match(with_first_notes(notes) if self.pitch in spelled.INTERVALS else notes, score)] * bool(len(notes))
 
     def _best_totals(self, ours: Segmented, catalog: Segmented, rows: Int64s, keep: int) -> Float64s:
-        """Match the lines in the order of their bounds, until no bound reaches the `keep` best totals."""
+        """Each line's total, or minus infinity if its bound shows that it is not among the `keep` best."""
         bounds = np.full(len(rows), np.inf)
         if keep < len(rows):
             at_once = max(EDGES_AT_ONCE // len(ours.segments.first), SEGMENTS_AT_ONCE)
@@ -140,7 +140,8 @@ class Paper(LineMethod):
         return totals
 
     def _bounds(self, ours: Segmented, theirs: Segmented) -> Float64s:
-        """No matching beats giving each segment of either side its heaviest edge."""
+        """An upper bound on each line's total: what its segments, or the query's, weigh if each takes its heaviest
+        edge."""
         distances, first = self._distances(ours, theirs), theirs.start[:-1]
         bounds = np.add.reduceat(self._weigh(distances.min(axis=0)), first)
         if len(distances) <= 2 * np.diff(theirs.start).max():  # The much longer side's bound is seldom the lower one.
@@ -154,7 +155,7 @@ class Paper(LineMethod):
     def _matched(self, distances: Distances) -> tuple[Int64s, Int64s]:
         """The rows, rising, and the columns of a maximum-weight matching."""
         if len(distances) > distances.shape[1]:  # Turning the distances saves the solver a copy of the larger weights.
-            columns, rows = self._matched(np.asarray(distances.T, order="C"))
+            columns, rows = self._matched(distances.T.copy())
             return np.sort(rows), columns[np.argsort(rows)]
         return np.arange(len(distances)), best_assignment(self._weigh(distances))
 

@@ -1,4 +1,4 @@
-"""Edit distances between segments in plain NumPy. `verify` sets these against the kernels, so they call none."""
+"""Edit distances between segments in plain NumPy. `verify` checks the kernels against these, so this calls none."""
 
 import numpy as np
 

@@ -37,7 +37,7 @@ def interval_class(semitones: Integers) -> Integers:
 
 
 def pitch_symbols(pitch: Int16s, start: Int64s, spelling: Pitch) -> Int8s:
-    """One int8 symbol for each note of lines laid end to end. A line's first interval is 0."""
+    """One symbol for each note of lines laid end to end. A line's first interval is 0."""
     interval = pitch - previous(pitch, start)
     spellings: dict[Pitch, Callable[[], Integers]] = {
         "relative": lambda: interval,

@@ -14,14 +14,17 @@ LONGEST = 63
 
 
 def cut(start: Int64s, length: int, step: int) -> tuple[Int64s, Strings]:
-    """Where each line's segments start among all of them, and the segments. Those at a line's end are short."""
+    """Cut lines into segments of `length` notes, one every `step` notes. Those at a line's end are shorter.
+
+    Returns the index of each line's first segment, followed by the number of all; and the segments.
+    """
     counts = -(-np.diff(start) // step)
     first = np.repeat(start[:-1], counts) + step * ranges(np.zeros_like(counts), counts)
     return offsets(counts), Strings(first, np.minimum(length, np.repeat(start[1:], counts) - first))
 
 
 def whole_distances(query: Int8s, ours: Strings, work: Int8s, theirs: Strings, *, unit: bool) -> Int8s:
-    """The int8 edit distances between the query's segments (rows) and the work's (columns), of int8 symbols.
+    """The edit distances between the query's segments (rows) and the work's (columns), given their pitch symbols.
 
     An insertion or deletion costs 1. A substitution costs the symbols' difference, or 1 if `unit`.
     """
@@ -46,10 +49,13 @@ def _distances(
     row: Int8s,
     distances: Int8s,
 ) -> None:
-    """Fill tables of what pairing notes saves over deleting one segment and inserting the other.
+    """Fill `distances`, for one query segment against 64 of the work's at a time.
 
-    A pair saves 0, 1 or 2 however wide its intervals, gaps need no arithmetic, and blanks after a short segment change
-    nothing. So a cell takes one sum and two maxima, and two rows are filled for each time that one is stored.
+    Deleting one segment and inserting the other costs the sum of their lengths. Pairing two notes instead saves 2 less
+    the cost of the substitution, or else nothing. So ``distance = both lengths - the greatest saving``.
+
+    Working with savings is quicker: gaps need no arithmetic, blanks after a short segment change nothing, and a cell
+    takes one sum and two maxima. Two rows of the table are filled for each one that is stored.
     """
     span = len(row)
     for block in range(0, len(theirs.first), LANES):

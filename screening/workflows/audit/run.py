@@ -77,7 +77,8 @@ class _Run:
     tallies: list[Tally] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     closest: list[tuple[float, int, Work]] = field(default_factory=list)
-    """A heap of the most significant flagged pieces, with their evalues and their places in the stream negated."""
+    """A heap of the most significant flagged pieces, as (-evalue, -position, piece), so that the weakest is dropped
+    first."""
     places: Iterator[int] = field(default_factory=itertools.count)
 
     def rows(self, listing: Listing) -> Iterator[dict[str, Any]]:

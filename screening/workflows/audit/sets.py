@@ -37,7 +37,8 @@ class Tally:
     verdicts: Counter[str] = field(default_factory=Counter)
     skipped: int = 0
     unopened: str = ""
-    """A skipped input that may hold any number of pieces, such as an archive or a damaged table."""
+    """The name of a skipped input that may hold any number of pieces, such as an archive or a damaged table; or
+    empty."""
     sources: Counter[tuple[str, str]] = field(default_factory=Counter)
     """For each work's id and title, the flagged pieces whose closest work it is."""
 
@@ -74,7 +75,8 @@ class Tally:
         return self.sources.most_common(MOST_COPIED)
 
     def failure(self, max_flag_rate: float | None) -> str:
-        """Why it stops a release, or nothing. What could not be judged may be a copy, so it counts as one."""
+        """Why the set fails the gate, or empty if it passes. What could not be judged may be a copy, so it counts as
+        one."""
         if max_flag_rate is None or self.baseline:
             return ""
         if self.rate is None:

@@ -15,7 +15,8 @@ from screening.search.settings import FLAG_EVALUE, Settings
 TOP = 50
 """The most links from one work."""
 MAX_CHANCE = 1e-7
-"""The evalue for each work of the catalog. A small catalog thus asks as much of a pair as one of 100,000 does."""
+"""The highest chance, the evalue over the number of works, at which a pair is linked. A limit on the chance asks as
+much of a pair in a small catalog as an evalue of 0.01 does among 100,000 works."""
 MIN_SHARES = (0.2, 0.4)
 """The least that passages must cover of the less and of the more covered work. A version may be a chorus alone.
 
