@@ -120,8 +120,10 @@ class SegmentIndex:
     """Finds the windows whose segments have nearly the same histograms as a query's."""
 
     def __init__(self, content: Bytes, first_row: Int64s) -> None:
-        """`content` is the bytes of the FAISS file, which are not copied. `first_row` has each window's first table
-        row."""
+        """`content` is the bytes of the FAISS file, which are not copied.
+
+        `first_row` has each window's first table row.
+        """
         import faiss
 
         self._content, self._first_row = content, first_row

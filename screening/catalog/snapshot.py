@@ -53,8 +53,7 @@ class Snapshot:
         self.close()
 
     def locate(self, ids: pa.Array | pa.ChunkedArray) -> list[tuple[Shard, Int64s, Int32s]]:
-        """For each shard that has some of these ids: the shard, the rows that hold them, and each one's index in
-        `ids`."""
+        """Each shard that has some of these ids, with the rows that hold them and each one's index in `ids`."""
         import pyarrow.compute as pc
 
         if not len(ids) or not self.shards:

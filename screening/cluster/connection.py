@@ -118,7 +118,6 @@ class Connection:
 
 
 def _guarded(task: bytes | None) -> Callable[[], tuple[str, Any]]:
-    """A call of `guard.run` that pickles as text, bytes and built-in functions alone, so that any worker can load
-    it."""
+    """A call of `guard.run` made of text, bytes and built-in functions alone, so that any worker can load it."""
     names = {"source": GUARD, "wanted": guard.versions(), "task": task}
     return partial(eval, "exec(source, own := {}) or own['run'](wanted, task)", names)

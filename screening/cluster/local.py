@@ -18,8 +18,10 @@ if TYPE_CHECKING:
 
 
 class LocalCluster:
-    """A scheduler and workers on this machine. The host starts at once, so that it imports Dask while the client
-    does."""
+    """A scheduler and workers on this machine.
+
+    The host starts at once, so that it imports Dask while the client does.
+    """
 
     def __init__(self) -> None:
         # Dask imports from its scratch folder, which by default lies where any user may have made it first.

@@ -164,8 +164,10 @@ def _chord_mask(symbol: str) -> int | None:
 
 
 def _number(bars: list[Bar]) -> None:
-    """Number the bars. A pickup is bar 0, two halves of a bar share a number, and a rest of several bars counts
-    each."""
+    """Number the bars.
+
+    A pickup is bar 0, two halves of a bar share a number, and a rest of several bars counts each.
+    """
     number, room = int(not (len(bars) > 1 and bars[0].length < bars[0].metre)), 0.0
     for row, bar in enumerate(bars):
         completes = row > 1 and abs(bar.length - room) < 1e-6
@@ -176,8 +178,10 @@ def _number(bars: list[Bar]) -> None:
 
 
 def _order(bars: list[Bar], sections: dict[int, str], form: str) -> Iterator[Bar]:
-    """The bars in playing order. A header such as ``P:ABA`` is followed if its letters are exactly the tune's
-    sections."""
+    """The bars in playing order.
+
+    A header such as ``P:ABA`` is followed if its letters are exactly the tune's sections.
+    """
     labelled: dict[str, list[Bar]] = {}
     label = ""
     for row, bar in enumerate(bars):

@@ -158,8 +158,10 @@ def _ranked(contenders: Sequence[Contender | None]) -> list[Contender]:
 
 
 def _lead(rivals: Sequence[Contender]) -> Contender:
-    """The best line. If loudness, lyrics and names say nothing, the highest of the close rivals leads, by
-    convention."""
+    """The best line.
+
+    If loudness, lyrics and names say nothing, the highest of the close rivals leads, by convention.
+    """
     clues = ("is played loudly", *HINT_WEIGHTS)
     if len({tuple(round(rival.traits[name], 3) for name in clues) for rival in rivals}) > 1:
         return rivals[0]
@@ -217,8 +219,10 @@ def _turns(lead: Part, other: Part) -> tuple[Bools, Bools]:
 
 
 def _is_tune(rival: Contender) -> bool:
-    """Whether it is a tune. Broken chords, pedal notes and simple basses are not: they have few steps or few
-    pitches."""
+    """Whether it is a tune.
+
+    Broken chords, pedal notes and simple basses are not: they have few steps or few pitches.
+    """
     pitch = rival.line.pitch
     return bool(
         rival.shape >= TUNE_SHAPE

@@ -56,8 +56,10 @@ def _entry(path: Path, line: int, cells: dict[str, str], parsers: dict[str, Call
 
 
 def match_entries(entries: Sequence[Entry], files: Sequence[Found]) -> tuple[dict[Path, Entry], list[Entry]]:
-    """Each file's row, and the rows that match no file. A file whose rows are ambiguous or disagree gets a faulty
-    row."""
+    """Each file's row, and the rows that match no file.
+
+    A file whose rows are ambiguous or disagree gets a faulty row.
+    """
     named = list(zip(entries, files_named(entries, files), strict=True))
     return one_row_each(named), [entry for entry, paths in named if not paths]
 

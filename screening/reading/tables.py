@@ -209,8 +209,10 @@ def _note_faults(table: pa.Table) -> dict[int, str]:
 
 
 def _chord_faults(table: pa.Table) -> dict[int, str]:
-    """The rows that hold chords. A row is searched as one line, so a copy that is spread over chords would be
-    missed."""
+    """The rows that hold chords.
+
+    A row is searched as one line, so a copy that is spread over chords would be missed.
+    """
     start, onset = offsets(_lengths(table["onset"])), _values(table["onset"])
     together = 1 + np.flatnonzero(onset[1:] < onset[:-1] + TOGETHER_QUARTERS)
     row = np.searchsorted(start, together, side="right") - 1

@@ -100,8 +100,10 @@ def advantages(own: Traits, rival: Traits) -> list[str]:
 
 
 def figures(values: Int64s, length: int) -> Int64s:
-    """One number for each run of `length` consecutive values, which are small integers. Equal runs get equal
-    numbers."""
+    """One number for each run of `length` consecutive values, which are small integers.
+
+    Equal runs get equal numbers.
+    """
     return np.convolve(values, 256 ** np.arange(length), "valid") if len(values) >= length else values[:0]
 
 

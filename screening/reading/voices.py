@@ -78,8 +78,10 @@ def weigh(features: Features, weights: dict[str, float]) -> Float64s:
 
 
 def _neighbours(part: Part, steps: Int64s) -> tuple[Int64s, Bools]:
-    """The indexes that lie `steps` away from each note, and whether each is within the part. Both are (notes,
-    steps)."""
+    """The indexes that lie `steps` away from each note, and whether each is within the part.
+
+    Both are (notes, steps).
+    """
     rows = np.arange(len(part))[:, None] + steps
     return rows.clip(0, len(part) - 1), (rows >= 0) & (rows < len(part))
 
@@ -113,8 +115,10 @@ def note_features(part: Part) -> Features:
 
 
 def can_link(part: Part) -> Bools:
-    """Shape (notes, `NEAR_NOTES`): whether each note can follow each of those before it in a voice, the nearest
-    first."""
+    """Whether each note can follow each earlier one in a voice.
+
+    The shape is (notes, `NEAR_NOTES`), with the nearest earlier note first.
+    """
     other, exists = _earlier(part)
     return np.asarray(exists & (part.onset[:, None] - part.onset[other] > CHORD_QUARTERS))
 

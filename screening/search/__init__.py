@@ -1,1 +1,1 @@
-"""Screening queries against a catalog: prefilter, exact stage and significance."""
+"""From queries to hits: the prefilter, ranking and evidence. Start at `engine`."""

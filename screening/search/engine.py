@@ -60,8 +60,10 @@ def screen(
 
 
 def screen_pairs(snapshot: Snapshot, pairs: Sequence[tuple[Work, Work]], settings: Settings) -> list[Screened]:
-    """Score given pairs as a search would. Returns each query with its hits, none of which is left out, however
-    weak."""
+    """Score given pairs as a search would.
+
+    Returns each query with its hits, none of which is left out, however weak.
+    """
     if not pairs:
         return []
     scope, decisions = Scope.of(snapshot, settings), load_decisions(snapshot)

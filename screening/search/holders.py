@@ -91,8 +91,7 @@ class Wanted:
 
     @cached_property
     def _needed(self) -> tuple[int, int]:
-        """A candidate needs more than the first number of the passage's patterns, or the second number of the
-        core's."""
+        """How many of the passage's patterns a candidate must exceed, or else how many of the core's it must have."""
         own = int(np.count_nonzero(self.weights == 1))
         return own // 3, max(len(self.weights) - own, 1)
 
@@ -166,5 +165,5 @@ def _core_seeds(core: Int8s) -> Int64s:
     counting = np.repeat(np.array([[1], [1 / 8]], np.float32), core.shape[1], axis=1)
     hashes, bits = patterns.seeds(core, 0, core.shape[1], counting)
     if core.shape[1] >= ANY_RHYTHM_NOTES:
-        hashes = hashes[(bits == np.floor(bits)) & (bits < patterns.KINDS[patterns.SURE].intervals)]
+        hashes = hashes[(bits == np.floor(bits)) & (bits < patterns.KINDS[patterns.SURE][patterns.INTERVALS])]
     return hashes[:: len(hashes) // (CORE_SEEDS + 1) + 1]

@@ -35,8 +35,10 @@ class Leaders:
 
     @property
     def spare(self) -> int:
-        """Extra places for the query itself, which is not its own hit. It may be in the catalog, and among the new
-        works."""
+        """Extra places for the query itself, which is not its own hit.
+
+        It may be in the catalog, and among the new works.
+        """
         return len(set(self.scope.works))
 
     @property
@@ -51,8 +53,10 @@ class Leaders:
         return float(max(least, min(self._score_at(self.places), self.scope.flagged_score[shard])))
 
     def admit(self, found: Pairings) -> None:
-        """Add pairings, and drop the works that no longer lead. A work keeps its best pairing, the earliest if several
-        tie."""
+        """Add pairings, and drop the works that no longer lead.
+
+        A work keeps its best pairing, the earliest if several tie.
+        """
         found = np.concatenate((self.found, found))
         found = found[np.lexsort((found["work_window"], found["query_window"], -found["score"]))]
         self.found = found[np.sort(np.unique(found["shard"].astype(np.int64) << 32 | found["work"], True)[1])]
@@ -94,8 +98,10 @@ class _Search:
     leaders: Leaders
 
     def run(self) -> None:
-        """Score the candidates. Many flagged works may have crowded others out, so in that case widen the search and go
-        on."""
+        """Score the candidates.
+
+        Many flagged works may have crowded others out, so in that case widen the search and go on.
+        """
         tried = self._candidates(0)
         crowd = flagged = self._score(tried)
         while flagged >= prefilter.CROWD and self.shard < self.scope.registered:

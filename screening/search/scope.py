@@ -54,8 +54,10 @@ class Scope:
         return np.maximum(self.listed_score, self._least_scores(self.settings.flag_evalue, np.inf))
 
     def share(self, shard: int) -> float:
-        """A shard's share of the catalog's notes. Searching new works too does not lower the shares of the catalog's
-        shards."""
+        """A shard's share of the catalog's notes.
+
+        Searching new works too does not lower the shares of the catalog's shards.
+        """
         return self.shards[shard].notes / sum(
             other.notes for other, works in zip(self.shards, self.works, strict=True) if works <= self.works[shard]
         )

@@ -1,1 +1,1 @@
-"""Representations, costs, kernels, matching, alignment and rarity: arrays in, arrays out."""
+"""How alike two lines are. Start at `method`, the protocol that the default and the published methods follow."""

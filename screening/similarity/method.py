@@ -81,8 +81,7 @@ class Graph:
 
 
 class Question(ABC):
-    """The stretch of a query that a method scores at a time: one window for the default method, a line for the
-    others."""
+    """The stretch of a query that is scored at a time: a window for the default method, a line for the others."""
 
     line: int
     probes: Sequence[Probe]

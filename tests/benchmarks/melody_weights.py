@@ -12,7 +12,7 @@ from screening.reading.top_line import CHORD_QUARTERS, top_line
 from tests.benchmarks.arrangements import note_f1, true_melodies
 
 FOLDS = 4
-TRAITS = [*tunefulness.SHAPE_WEIGHTS, *tunefulness.PLACE_WEIGHTS]
+TRAITS = [*tunefulness.SHAPE_WEIGHTS, *tunefulness.ROLE_WEIGHTS]
 
 
 def cross_validate(cases, fit, f1):

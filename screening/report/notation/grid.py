@@ -91,8 +91,7 @@ def _with_context(line: Line, timeline: Timeline, notes: range) -> range:
 
 
 def _bars_touched(timeline: Timeline, onset: Float64s, duration: Float64s) -> tuple[Int64s, Float64s, Int64s]:
-    """The bars in which notes may sound: their numbers, their edges in quarter notes, and how many bars each stands
-    for.
+    """The numbers of the bars in which notes may sound, their edges in quarter notes, and their `stands_for`.
 
     Each silence between them is given as one bar, however long it is.
     """

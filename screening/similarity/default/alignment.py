@@ -90,8 +90,10 @@ def _loose_time(apart: Any, same: Any, near: Any, far: Any) -> Any:
 def _loose_steps(
     query: Float32s, i: int, work: Float32s, j: int, in_key: Any, tempo: float, w: Weights
 ) -> tuple[Any, ...]:
-    """What each of the `STEPS` earns in the loose alignment. `in_key` marks the work's notes of the same pitch
-    class."""
+    """What each of the `STEPS` earns in the loose alignment.
+
+    `in_key` marks the work's notes of the same pitch class.
+    """
     p = _row(work, LOOSE_PITCH_BITS, j) + query[LOOSE_PITCH_BITS, i]
     r = _row(work, LOOSE_RHYTHM_BITS, j) + query[LOOSE_RHYTHM_BITS, i]
     new = _row(work, NOVELTY, j) + query[NOVELTY, i]

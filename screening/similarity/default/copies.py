@@ -64,8 +64,7 @@ def verbatim_runs(query: Steps, work: Steps) -> list[Int64s]:
 
 @kernel
 def longest_runs(query: Float32s, work: Float32s) -> tuple[Int32s, Int64s]:
-    """For each query note, the length of the longest verbatim run that ends on it, and that run's last note in the
-    work.
+    """For each query note, the length of the longest verbatim run that ends on it, and where it ends in the work.
 
     Of equally long runs, the one whose lag is nearest to that of the run before is taken.
     """

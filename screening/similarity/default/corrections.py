@@ -86,8 +86,7 @@ class _Passages:
         return np.split(pairs, [after for before, after in pairwise(steady) if shifts[before] != shifts[after]])
 
     def offer_copy(self, pairs: Int64s) -> None:
-        """Add a close copy, unless a longer passage already shows as much, or it has few bits and overlaps no
-        passage."""
+        """Add a close copy, unless a longer passage shows as much, or it has few bits and overlaps no passage."""
         copy = self._draft(pairs)
         rivals = [draft for draft in self.drafts if draft.overlaps(copy)]
         shown = any(len(p.same) > len(copy.same) + GAP_NOTES and p.same_within(copy) >= len(copy.same) for p in rivals)
@@ -119,8 +118,7 @@ class _Passages:
             self.linked[draft.same] = True
 
     def settle_overlaps(self) -> None:
-        """Where two neighbouring passages use the same notes of the work, and only one has them exactly, trim the
-        other."""
+        """Where two neighbours use the same notes of the work, and only one has them exactly, trim the other."""
         for place in range(len(self.drafts) - 1):
             a, b = self.drafts[place : place + 2]
             if _near(a, b) and a.pairs[0, 1] < b.pairs[0, 1] <= a.pairs[-1, 1] < b.pairs[-1, 1]:
@@ -151,8 +149,10 @@ class _Passages:
         return replace(rest, score=draft.score * draft.same_within(rest) / len(draft.same))
 
     def _lay(self, new: _Draft) -> None:
-        """Add a draft. Those that overlap it lose its query notes, and any nearby pairs that reuse its ends in the
-        work."""
+        """Add a draft.
+
+        Those that overlap it lose its query notes, and any nearby pairs that reuse its ends in the work.
+        """
         drafts, (work_first, work_last) = [new], new.pairs[[0, -1], 1]
         for draft in self.drafts:
             if not draft.overlaps(new):

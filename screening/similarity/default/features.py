@@ -34,8 +34,7 @@ SUM_OF_TWO = np.log2(1 + 2 ** -(np.arange(-128, 128) / DOUBLING))
 
 @kernel
 def describe(notes: Int8s, first: int, bits: Float32s) -> Float32s:
-    """The features of the window that starts at `first` and has these bits, in shape (13, notes + `LANES` of
-    padding)."""
+    """The features of the window that starts at `first` and has these bits, in shape (13, notes + `LANES`)."""
     return _features(notes, first, notes[PITCH_ROW, first], bits)
 
 

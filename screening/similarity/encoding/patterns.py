@@ -9,19 +9,15 @@ from screening.kernels.hashing import scramble
 from screening.kernels.jit import inline, kernel
 from screening.similarity.encoding.rows import OF_PITCH, OF_RHYTHM, PITCH_ROW, RHYTHM_ROW
 
+KINDS = ((4, 3, 1, 1), (5, 0, 1, 1), (3, 2, 2, 1), (2, 4, 2, 2), (11, 0, 1, 5))
+"""The kinds of pattern. They are plain tuples, as named ones make the kernels slower."""
+INTERVALS, RHYTHMS, SEMITONES, STRIDE = range(4)
+"""The fields of a kind.
 
-class Kind(NamedTuple):
-    """A kind of pattern: so many intervals and rhythms, all ending at one note."""
-
-    intervals: int
-    rhythms: int
-    semitones: int
-    """Intervals are rounded up to a multiple of this: 1 is exact, and finds copies; 2 is rough, and finds variants."""
-    stride: int
-    """The catalog lists the pattern that ends on every note, if this is 1, or on every so many notes."""
-
-
-KINDS = (Kind(4, 3, 1, 1), Kind(5, 0, 1, 1), Kind(3, 2, 2, 1), Kind(2, 4, 2, 2), Kind(11, 0, 1, 5))
+- `INTERVALS`, `RHYTHMS`: how many of each a pattern has. All end at the same note.
+- `SEMITONES`: intervals are rounded up to a multiple of this. 1 is exact, for copies; 2 is rough, for variants.
+- `STRIDE`: the catalog lists one pattern for every so many notes.
+"""
 SURE = len(KINDS) - 1
 """The long kind, which guarantees that a verbatim passage of 16 notes is found.
 
@@ -50,7 +46,7 @@ class Postings(NamedTuple):
 
 def postings(start: Int64s, notes: Int8s) -> Postings:
     """List every window under each of its patterns, once."""
-    entries = np.empty(sum(int(start[-1]) // kind.stride + len(start) for kind in KINDS), np.int64)
+    entries = np.empty(sum(int(start[-1]) // kind[STRIDE] + len(start) for kind in KINDS), np.int64)
     entries = entries[: _entries(start, notes, entries)]
     entries.sort()
     keys, first, windows = (
@@ -82,7 +78,7 @@ def _key(hashed: int, block: int) -> int:
 @inline
 def _reach(kind: int) -> int:
     """How many notes a pattern of this kind needs before its last one."""
-    return max(KINDS[kind].intervals, KINDS[kind].rhythms + 1)
+    return max(KINDS[kind][INTERVALS], KINDS[kind][RHYTHMS] + 1)
 
 
 @kernel
@@ -91,7 +87,7 @@ def _entries(start: Int64s, notes: Int8s, entries: Int64s) -> int:
     count = 0
     for window in range(len(start) - 1):
         for kind in range(len(KINDS)):
-            for at in range(start[window] + _reach(kind), start[window + 1], KINDS[kind].stride):
+            for at in range(start[window] + _reach(kind), start[window + 1], KINDS[kind][STRIDE]):
                 entries[count] = _key(_hash(notes, at, kind), window // BLOCK) * BLOCK + window % BLOCK
                 count += 1
     return count

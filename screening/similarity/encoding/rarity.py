@@ -55,8 +55,10 @@ class Rarity(NamedTuple):
 
 
 def learned(counts: Int64s | None = None) -> Rarity:
-    """The rarity in a catalog with these counts, which are laid over the shipped prior. Without counts, the prior
-    alone."""
+    """The rarity in a catalog with these counts, which are laid over the shipped prior.
+
+    Without counts, the prior alone.
+    """
     return Rarity(prior() if counts is None else _believed(counts, prior()), model.shipped().listener)
 
 
@@ -72,8 +74,7 @@ def prior() -> Float32s:
 
 
 def _believed(seen: Integers, before: Floats) -> Float32s:
-    """Counts as chances, smoothed towards an earlier estimate: ``(seen + BACK_OFF * before) / (all seen +
-    BACK_OFF)``."""
+    """Chances from counts and an earlier estimate: ``(seen + BACK_OFF * before) / (all seen + BACK_OFF)``."""
     return np.asarray((seen + BACK_OFF * before) / (seen.sum(axis=-1, keepdims=True) + BACK_OFF), np.float32)
 
 

@@ -140,8 +140,7 @@ class Paper(LineMethod):
         return totals
 
     def _bounds(self, ours: Segmented, theirs: Segmented) -> Float64s:
-        """An upper bound on each line's total: what its segments, or the query's, weigh if each takes its heaviest
-        edge."""
+        """An upper bound on each line's total: the sum if every segment of one side could take its heaviest edge."""
         distances, first = self._distances(ours, theirs), theirs.start[:-1]
         bounds = np.add.reduceat(self._weigh(distances.min(axis=0)), first)
         if len(distances) <= 2 * np.diff(theirs.start).max():  # The much longer side's bound is seldom the lower one.

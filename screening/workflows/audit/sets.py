@@ -75,8 +75,10 @@ class Tally:
         return self.sources.most_common(MOST_COPIED)
 
     def failure(self, max_flag_rate: float | None) -> str:
-        """Why the set fails the gate, or empty if it passes. What could not be judged may be a copy, so it counts as
-        one."""
+        """Why the set fails the gate, or empty if it passes.
+
+        What could not be judged may be a copy, so it counts as one.
+        """
         if max_flag_rate is None or self.baseline:
             return ""
         if self.rate is None:
