@@ -71,7 +71,10 @@ class Contender:
 
 
 def find_lines(piece: Piece, track: str | None = None, *, alone: bool = True) -> list[Choice]:
-    """At most `MAX_LINES` lines, none of fewer than `MIN_NOTES` notes. A named track's melody is first, or `alone`."""
+    """At most `MAX_LINES` lines, each of at least `MIN_NOTES` notes.
+
+    If a track is named, its melody comes first. With `alone` it is then the only line.
+    """
     if track is not None and not alone:
         named = find_lines(piece, track)
         others = [

@@ -26,7 +26,7 @@ SECONDS_PER_TABLE_NOTE = 1e-7
 SECONDS_PER_FILE = 5e-4
 """Rough costs of reading, which only decide how work is cut into tasks."""
 NEVER_MUSIC = frozenset(".csv .md .log .yaml .yml .toml .ini .py .sh .html .png .jpg .jpeg .svg".split())  # noqa: SIM905
-"""What lies beside a model's output and is none of it. Text, JSON and arrays may well be pieces."""
+"""The suffixes of files that often lie beside generated pieces, but are never pieces. Text, JSON and arrays may be."""
 
 log = logging.getLogger(__name__)
 

@@ -71,7 +71,7 @@ class _Places:
     settings: Settings
     listed: list[_Applicant] = field(default_factory=list)
     losers: list[tuple[_Applicant, _Applicant]] = field(default_factory=list)
-    """Each refused hit, with the listed one that stands for it."""
+    """Each refused hit, with the listed one that it was counted on."""
     refused: dict[tuple[bytes, float], _Applicant] = field(default_factory=dict)
     """For the intervals and score of each refused hit, the listed hit that it was counted on. An exact copy of a
     refused work is then refused at once, without finding its passages."""
@@ -87,8 +87,8 @@ class _Places:
         self.listed.append(applicant)
         return True
 
-    def seniors(self) -> Iterator[_Applicant]:
-        """For each song that lost copies, the oldest of those, if it is older than the listed ones."""
+    def oldest_copies(self) -> Iterator[_Applicant]:
+        """For each song, the oldest copy that was refused, if it is older than all listed ones. It is listed too."""
         by_song: dict[_Applicant, list[tuple[_Applicant, _Applicant]]] = {}
         for applicant, rival in self.losers:
             by_song.setdefault(rival.original or rival, []).append((applicant, rival))
@@ -128,7 +128,7 @@ def choose(ranked: Sequence[Hit], find_passages: Callable[[Hit], tuple[Passage, 
     if settings.top is None:  # The original must not lose its place to its covers.
         order = {hit: place for place, hit in enumerate(ranked)}
         listed = sorted(
-            [*listed, *(one for own in places.values() for one in own.seniors())], key=lambda e: order[e.hit]
+            [*listed, *(one for own in places.values() for one in own.oldest_copies())], key=lambda e: order[e.hit]
         )
     return [
         replace(
