@@ -28,8 +28,8 @@ def stage(writer: Writer, inputs: Iterable[Source | Batch]) -> tuple[list[Shard]
         else:
             sources.append(item)
     if sources:
-        for results, unread in map_sources(partial(_read, writer.path), sources, writer.runner, writer.progress):
-            staged += [shard for result in results for shard in result]
+        for shards, unread in map_sources(partial(_read, writer.path), sources, writer.runner, writer.progress):
+            staged += shards
             skipped += unread
     return staged, skipped
 

@@ -19,8 +19,8 @@ Read = tuple[Batch, list[Skipped]]
 def read_batches(sources: Sequence[Source], runner: Runner, progress: Progress = silent) -> Iterator[Read]:
     """The works in order, a bounded batch at a time. Of works with one id the first is kept, and the rest named."""
     seen: set[str] = set()
-    for batches, skipped in map_sources(read_sources, sources, runner, progress):
-        batch, repeated = _without_repeats(Batch.concat(batches), seen)
+    for read, skipped in map_sources(read_sources, sources, runner, progress):
+        batch, repeated = _without_repeats(read, seen)
         yield batch, skipped + repeated
 
 
@@ -29,7 +29,7 @@ def map_sources(
     sources: Sequence[Source],
     runner: Runner,
     progress: Progress = silent,
-) -> Iterator[tuple[list[Result], list[Skipped]]]:
+) -> Iterator[tuple[Result, list[Skipped]]]:
     """Run a function that reads sources, task by task and in order."""
     seconds, total = sum(source.seconds for source in sources), sum(source.works for source in sources)
     tasks, done = list(_tasks(sources)), 0
@@ -39,7 +39,7 @@ def map_sources(
     for task, (result, skipped) in zip(tasks, results, strict=True):
         done += sum(source.works for source in task)
         progress("Reading", done, total)
-        yield [result], skipped
+        yield result, skipped
 
 
 def _tasks(sources: Sequence[Source]) -> Iterator[list[Source]]:

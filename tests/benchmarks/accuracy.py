@@ -171,7 +171,7 @@ def without_likeness(row):
     return mock.patch.object(significance, "strict_and_loose", lambda *given: np.array(both(*given)) - lowered)
 
 
-def parts():
+def components():
     even = learned()._replace(chances=np.full_like(prior(), 1 / 6))
     changes = {
         "nothing": ExitStack,
@@ -246,4 +246,6 @@ def duplicates():
 
 
 if __name__ == "__main__":
-    regenerate("accuracy.md", [targets, calibration, methods, parts, faiss, second_paper, files, audit, duplicates])
+    regenerate(
+        "accuracy.md", [targets, calibration, methods, components, faiss, second_paper, files, audit, duplicates]
+    )

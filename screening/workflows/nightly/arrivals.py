@@ -188,12 +188,12 @@ def _read(deliveries: Sequence[_Delivery], runner: Runner, progress: Progress) -
         path = one.file.found.path
         own, unusable = sources_of([one.file.found], {path: replace(one.row.entry, fault="")} if one.row else {})
         slices = [source.slice for source in own if source.slice]
-        if sum(len(part.rows) for part in slices) > MAX_WORKS or sum(part.notes for part in slices) > MAX_NOTES:
+        if sum(len(one.rows) for one in slices) > MAX_WORKS or sum(one.notes for one in slices) > MAX_NOTES:
             own, unusable = [], [Skipped(path_text(path), TOO_MUCH)]
         contents[path_text(path)] = [*unusable]
         sources += [replace(source, track_alone=False) for source in own]
-    for batches, skipped in map_sources(read_sources, sources, runner, progress):
-        items: list[Work | Skipped] = [work for batch in batches for work in batch]
+    for batch, skipped in map_sources(read_sources, sources, runner, progress):
+        items: list[Work | Skipped] = list(batch)
         for item in items + skipped:
             contents[item.source].append(item)
     return [items if len(items) <= MAX_WORKS else [Skipped(path, TOO_MUCH)] for path, items in contents.items()]

@@ -55,7 +55,7 @@ class File:
         return _stamp(self.found.path) != self.stamp
 
     def is_cut_short(self) -> bool:
-        """Whether it is the first part of a MIDI file, whose rest may yet come."""
+        """Whether it is the beginning of a MIDI file, whose rest may yet come."""
         path = self.found.path
         with suppress(OSError):  # The reader will say what is wrong with it.
             if format_of(path) is MIDI and time.time() - path.stat().st_ctime < STALL_SECONDS:
