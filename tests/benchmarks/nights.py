@@ -75,7 +75,7 @@ class Office:
         self.rng, self.seeds, self.counts = random.Random(seed), iter(range(1000 * seed + 1, 10**9)), Counter()
         self.pieces, self.works = {}, {}
         self.owners = {}
-        """By digest, the folder whose instructions about a work must be obeyed."""
+        """By id, the folder whose instructions about a work must be obeyed."""
         self.licences = set()
         """The ids that may change: their senders or the operator have said so."""
         self.expected = []
@@ -150,7 +150,7 @@ class Office:
     def instruct(self, writer):
         """About one of the sender's own works as often as about anybody's."""
         folder = SENDERS[writer]
-        own = [id for id, one in self.works.items() if folder and self.owners.get(one.digest) == folder]
+        own = [id for id in self.works if folder and self.owners.get(id) == folder]
         id = self.rng.choice(own if own and self.rng.random() < 0.5 else [*self.works, "no-such-id"])
         row = {"id": id, "instruction": self.rng.choice(["amend", "replace", "withdraw"])}
         if row["instruction"] == "amend":
@@ -214,6 +214,7 @@ class Office:
         code = melscreen("run", "job.toml")
         self.read_results()
         before, self.works = self.works, self.read_catalog()
+        self.note_owners(before)
         return [*self.changes_unasked(before, present), *self.losses(before), *self.broken_promises(code)]
 
     def read_results(self):
@@ -225,6 +226,14 @@ class Office:
                 if (row["status"], row["flagged"]) == ("open", "true"):
                     self.open_hits |= {row["query_digest"], row["work_digest"]}
         self.waiting = rows_in(new[-1] / "waiting.csv") if new else []
+
+    def note_owners(self, before):
+        """A work belongs to the folder that it first came from, under whatever id. Several may have the same notes."""
+        gone = {(one.digest, one.source): self.owners.get(id) for id, one in before.items() if id not in self.works}
+        for id in self.works.keys() - before.keys():
+            one = self.works[id]
+            folder = Path(one.source).parent.name
+            self.owners[id] = gone.get((one.digest, one.source), "" if folder == INBOX.name else folder)
 
     def changes_unasked(self, before, present):
         def facts(one):
@@ -240,8 +249,6 @@ class Office:
                 yield f"{id} changed unasked"
             elif not kept and old.digest in self.pieces:
                 self.pieces[old.digest].excused = True
-            if id in self.works:
-                self.owners[self.works[id].digest] = self.owners.get(old.digest)
         self.licences &= {item["id"] for item in self.waiting}
 
     def losses(self, before):
@@ -256,7 +263,6 @@ class Office:
             if one.digest in earlier:
                 continue
             piece = self.pieces[one.digest]
-            self.owners.setdefault(one.digest, SENDERS[piece.writer])
             if one.digest not in self.screened:
                 yield f"{one.id} is registered unscreened"
             source = earlier.get(piece.source.digest) if piece.source else None
