@@ -187,6 +187,9 @@ class Office:
                 self.counts["answers"] += 1
                 if options[0] in ("--approve", "--replace"):
                     self.licences.add(item["id"])
+                if options[0] != "--dismiss":  # It may be a late row, which names its work by the file.
+                    bare = (one for one in self.works.values() if not one.metadata.writers)
+                    self.licences |= {one.id for one in bare if one.digest == item["digest"]}
                 if options[0] == "--dismiss" and item["digest"] in self.pieces:
                     self.pieces[item["digest"]].excused = True
 
