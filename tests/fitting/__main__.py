@@ -1,0 +1,60 @@
+"""Fits every number of the default method, and writes screening/similarity/model.json.
+
+python -m tests.fitting              fits the model, in about 20 minutes on two cores
+python -m tests.fitting --validate   cross-validates the loose alignment's weights, and writes nothing
+
+Each stage rests on those before it. The first starts from round numbers, so the same data gives the same file.
+"""
+
+import argparse
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+
+from screening.similarity.model import SHIPPED, shipped
+from tests.fitting import ceiling, curves, rarity, weights
+from tests.fitting.pairs import Pairs, make_pools
+from tests.fitting.start import START
+
+
+def fit(threads):
+    melodies = rarity.free_melodies()
+    rarity.write_prior(melodies)
+    model = replace(START, listener=rarity.fit_listener(melodies, START.listener))
+    pools = make_pools(model, threads)
+    model = replace(model, weights=weights.fit_weights(model, pools, threads))
+    pairs = Pairs(pools, list(threads.map(lambda pool: pool.measures(model), pools)))
+    model = curves.fit_terms_and_curves(model, pairs)
+    model = replace(model, scan=ceiling.fit_scan(model, pairs, threads))
+    scans = np.concatenate(list(threads.map(lambda pool: pool.scans(model), pools)), axis=1)
+    return replace(model, ceiling=ceiling.fit_ceiling(model, pairs, scans))
+
+
+def validate(threads):
+    """Two folds by group. Each query is ranked by the loose alignment alone, with the other fold's weights."""
+    model = replace(START, listener=shipped().listener)
+    pools = [pool for pool in make_pools(model, threads) if pool.set in weights.SHARES]
+    folds = [weights.fit_weights(model, [pool for pool in pools if pool.fold != fold], threads) for fold in (0, 1)]
+    results = list(threads.map(lambda p: weights.ranking(p, weights.loose_bits(model, folds[p.fold], p)), pools))
+    for name in weights.SHARES:
+        first, top_ten, average = np.mean([r for r, p in zip(results, pools, strict=True) if p.set == name], axis=0)
+        print(f"{name:9} first {first:.3f}  top ten {top_ten:.3f}  MAP {average:.3f}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--validate", action="store_true")
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        if parser.parse_args().validate:
+            return validate(threads)
+        model = replace(fit(threads), version=shipped().version)
+    if model != shipped():
+        model = replace(model, version=model.version + 1)
+        SHIPPED.write_text(model.encode())
+    return print(f"The model is {model.name}{', as before' if model == shipped() else ''}.")
+
+
+if __name__ == "__main__":
+    main()
