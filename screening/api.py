@@ -91,8 +91,15 @@ class Catalog:
     ) -> "Change":
         """Add works. One whose id is taken by other notes is skipped, unless `replace`."""
         with Runner(self._cluster) as runner:
-            options: dict[str, Any] = {"metadata": metadata, "track": track, "replace_taken": replace}
-            change = verbs.add(self.snapshot.path, inputs, **options, runner=runner, progress=self._progress)
+            change = verbs.add(
+                self.snapshot.path,
+                inputs,
+                metadata=metadata,
+                track=track,
+                replace_taken=replace,
+                runner=runner,
+                progress=self._progress,
+            )
         self.refresh()
         return change
 
@@ -110,8 +117,16 @@ class Catalog:
     ) -> Results:
         """Screen works against the catalog. `settings` are the fields of `Settings`, such as `top` and `max_evalue`."""
         with Runner(self._cluster) as runner:
-            options: dict[str, Any] = {"metadata": metadata, "track": track, "progress": self._progress}
-            return Results(**vars(verbs.screen(self.snapshot, inputs, Settings.of(settings), runner=runner, **options)))
+            screening = verbs.screen(
+                self.snapshot,
+                inputs,
+                Settings.of(settings),
+                metadata=metadata,
+                track=track,
+                runner=runner,
+                progress=self._progress,
+            )
+        return Results(**vars(screening))
 
     def check(self, piece: OneWork, *, track: str | None = None, **settings: Any) -> Screened:
         """Screen one piece in this process. Raises `InputError` if it cannot be screened."""

@@ -1,6 +1,7 @@
 """Reading a shard's indexes: its notes as the default method reads them, posting lists, counts and segments."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, cached_property, lru_cache, partial
 
 import numpy as np
@@ -117,6 +118,13 @@ def open_index(shard: Shard, *, keep: bool) -> Index:
             index = kept
         _kept.offer(shard, index)
     return index
+
+
+@contextmanager
+def searching(shard: Shard, *, keep: bool) -> Iterator[Index]:
+    """A shard's index for a search. It is checked again afterwards, since a mapped file may change while in use."""
+    yield open_index(shard, keep=keep)
+    shard.check_index()
 
 
 @lru_cache(4)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from screening.arrays import Integers
-from screening.catalog.index import Index, open_index
+from screening.catalog.index import Index, searching
 from screening.search.hits import Hit, Passage, PriorArt, PriorWork
 from screening.search.holders import LEAST_NOTES, Holders, Wanted
 from screening.search.runs import interval_runs
@@ -39,8 +39,8 @@ def with_prior_art(hits: Sequence[Hit], scope: Scope) -> list[Hit]:
     ]
     one_query = len({hit.query_id for hit in hits}) == 1
     for shard in scope.shards if inquiries else ():
-        _search(open_index(shard, keep=one_query), inquiries)
-        shard.check_index()
+        with searching(shard, keep=one_query) as index:
+            _search(index, inquiries)
     found = {id(inquiry.passage): inquiry.prior_art() for inquiry in inquiries}
     return [replace(hit, passages=tuple(replace(p, prior_art=found.get(id(p))) for p in hit.passages)) for hit in hits]
 

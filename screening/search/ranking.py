@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from screening.arrays import Float64s, Int64s
-from screening.catalog.index import Index, open_index
+from screening.catalog.index import Index, searching
 from screening.search import prefilter
 from screening.search.scope import Scope
 from screening.similarity.method import Hints, Pairing, Question
@@ -79,11 +79,10 @@ class Ranking:
         """For each query, its leaders in these shards."""
         asked = [(self.scope.method.questions(self.scope.side(query)), Leaders(self.scope)) for query in self.queries]
         for shard in self.shards:
-            index = open_index(self.scope.shards[shard], keep=len(asked) == 1)
-            for questions, leaders in asked:
-                for question in questions:
-                    _Search(self.scope, shard, index, question, leaders).run()
-            index.shard.check_index()  # A mapped file may have changed while it was in use.
+            with searching(self.scope.shards[shard], keep=len(asked) == 1) as index:
+                for questions, leaders in asked:
+                    for question in questions:
+                        _Search(self.scope, shard, index, question, leaders).run()
         return [leaders.found for _, leaders in asked]
 
 

@@ -5,7 +5,7 @@ docs/method.md has the formulas that they stand in.
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -138,8 +138,8 @@ class Model:
         return f"v{self.version}-{hashlib.sha256(self.encode().encode()).hexdigest()[:8]}"
 
     def encode(self) -> str:
-        groups = {name: getattr(group, "_asdict", lambda g=group: g)() for name, group in asdict(self).items()}
-        return json.dumps(groups, indent=2) + "\n"
+        groups = {field.name: getattr(self, field.name)._asdict() for field in fields(self)[1:]}
+        return json.dumps({"version": self.version} | groups, indent=2) + "\n"
 
     @classmethod
     def read(cls, path: Path) -> Self:

@@ -96,10 +96,8 @@ def find_arrivals(
     progress: Progress,
 ) -> Arrivals:
     """Read what is new, what waits, and what has been sent again since the catalog lost it."""
-    done, unwanted = (
-        history.carried_out(file.name for file in (*inbox.music, *inbox.sheets)),
-        {request.identity for request in dismissed},
-    )
+    done = history.carried_out(file.name for file in (*inbox.music, *inbox.sheets))
+    unwanted = {request.identity for request in dismissed}
     sheets = read_sheets(job, inbox, done, lambda request: request.identity in unwanted)
     deliveries = [_Delivery(file, sheets.rows.get(file.found.path), done[file.name]) for file in inbox.music]
     requests = [
@@ -188,7 +186,7 @@ def _read(deliveries: Sequence[_Delivery], runner: Runner, progress: Progress) -
         path = one.file.found.path
         own, unusable = sources_of([one.file.found], {path: replace(one.row.entry, fault="")} if one.row else {})
         slices = [source.slice for source in own if source.slice]
-        if sum(len(one.rows) for one in slices) > MAX_WORKS or sum(one.notes for one in slices) > MAX_NOTES:
+        if sum(len(cut.rows) for cut in slices) > MAX_WORKS or sum(cut.notes for cut in slices) > MAX_NOTES:
             own, unusable = [], [Skipped(path_text(path), TOO_MUCH)]
         contents[path_text(path)] = [*unusable]
         sources += [replace(source, track_alone=False) for source in own]

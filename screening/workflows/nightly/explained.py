@@ -28,10 +28,15 @@ def from_table(table: pa.Table | None) -> set[Pair]:
     return set() if table is None else {Pair(**row) for row in table.to_pylist()}
 
 
+def recorded(snapshot: Snapshot) -> set[Pair]:
+    """The pairs in the catalog's own table."""
+    return from_table(snapshot.records(RECORD_KIND))
+
+
 def stored(snapshot: Snapshot, results: Path) -> set[Pair]:
     """The explained pairs. A catalog of format 1 kept none, so the first night takes them from the dated folders."""
     if RECORD_KIND in snapshot.manifest.records:
-        return from_table(snapshot.records(RECORD_KIND))
+        return recorded(snapshot)
     return {pair for path in results.glob(f"[0-9]*/{HITS_FILE}") for pair in _listed_in(path)}
 
 

@@ -96,7 +96,7 @@ def _states(night: Night, own: list[Receipt], job: NightlyJob, snapshot: Snapsho
     if night.waiting is None:
         return {}
     others = [item for item in waiting.stored(snapshot) if not is_own(item, job)]
-    before = explained.from_table(snapshot.records(explained.RECORD_KIND))
+    before = explained.recorded(snapshot)
     return {
         waiting.RECORD_KIND: waiting.to_table([*others, *night.waiting, *_put_back(night, own, job)]),
         explained.RECORD_KIND: explained.to_table(

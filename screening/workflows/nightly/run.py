@@ -108,7 +108,7 @@ def _screen(job: NightlyJob, runner: Runner, progress: Progress) -> tuple[Intake
         with nights.publishing(folder, job.results) as draft:
             night = Night.keep(draft, intake, unique_name())
             screening = night.screen(snapshot, settings, job.results, runner, progress)
-            before = explained.from_table(snapshot.records(explained.RECORD_KIND))
+            before = explained.recorded(snapshot)
             after = intake.explained | explained.followed(explained.among(screening), intake.renamed)
             night.keep_pairs(nights.EXPLAINED, after - before)
             night.keep_pairs(nights.UNEXPLAINED, before - after)

@@ -114,7 +114,7 @@ def shown(waiting: Sequence[Waiting], schema: pa.Schema = SHOWN) -> pa.Table:
 def to_table(waiting: Sequence[Waiting]) -> pa.Table:
     batch = Batch.of([one.request.work for one in waiting])
     table = shown(waiting, pa.schema(list(WAITING)[:-2]))
-    works, lines = (pa.array(table.to_pylist(), pa.struct(table.schema)) for table in (batch.works, batch.lines))
+    works, lines = (pa.array(rows.to_pylist(), pa.struct(rows.schema)) for rows in (batch.works, batch.lines))
     return pa.table([*table.columns, works, pa.ListArray.from_arrays(batch.first_line, lines)], schema=WAITING)
 
 
