@@ -1,6 +1,6 @@
 """Fits every number of the default method, and writes screening/similarity/model.json.
 
-python -m tests.fitting              fits the model, in about 25 minutes on two cores
+python -m tests.fitting              fits the model
 python -m tests.fitting --validate   cross-validates the loose alignment's weights, and writes nothing
 
 Each stage rests on those before it. The first starts from round numbers, so the same data gives the same file.
