@@ -5,7 +5,7 @@ import pytest
 
 from screening.errors import InputError
 from screening.reading.limits import MAX_FILE_BYTES
-from screening.reading.sources import explain, read
+from screening.reading.sources import read
 
 STEPS = {"C": 60, "D": 62, "E": 64, "F": 65, "G": 67, "A": 69, "B": 71}
 C_MAJOR, B_FLAT_MINOR = 0b10010001, 0b10000100010
@@ -63,27 +63,22 @@ def load(tmp_path):
     return load
 
 
-@pytest.fixture
-def abc(load):
-    return lambda music, header="M:2/4\nL:1/4\nK:C": load(f"X:1\nT:Air\n{header}\n{music}\n", ".abc")
-
-
-def test_tied_notes_are_one_and_a_pickup_is_bar_zero(load, abc):
+def test_tied_notes_are_one_and_a_pickup_is_bar_zero(load):
     tied = [
         note("C"),
         note("D") + note("E", more='<tie type="start"/>'),
         note("E", more='<tie type="stop"/>') + note("F"),
         two("GA"),
     ]
-    for line, bars, work in (load(score(tied, first=0)), abc("C|DE-|EF|GA|]")):
-        assert line.pitch.tolist() == pitches("CDEFGA")
-        assert line.onset.tolist() == [0, 1, 2, 4, 5, 6]
-        assert line.duration.tolist() == [1, 1, 2, 1, 1, 1]
-        assert bars == [0, 1, 1, 2, 3, 3]
-        assert work.timeline.bars(np.array([0.0]))[1] == -1
+    line, bars, work = load(score(tied, first=0))
+    assert line.pitch.tolist() == pitches("CDEFGA")
+    assert line.onset.tolist() == [0, 1, 2, 4, 5, 6]
+    assert line.duration.tolist() == [1, 1, 2, 1, 1, 1]
+    assert bars == [0, 1, 1, 2, 3, 3]
+    assert work.timeline.bars(np.array([0.0]))[1] == -1
 
 
-def test_repeats_and_endings_are_played_with_their_printed_bar_numbers(load, abc):
+def test_repeats_and_endings_are_played_with_their_printed_bar_numbers(load):
     bars = [
         two("CC"),
         START + two("DD"),
@@ -91,9 +86,9 @@ def test_repeats_and_endings_are_played_with_their_printed_bar_numbers(load, abc
         barline("left", "2") + two("FF") + barline("right", "2"),
         two("GG") + barline("right", repeat=BACK),
     ]
-    for line, numbers, _ in (load(score(bars)), abc("CC|:DD|1EE:|2FF||GG:|")):
-        assert line.pitch.tolist() == pitches("CC DD EE DD FF GG GG")
-        assert numbers[::2] == [1, 2, 3, 2, 4, 5, 5]
+    line, numbers, _ = load(score(bars))
+    assert line.pitch.tolist() == pitches("CC DD EE DD FF GG GG")
+    assert numbers[::2] == [1, 2, 3, 2, 4, 5, 5]
 
 
 def test_a_repeat_can_ask_for_more_passes(load):
@@ -101,11 +96,11 @@ def test_a_repeat_can_ask_for_more_passes(load):
     assert (line.pitch.tolist(), bars[::2]) == (pitches("CD CD CD EF"), [17, 17, 17, 18])
 
 
-def test_da_capo_ends_at_fine_without_repeats(load, abc):
+def test_da_capo_ends_at_fine_without_repeats(load):
     fine, back = direction("<words>Fine</words>"), direction("<words>D.C. al Fine</words>")
     written = score([two("CD") + fine + barline("right", repeat=BACK), two("EF") + back])
-    for line, _, _ in (load(written), abc("C!fine!D:|EF!D.C.!|]")):
-        assert line.pitch.tolist() == pitches("CD CD EF CD")
+    line, _, _ = load(written)
+    assert line.pitch.tolist() == pitches("CD CD EF CD")
 
 
 def test_dal_segno_jumps_to_the_coda(load):
@@ -114,32 +109,29 @@ def test_dal_segno_jumps_to_the_coda(load):
     assert line.pitch.tolist() == pitches("CC DD EE DD FF")
 
 
-def test_chord_symbols_are_harmony_and_not_notes(load, abc):
+def test_chord_symbols_are_harmony_and_not_notes(load):
     def symbol(step, alter, kind):
         root = f"<root><root-step>{step}</root-step><root-alter>{alter}</root-alter></root>"
         return f"<harmony>{root}<kind>{kind}</kind></harmony>"
 
     written = score([two("CD"), symbol("C", 0, "major") + two("EF"), note("G") + symbol("B", -1, "minor") + note("A")])
-    for line, _, _ in (load(written), abc('"Slowly"CD|"C"E">x"F|G"Bbm"A|')):
-        assert line.pitch.tolist() == pitches("CDEFGA")
-        assert line.chord.tolist() == [0, 0, C_MAJOR, C_MAJOR, C_MAJOR, B_FLAT_MINOR]
+    line, _, _ = load(written)
+    assert line.pitch.tolist() == pitches("CDEFGA")
+    assert line.chord.tolist() == [0, 0, C_MAJOR, C_MAJOR, C_MAJOR, B_FLAT_MINOR]
 
 
-def test_a_transposing_instrument_sounds_at_concert_pitch(load, abc):
+def test_a_transposing_instrument_sounds_at_concert_pitch(load):
     clarinet = "<transpose><diatonic>-1</diatonic><chromatic>-2</chromatic></transpose>"
-    for line, _, _ in (load(score(PLAIN, attributes=clarinet)), abc("CD|EF|GA|", "L:1/4\nK:C transpose=-2")):
-        assert (line.pitch + 2).tolist() == pitches("CDEFGA")
+    line, _, _ = load(score(PLAIN, attributes=clarinet))
+    assert (line.pitch + 2).tolist() == pitches("CDEFGA")
 
 
-def test_grace_notes_take_no_time_and_tempo_marks_count(load, abc):
+def test_grace_notes_take_no_time_and_tempo_marks_count(load):
     grace = "<note><grace/><pitch><step>B</step><octave>4</octave></pitch></note>"
     slow = direction("<metronome><beat-unit>half</beat-unit><per-minute>30</per-minute></metronome>")
-    for line, _, work in (
-        load(score([slow + grace + PLAIN[0], *PLAIN[1:]])),
-        abc("{B}CD|EF|GA", "L:1/4\nQ:1/2=30\nK:C"),
-    ):
-        assert line.pitch.tolist() == pitches("CDEFGA")
-        assert work.timeline.seconds(line.onset).tolist() == list(range(6))
+    line, _, work = load(score([slow + grace + PLAIN[0], *PLAIN[1:]]))
+    assert line.pitch.tolist() == pitches("CDEFGA")
+    assert work.timeline.seconds(line.onset).tolist() == list(range(6))
 
 
 def test_the_part_with_lyrics_is_the_melody(load):
@@ -184,59 +176,9 @@ def test_an_archive_that_unpacks_past_the_limit_is_refused(tmp_path):
         ("<invoice/>", ".xml", "not a partwise MusicXML score"),
         (score(PLAIN)[:-30], ".xml", "not well-formed"),
         (score([two("CD") + barline("right", repeat=f'{BACK} times="999999999"')]), ".xml", "with its repeats"),
-        ("X:1\nT:No key\nCDEFG|", ".abc", "no K: line"),
-        ("X:1\nK:C\nCD|1-999999999 EF:|", ".abc", "a hundred passes"),
-        ("X:1\nP:((A999)999)999\nK:C\nP:A\nCDEFG|", ".abc", "limit"),
     ],
-    ids=range(6),
+    ids=range(3),
 )
 def test_a_bad_score_is_refused_with_its_reason(load, text, suffix, reason):
     with pytest.raises(InputError, match=reason):
         load(text, suffix)
-
-
-@pytest.mark.parametrize(
-    ("music", "expected"),
-    [
-        ("^FG F|F^C-|CC|", [66, 67, 66, 65, 61, 60]),
-        ("CF|[K:D]CF|\nK:F\nBB|", [60, 65, 61, 66, 70, 70]),
-        ("[CEG]A|[DF]B|[Cc]2|", [67, 69, 65, 71, 72]),
-        ("CD|EF|G2|\n\nA bad age faded.", pitches("CDEFG")),
-        ("CD|\n\nEF|G2|", pitches("CDEFG")),
-        ("V:1\nCD|EF|\nV:2\nC,2|C,2|\n[V:1]GA|\n[V:2]C,2|", pitches("CDEFGA")),
-    ],
-    ids=["accidentals", "key changes", "chords", "prose after the tune", "blank line in the tune", "voices"],
-)
-def test_abc_is_read_as_a_player_would(abc, music, expected):
-    assert abc(music)[0].pitch.tolist() == expected
-
-
-def test_abc_rhythm_follows_triplets_dots_and_long_rests(abc):
-    line, bars, _ = abc("(3CDE|F>G|Z3|A2|")
-    assert line.onset == pytest.approx([0, 2 / 3, 4 / 3, 2, 3.5, 10])
-    assert bars == [1, 1, 1, 2, 2, 6]
-
-
-def test_an_upbeat_after_a_repeat_belongs_to_the_bar_that_it_completes(abc):
-    assert abc("C|DE|F:|G|AB|")[1] == [0, 1, 1, 2, 0, 1, 1, 2, 2, 3, 3]
-
-
-def test_abc_sections_are_played_in_the_order_of_the_header(abc):
-    line, _, _ = abc("P:A\nCD|\nP:B\nEF:|", "M:2/4\nL:1/4\nP:ABA\nK:C")
-    assert line.pitch.tolist() == pitches("CD EF EF CD")
-
-
-@pytest.mark.parametrize(("numbers", "ids"), [((7, 8, 9), ["book#7", "book#9"]), ((1, 1, 1), ["book#1", "book#3"])])
-def test_each_tune_of_a_book_is_a_work_and_a_bad_one_stops_no_other(tmp_path, numbers, ids):
-    text = "L:1/4\r\n\r\nX:{}\r\nT:Café\r\nK:C\r\nCDEFG|\r\n\r\nX:{}\r\nK:Q\r\nCDEFG|\r\n\r\nX:{}\r\nK:G\r\nGFEDC|"
-    (tmp_path / "book.abc").write_bytes(text.format(*numbers).encode("cp1252"))
-    readings, [skipped] = explain(tmp_path / "book.abc")
-    assert [reading.work.id for reading in readings] == ids
-    assert readings[0].work.metadata.title == "Café"
-    assert readings[1].work.lines[0].onset.tolist() == [0, 1, 2, 3, 4]
-    assert "key" in skipped.reason
-
-
-def test_generated_abc_has_the_notes_that_abc2midi_gives(data):
-    pairs = [(read(path)[0], read(path.with_suffix(".mid"))[0]) for path in (data / "generated").glob("*.abc")]
-    assert np.mean([a.lines[0].pitch.tolist() == b.lines[0].pitch.tolist() for a, b in pairs]) > 0.95
