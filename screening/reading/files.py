@@ -37,4 +37,4 @@ def read_file(
         title = (piece.title or metadata.title) if len(tunes) > 1 else (metadata.title or piece.title)
         lines, reasons = tuple(c.line for c in choices), tuple(c.reason for c in choices)
         work = Work(own_id, lines, piece.timeline, replace(metadata, title=title), source)
-        yield Reading(work, reasons, piece.repairs, tuple(part.name for part in piece.parts), piece.incomplete)
+        yield Reading(work, reasons, piece.repairs, tuple(p.name for p in piece.parts if not p.drums), piece.incomplete)

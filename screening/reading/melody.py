@@ -81,7 +81,10 @@ def find_lines(piece: Piece, track: str | None = None, *, alone: bool = True) ->
             one for one in find_lines(piece) if not (named and np.array_equal(one.line.pitch, named[0].line.pitch))
         ]
         return [*named, *others][:MAX_LINES]
-    parts = piece.parts if track is None else _named(piece.parts, track)
+    pitched = [part for part in piece.parts if not part.drums]
+    if piece.parts and not pitched:
+        raise InputError("it has only drums, so there is no melody to screen")
+    parts = pitched if track is None else _named(pitched, track)
     if not parts:
         return []
     whole = _together(parts)

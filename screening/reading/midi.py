@@ -35,17 +35,18 @@ Clock = Callable[[Int64s | Float64s], Float64s]
 def read_midi(data: bytes) -> Piece:
     chunks = find_chunks(data)
     notes, metas, last_tick, faults = _scan(data, chunks)
-    pitched = notes[notes[:, ev.DRUM] == 0]
-    if not len(pitched):
-        raise InputError("it has only drums, so there is no melody to screen" if len(notes) else "it has no notes")
+    if not len(notes):
+        raise InputError("it has no notes")
     tempos, bad_tempos = _tempos(data, metas)
     metres, bad_metres = _metres(data, metas)
     quarters = _clock(chunks.division, tempos)
-    check_limit(quarters(pitched[:, ev.ON]).max(), MAX_QUARTERS, "quarter notes")
-    sounding = pitched[pitched[:, ev.OFF] != pitched[:, ev.ON]]
+    check_limit(quarters(notes[:, ev.ON]).max(), MAX_QUARTERS, "quarter notes")
+    # A drum rings on however soon its key is released.
+    notes[(notes[:, ev.OFF] == notes[:, ev.ON]) & (notes[:, ev.DRUM] > 0), ev.OFF] = ev.NEVER
+    sounding = notes[notes[:, ev.OFF] != notes[:, ev.ON]]
     counts = {text: faults[fault] for fault, text in REPAIRS.items()} | {
         "ignored an unreadable tempo or time signature": bad_tempos + bad_metres,
-        "dropped a note of no length": len(pitched) - len(sounding),
+        "dropped a note of no length": len(notes) - len(sounding),
     }
     repairs = [*chunks.repairs, *(f"{text} ({count}x)" for text, count in counts.items() if count)]
     if not chunks.division:
@@ -150,11 +151,11 @@ def _syllable_ticks(metas: Int64s) -> Int64s:
 def _parts(
     data: bytes, notes: Int64s, metas: Int64s, quarters: Clock, ends: Float64s, *, one_track: bool
 ) -> Iterator[Part]:
-    """One part for each channel of each track."""
+    """One part for each channel of each track, or two if it plays drums for only some of the time."""
     names = metas[metas[:, ev.META_KIND] == ev.TRACK_NAME][::-1].tolist()
     titles = {row[ev.META_TRACK]: data[row[ev.META_START] : row[ev.META_STOP]] for row in names}
     syllables = quarters(_syllable_ticks(metas))
-    key = notes[:, ev.TRACK] * 16 + notes[:, ev.CHANNEL]
+    key = (notes[:, ev.TRACK] * 16 + notes[:, ev.CHANNEL]) * 2 + notes[:, ev.DRUM]
     order = np.argsort(key, kind="stable")
     groups = np.split(notes[order], np.flatnonzero(np.diff(key[order])) + 1) if len(notes) else []
     check_limit(len(groups), MAX_TRACKS, "parts")
@@ -171,6 +172,7 @@ def _parts(
             own[:, ev.VELOCITY] / 127,
             pan=abs(middle[ev.PAN] - 64) / 64,
             syllables=syllables,
+            drums=bool(middle[ev.DRUM]),
         )
 
 

@@ -21,7 +21,7 @@ def reason_for(error: Exception) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """The pitched notes of one instrument, sorted by onset. They may overlap. Times are in quarter notes."""
+    """The notes of one instrument, sorted by onset. They may overlap. Times are in quarter notes."""
 
     place: str
     """Where it stands in the file, such as "track 2, channel 1"."""
@@ -36,6 +36,8 @@ class Part:
     """Its distance from the centre of the mix, from 0 to 1."""
     syllables: Float64s = field(default_factory=lambda: np.empty(0))
     """The sorted onsets of the lyrics that it might sing."""
+    drums: bool = False
+    """The file gives it to a drum kit, so its pitches are only the numbers of keys."""
 
     def __len__(self) -> int:
         return len(self.pitch)

@@ -26,7 +26,7 @@ def cross_validate(cases, fit, f1):
 
 def band_case(path, melodies):
     """The traits and the F1 of each part's top line."""
-    parts = read_midi(path.read_bytes()).parts
+    parts = [part for part in read_midi(path.read_bytes()).parts if not part.drums]
     quarters = np.ptp(np.concatenate([part.onset for part in parts]))
     lines = [(line, len(part)) for part in parts if len(line := top_line(part)) >= MIN_NOTES]
     traits = [tunefulness.measure(line, notes, quarters) for line, notes in lines]

@@ -118,11 +118,13 @@ def test_tempo_and_metre_count_on_any_track():
     ],
     ids=["channel 10", "drum bank", "XG drum bank", "GS rhythm part"],
 )
-def test_drums_are_left_out(setup, channel):
+def test_drums_are_a_part_that_is_marked_as_such(setup, channel):
     drums = chunk(setup + notes([81, 79, 77] * 4, channel) + END)
-    assert_is_the_tune(read_midi(midi(drums, chunk(TUNE + END))))
+    piece = read_midi(midi(drums, chunk(TUNE + END)))
+    assert [(part.drums, len(part)) for part in piece.parts] == [(True, 12), (False, 8)]
+    assert_is_the_tune(piece)
     with pytest.raises(InputError, match="only drums"):
-        read_midi(midi(drums))
+        find_lines(read_midi(midi(drums)))
 
 
 def test_a_melody_in_a_bank_that_xg_keeps_for_drums_is_not_lost():
@@ -190,7 +192,7 @@ def random_file(rng):
 
 def assert_agrees_with_mido(content):
     ours, piece = Counter(), read_midi(content)
-    for part in piece.parts:
+    for part in (part for part in piece.parts if not part.drums):
         velocity = np.round(part.velocity * 127)
         ours.update(zip(part.onset, part.pitch, velocity, part.duration, strict=True))
     theirs = midi_notes(content)
@@ -234,9 +236,10 @@ def test_any_bytes_give_sound_lines_or_a_refusal():
     for _ in range(2000):
         try:
             piece = read_midi(mutate(seeds[rng.integers(len(seeds))], rng))
+            choices = find_lines(piece)
         except InputError:
             continue
-        for line in (choice.line for choice in find_lines(piece)):
+        for line in (choice.line for choice in choices):
             readable += 1
             assert line.pitch.min() >= 0 and line.pitch.max() <= 127
             assert (np.diff(line.onset) >= 0).all() and (line.duration > 0).all()
