@@ -1,8 +1,8 @@
 """A score's bars as they are printed, and the piece that results from playing them, repeats and jumps included."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import StrEnum, auto
 from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -11,21 +11,40 @@ import numpy as np
 
 from screening.beats import BAR_TOLERANCE
 from screening.notes import Timeline
-from screening.reading.limits import MAX_NOTES, MAX_QUARTERS, MAX_SCORE_NOTES, check_limit
+from screening.reading.limits import MAX_JUMPS, MAX_NOTES, MAX_QUARTERS, MAX_SCORE_NOTES, check_limit
 from screening.reading.pieces import Part, Piece
 
 WRITTEN_VELOCITY = 0.7
+MOST_UNISONS = 8
+"""How many voices of a part may hold a tie on one pitch. It keeps the search for a tie's end short."""
 
 
-class Mark(Enum):
+class Mark(StrEnum):
     """Signs that steer the playing. A jump is made at the end of its bar, to the start of another."""
 
     REPEAT_START = auto()
     SEGNO = auto()
     CODA = auto()
+    TO_CODA = auto()
     FINE = auto()
     DA_CAPO = auto()
     DAL_SEGNO = auto()
+
+
+EXITS = frozenset({Mark.CODA, Mark.TO_CODA, Mark.FINE})
+EVERY_PASS = frozenset[int]()
+
+
+class Jump(NamedTuple):
+    """A da capo or dal segno that says more than its `Mark` does. It names bars by their marks."""
+
+    to: str = ""
+    """Empty for the start."""
+    until: str = ""
+    """Empty for whichever Fine or "to coda" comes first."""
+    then: str = Mark.CODA
+    repeats: bool = False
+    """Whether repeats are played again after it."""
 
 
 class Note(NamedTuple):
@@ -39,6 +58,7 @@ class Note(NamedTuple):
     tied: bool
     """Whether it is tied to the next note of its pitch."""
     sung: bool = False
+    voice: int = 0
 
 
 @dataclass
@@ -53,49 +73,144 @@ class Bar:
     notes: list[Note] = field(default_factory=list)
     chords: dict[float, int] = field(default_factory=dict)
     tempos: dict[float, float] = field(default_factory=dict)
-    marks: set[Mark] = field(default_factory=set)
+    marks: set[str] = field(default_factory=set)
+    """Each is a `Mark`, or the file's own name for a sign that a `Jump` refers to."""
+    jump: Jump | None = None
     times: int = 1
     """If it ends with a repeat sign, how often the repeated section is played."""
-    passes: frozenset[int] = frozenset()
+    passes: frozenset[int] = EVERY_PASS
     """The passes on which it is played, if it lies in a numbered ending."""
 
 
 def playing_order(bars: Sequence[Bar]) -> Iterator[Bar]:
-    """The bars as a player takes them. After a da capo or dal segno nothing is repeated, and last endings are taken."""
-    codas = [k for k, bar in enumerate(bars) if Mark.CODA in bar.marks]
-    at, start, current, jumped = 0, 0, 1, False
+    """The bars as a player takes them.
+
+    Signs that make no sense must not hide music. So an ending that no pass reaches is played where it stands, and bars
+    that are still left over, such as a movement after a Fine, follow at the end.
+    """
+    while bars:
+        passes = _passes(bars)
+        played = set(rows := _route(bars, passes))
+        if any(own and row not in played for row, own in enumerate(passes)):
+            played = set(rows := _route(bars, [own if row in played else EVERY_PASS for row, own in enumerate(passes)]))
+        yield from (bars[row] for row in rows)
+        bars = [bar for row, bar in enumerate(bars) if row not in played]
+
+
+def _passes(bars: Sequence[Bar]) -> list[frozenset[int]]:
+    """The passes of each bar, with the brackets of endings taken as they are meant.
+
+    A bracket that stops short reaches to the repeat sign before the next ending. One within which a new repeat starts
+    stops there.
+    """
+    passes, bracket = [bar.passes for bar in bars], None
+    for row, bar in enumerate(bars):
+        if bracket is not None and bar.passes and bars[row - 1].times > 1 and 1 not in bar.passes:
+            passes[bracket:row] = [passes[bracket]] * (row - bracket)
+        if bar.passes:
+            bracket = row if bar.times == 1 else None
+        elif Mark.REPEAT_START in bar.marks or bars[row - 1].times > 1:
+            bracket = None
+    for row, bar in enumerate(bars):
+        goes_on = row and bar.passes == bars[row - 1].passes and not passes[row - 1]
+        if goes_on or (Mark.REPEAT_START in bar.marks and 1 not in bar.passes):
+            passes[row] = EVERY_PASS
+    return passes
+
+
+def _route(bars: Sequence[Bar], passes: Sequence[frozenset[int]]) -> list[int]:
+    """The rows of the bars in playing order. A jump is made once. It is made, and left, on the last pass of its bar."""
+    jumps = {row: jump for row, bar in enumerate(bars) if (jump := _jump(bar))}
+    check_limit(len(jumps), MAX_JUMPS, "jumps")
+    route: list[int] = []
+    exits: dict[int, int] = {}
+    used: set[int] = set()
+    at, plain_until = 0, -1
+    while True:
+        road = list(islice(_road(bars, passes, at, plain_until, set(route)), MAX_SCORE_NOTES + 1))
+        last_visits = {row: step for step, row in enumerate(road) if row in jumps or row in exits}
+        route += road[: min(last_visits.values(), default=len(road)) + 1]
+        check_limit(max(len(route), len(road)), MAX_SCORE_NOTES, "bars, with its repeats")
+        if not last_visits:
+            return route
+        if (row := route[-1]) in exits:
+            at, exits = exits[row], {}
+            used |= {row, at}
+        else:
+            jump = jumps.pop(row)
+            at = _target(bars, row, jump)
+            exits, plain_until = _exits(bars, at, row, jump, used), -1 if jump.repeats else row
+
+
+def _road(
+    bars: Sequence[Bar], passes: Sequence[frozenset[int]], at: int, plain_until: int, played: set[int]
+) -> Iterator[int]:
+    """The rows from `at` to the end, by repeats and endings alone. Those up to `plain_until` are not repeated."""
+    while 0 <= plain_until < len(bars) - 1 and passes[plain_until] and passes[plain_until + 1]:
+        plain_until += 1
+    start, current, closed = at, 1, False
     while at < len(bars):
-        bar = bars[at]
-        after_endings = at > 0 and bars[at - 1].passes and not bar.passes
-        if at != start and (Mark.REPEAT_START in bar.marks or after_endings):
+        if at != start and (Mark.REPEAT_START in bars[at].marks or (closed and not passes[at])):
             start, current = at, 1
-        at += 1
-        if bar.passes and (_leads_back(bars, at - 1) if jumped else current not in bar.passes):
+        own, stop, plain = passes[at], at + 1, at <= plain_until
+        while own and stop < len(bars) and passes[stop] == own and bars[stop - 1].times == 1:
+            stop += 1
+        times = bars[stop - 1].times
+        closed = bool(own) and (closed or times > 1)
+        if own and plain:
+            left_here = any(bar.marks & EXITS for bar in bars[at:stop])
+            skipped = times > 1 or (at in played and stop < len(bars) and bool(passes[stop]) and not left_here)
+        else:
+            skipped = bool(own) and current not in own
+        rows, at = range(at, stop), stop
+        if skipped:
             continue
-        yield bar
-        if not jumped and bar.times > 1 and (bar.passes or current < bar.times):
-            at, current = start, current + 1
-        elif jumped and Mark.FINE in bar.marks:
-            return
-        elif jumped and len(codas) > 1 and at - 1 == codas[0]:
-            at = codas[-1]
-        elif not jumped and bar.marks & {Mark.DA_CAPO, Mark.DAL_SEGNO}:
-            signs = (k for k, one in enumerate(bars) if Mark.SEGNO in one.marks and Mark.DAL_SEGNO in bar.marks)
-            at, jumped = next(signs, 0), True
-        elif bar.times > 1:
+        yield from rows
+        if times > 1 and not plain and (own or current < times):
+            at, current, closed = start, current + 1, False
+        elif times > 1:
             start, current = at, 1
 
 
-def _leads_back(bars: Sequence[Bar], at: int) -> bool:
-    """Whether the ending that holds this bar closes with a repeat sign."""
-    passes = bars[at].passes
-    while bars[at].times == 1 and at + 1 < len(bars) and bars[at + 1].passes == passes:
-        at += 1
-    return bars[at].times > 1
+def _jump(bar: Bar) -> Jump | None:
+    if bar.jump or not bar.marks & {Mark.DA_CAPO, Mark.DAL_SEGNO}:
+        return bar.jump
+    return Jump(Mark.SEGNO if Mark.DAL_SEGNO in bar.marks else "")
 
 
-def perform(order: Iterator[Bar], names: Sequence[str], title: str, repairs: Sequence[str] = ()) -> Piece:
-    """The piece that these bars make, in parts with these names."""
+def _marked(bars: Sequence[Bar], *marks: str) -> list[int]:
+    """The rows of the bars with the first of these marks that any bar has."""
+    return next(filter(None, ([row for row, bar in enumerate(bars) if mark in bar.marks] for mark in marks)), [])
+
+
+def _target(bars: Sequence[Bar], row: int, jump: Jump) -> int:
+    """Where the jump at this row leads: to the nearest sign before it, or to the start if there is none at all."""
+    signs = _marked(bars, jump.to, Mark.SEGNO) if jump.to else []
+    return max((sign for sign in signs if sign < row), default=signs[0] if signs else 0)
+
+
+def _exits(bars: Sequence[Bar], target: int, row: int, jump: Jump, used: set[int]) -> dict[int, int]:
+    """The rows at which the music is left after the jump at this row, each with the row at which it goes on.
+
+    The coda sign often stands both for "to coda" and for the coda. Of several such exits, each jump takes a new one.
+    """
+    if jump.until == Mark.FINE:
+        return dict.fromkeys(_marked(bars, Mark.FINE), len(bars))
+    codas = _marked(bars, jump.then, Mark.CODA)
+    coda = next((sign for sign in codas if sign > row), codas[-1] if codas else row + 1)
+    worded = _marked(bars, jump.until, Mark.TO_CODA)
+    if worded and coda <= worded[0]:
+        coda = row + 1
+    signs = [sign for sign in worded or codas if target <= sign < coda]
+    ends = [] if signs and jump.until else _marked(bars, Mark.FINE)
+    fresh = [sign for sign in signs if sign not in used and sign < row]
+    return dict.fromkeys(fresh or signs, coda) | dict.fromkeys(ends, len(bars))
+
+
+def perform(
+    order: Iterator[Bar], names: Sequence[str], title: str, repairs: Sequence[str] = (), drums: Container[int] = ()
+) -> Piece:
+    """The piece that these bars make, in parts with these names. `drums` has the numbers of those for drums."""
     played = list(islice(order, MAX_SCORE_NOTES + 1))
     check_limit(len(played), MAX_SCORE_NOTES, "bars, with its repeats")
     check_limit(sum(len(bar.notes) + len(bar.chords) for bar in played), MAX_NOTES, "notes, with its repeats")
@@ -105,8 +220,8 @@ def perform(order: Iterator[Bar], names: Sequence[str], title: str, repairs: Seq
     notes: list[list[Note]] = [[] for _ in names]
     for start, bar in timed:
         for note in bar.notes:
-            notes[note.part].append(note._replace(onset=start + note.onset))
-    parts = [_part(k, names[k], own) for k, own in enumerate(notes) if own]
+            notes[note.part].append(Note(note.part, start + note.onset, *note[2:]))
+    parts = [_part(k, names[k], own, k in drums) for k, own in enumerate(notes) if own]
     chords = sorted((start + at, mask) for start, bar in timed for at, mask in bar.chords.items())
     tempos = sorted((start + at, qpm) for start, bar in timed for at, qpm in bar.tempos.items() if qpm > 0)
     tempos = [next(same) for _, same in groupby(tempos, itemgetter(1))]
@@ -118,21 +233,37 @@ def _columns(rows: Sequence[tuple[Any, ...]], width: int) -> list[tuple[Any, ...
     return [tuple(row[k] for row in rows) for k in range(width)]
 
 
-def _part(index: int, title: str, written: list[Note]) -> Part:
+def _part(index: int, title: str, written: list[Note], drums: bool) -> Part:
+    notes = _join_ties(sorted(written))
+    _, onset, duration, pitch, _, sung, _ = np.array(notes, np.float64).T.copy()
+    velocity, pitch = np.full(len(notes), WRITTEN_VELOCITY), pitch.clip(0, 127).astype(np.int64)
+    return Part(
+        f"part {index + 1}", title, pitch, onset, duration, velocity, syllables=np.unique(onset[sung > 0]), drums=drums
+    )
+
+
+def _join_ties(written: list[Note]) -> list[Note]:
+    """A tie leads to the note of its pitch that starts as it ends. If several do, it keeps to its own voice."""
     notes: list[Note] = []
-    open_ties: dict[int, int] = {}
-    for note in sorted(written):
-        row = open_ties.pop(note.pitch, None)
-        if row is not None and abs(notes[row].onset + notes[row].duration - note.onset) < BAR_TOLERANCE:
-            notes[row] = notes[row]._replace(duration=notes[row].duration + note.duration)
-        else:
+    open_ties: dict[int, list[int]] = {}
+    starts = {(note.onset, note.pitch, note.voice) for note in written}
+    for note in written:
+        row = None
+        if waiting := open_ties.get(note.pitch):
+            waiting[:] = [k for k in waiting if notes[k].onset + notes[k].duration > note.onset - BAR_TOLERANCE]
+            for k in waiting:
+                tied = notes[k]
+                own = tied.voice == note.voice or (note.onset, note.pitch, tied.voice) not in starts
+                if own and tied.onset + tied.duration < note.onset + BAR_TOLERANCE:
+                    notes[row := k] = tied._replace(duration=tied.duration + note.duration)
+                    waiting.remove(k)
+                    break
+        if row is None:
             row = len(notes)
             notes.append(note)
         if note.tied:
-            open_ties[note.pitch] = row
-    _, onset, duration, pitch, _, sung = np.array(notes, np.float64).T.copy()
-    velocity, pitch = np.full(len(notes), WRITTEN_VELOCITY), pitch.clip(0, 127).astype(np.int64)
-    return Part(f"part {index + 1}", title, pitch, onset, duration, velocity, syllables=np.unique(onset[sung > 0]))
+            open_ties[note.pitch] = [*(waiting or ())[1 - MOST_UNISONS :], row]
+    return notes
 
 
 def _runs(timed: Sequence[tuple[float, Bar]]) -> Iterator[tuple[float, float, int]]:

@@ -33,13 +33,15 @@ def _midi(data: bytes) -> Tunes:
     return {"": partial(read_midi, data)}
 
 
-def _musicxml(data: bytes) -> Tunes:
-    from screening.reading.musicxml_file import open_score
+def _single(piece: Piece) -> Tunes:
+    """A score is read at once, so that one over a limit is refused before anything else is loaded."""
+    return {"": lambda: piece}
 
-    root = open_score(data)
+
+def _musicxml(data: bytes) -> Tunes:
     from screening.reading.musicxml import read_musicxml
 
-    return {"": partial(read_musicxml, root)}
+    return _single(read_musicxml(data))
 
 
 def _abc(data: bytes) -> Tunes:
@@ -51,7 +53,7 @@ def _abc(data: bytes) -> Tunes:
 
 FORMATS = (
     MIDI := Format("MIDI", dict.fromkeys((".mid", ".midi", ".kar", ".rmi", ".smf"), 1e-7), _midi),
-    Format("MusicXML", {".musicxml": 2e-6, ".xml": 2e-6, ".mxl": 3e-5}, _musicxml),
+    Format("MusicXML", {".musicxml": 6e-8, ".xml": 6e-8, ".mxl": 1.5e-6}, _musicxml),
     Format("ABC", {".abc": 1e-5}, _abc),
     TABLE := Format("a melody table", dict.fromkeys((".parquet", ".pq"), 0.0), None),
 )

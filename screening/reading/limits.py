@@ -16,14 +16,14 @@ MAX_SPREADSHEET_BYTES = 512 << 20
 MAX_NOTES = 500_000
 """The most notes in a MIDI file, in a row of a melody table, or in a score with its repeats played out."""
 MAX_SCORE_NOTES = 100_000
-"""The most notes in a MusicXML score, which cost far more to parse. It also limits a score's bars and an ABC file's
-tunes."""
+"""The most notes in a score, which cost far more to parse. It also limits a score's bars and an ABC file's tunes."""
 MAX_EXPANSION = 10
 """The notes that a large book or table may hold for each of its bytes. Real ones hold under 2."""
 MAX_XML_ELEMENTS = 1_500_000
 MAX_TUNE_CHARACTERS = 250_000
 MAX_BEATS = 256
 MAX_PASSES = 99
+MAX_JUMPS = 99
 MAX_VOICES = 256
 MAX_TRACKS = 4096
 MAX_QUARTERS = 1e7
