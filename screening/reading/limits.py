@@ -26,6 +26,8 @@ MAX_PASSES = 99
 MAX_JUMPS = 99
 MAX_VOICES = 256
 MAX_TRACKS = 4096
+MAX_CONTROLS = 2_000_000
+"""The most pitch bends, and changes of bank or tuning, in a MIDI file."""
 MAX_QUARTERS = 1e7
 """The latest onset. Beyond it a float32 no longer tells one beat from the next."""
 

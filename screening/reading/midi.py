@@ -1,6 +1,6 @@
 """Standard MIDI files as pieces: parts, bars, tempo, lyrics, and a list of what had to be mended."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,8 +9,11 @@ from screening.beats import BAR_TOLERANCE
 from screening.errors import InputError
 from screening.notes import ASSUMED_BAR_LENGTH, ASSUMED_TEMPO_QPM, Timeline, offsets
 from screening.reading import midi_events as ev
-from screening.reading.limits import MAX_NOTES, MAX_QUARTERS, MAX_TRACKS, check_limit
+from screening.reading.limits import MAX_CONTROLS, MAX_NOTES, MAX_QUARTERS, check_limit
+from screening.reading.midi_bends import Clock, follow_wheels
+from screening.reading.midi_channels import Settings, ports
 from screening.reading.midi_chunks import Chunks, find_chunks
+from screening.reading.midi_instruments import instruments
 from screening.reading.pieces import Part, Piece
 from screening.reading.text import decode
 
@@ -20,7 +23,6 @@ REPAIRS = {
     ev.Fault.UNREADABLE: "skipped unreadable bytes up to the next note",
     ev.Fault.NO_END: "ended a track that has no end-of-track event",
     ev.Fault.AFTER_END: "kept a note that follows the end-of-track event",
-    ev.Fault.UNRELEASED: "ended a note that is never released",
 }
 ASSUMED_TICKS_PER_QUARTER = 480
 LONGEST_UNRELEASED_QUARTERS = 4.0
@@ -28,23 +30,24 @@ LONGEST_NAME_BYTES = 200
 LONGEST_SYLLABLE_BYTES = 12
 """Karaoke files keep their lyrics in text events, which are told from remarks by their length."""
 
-Clock = Callable[[Int64s | Float64s], Float64s]
-"""Turns ticks into quarter notes."""
-
 
 def read_midi(data: bytes) -> Piece:
     chunks = find_chunks(data)
-    notes, metas, last_tick, faults = _scan(data, chunks)
+    notes, controls, metas, last_tick, faults = _scan(data, chunks)
     if not len(notes):
         raise InputError("it has no notes")
     tempos, bad_tempos = _tempos(data, metas)
     metres, bad_metres = _metres(data, metas)
     quarters = _clock(chunks.division, tempos)
     check_limit(quarters(notes[:, ev.ON]).max(), MAX_QUARTERS, "quarter notes")
+    settings = Settings(data, notes, controls, metas)
+    settings.apply(notes)
+    unreleased = (1 - notes[:, ev.RELEASES]) @ (1 - notes[:, ev.DRUM])
     # A drum rings on however soon its key is released.
     notes[(notes[:, ev.OFF] == notes[:, ev.ON]) & (notes[:, ev.DRUM] > 0), ev.OFF] = ev.NEVER
     sounding = notes[notes[:, ev.OFF] != notes[:, ev.ON]]
     counts = {text: faults[fault] for fault, text in REPAIRS.items()} | {
+        "ended a note that is never released": unreleased,
         "ignored an unreadable tempo or time signature": bad_tempos + bad_metres,
         "dropped a note of no length": len(notes) - len(sounding),
     }
@@ -53,6 +56,7 @@ def read_midi(data: bytes) -> Piece:
         repairs.append(f"assumed {ASSUMED_TICKS_PER_QUARTER} ticks a quarter note, as the header gives 0")
     if chunks.cut_short:
         repairs.append("the file is cut short: read the notes before the cut")
+    sounding = follow_wheels(sounding, *settings.wheels(controls), quarters)
     return Piece(
         tuple(_parts(data, sounding, metas, quarters, quarters(last_tick), one_track=len(last_tick) == 1)),
         _timeline(_changes(metres, quarters, ASSUMED_BAR_LENGTH), _changes(tempos, quarters, ASSUMED_TEMPO_QPM)),
@@ -62,25 +66,35 @@ def read_midi(data: bytes) -> Piece:
     )
 
 
-def _scan(data: bytes, chunks: Chunks) -> tuple[Int64s, Int64s, Int64s, Int64s]:
-    """The tables of notes and meta events, each track's last tick, and the count of each fault.
+def _scan(data: bytes, chunks: Chunks) -> tuple[Int64s, Int64s, Int64s, Int64s, Int64s]:
+    """The tables of notes, controls and meta events, each track's last tick, and the count of each fault.
 
-    Ticks count from the start of the file, also where its tracks are played one after another.
+    Ticks count from the start of the file, also where its tracks are played one after another. Channels count on
+    through the ports, 16 to each.
     """
-    rows = min(len(data) // 2, MAX_NOTES) + 1
-    notes, metas = np.empty((rows, ev.DRUM + 1), np.int64), np.empty((rows, ev.META_STOP + 1), np.int64)
+    notes, controls, metas = (
+        np.empty((min(len(data) // 2, limit) + 1, columns), np.int64)
+        for limit, columns in ((MAX_NOTES, ev.DRUM + 1), (MAX_CONTROLS, ev.VALUE + 1), (MAX_NOTES, ev.META_PORT + 1))
+    )
     tracks = np.array(chunks.tracks, np.int64).reshape(-1, 3)
-    note_count, meta_count, last_tick, faults = ev.scan_tracks(np.frombuffer(data, np.uint8), tracks, notes, metas)
-    check_limit(note_count, MAX_NOTES, "notes")
-    check_limit(meta_count, MAX_NOTES, "meta events")
-    notes, metas = notes[:note_count], metas[:meta_count]
+    *rows, last_tick, faults = ev.scan_tracks(np.frombuffer(data, np.uint8), tracks, notes, controls, metas)
+    notes, controls, metas = notes[: rows[0]], controls[: rows[1]], metas[: rows[2]]
+    check_limit(len(notes), MAX_NOTES, "notes")
+    check_limit(len(controls), MAX_CONTROLS, "bends and changes of bank or tuning")
+    check_limit(len(metas), MAX_NOTES, "meta events")
+    port = ports(data, metas, np.bincount(notes[:, ev.TRACK], minlength=len(tracks)) > 0)
+    metas[:, ev.META_PORT] = port[metas[:, ev.META_TRACK]]
+    for table in (notes, controls):
+        table[:, ev.CHANNEL] += 16 * port[table[:, ev.TRACK]]
     if chunks.sequential:
         start = offsets(last_tick)
         notes[:, ev.OFF] += np.where(notes[:, ev.OFF] == ev.NEVER, 0, start[notes[:, ev.TRACK]])
-        notes[:, ev.ON] += start[notes[:, ev.TRACK]]
         metas[:, ev.META_TICK] += start[metas[:, ev.META_TRACK]]
-        notes[:, ev.TRACK], last_tick = 0, start[-1:]
-    return notes, metas[np.argsort(metas[:, ev.META_TICK], kind="stable")], last_tick, faults
+        for table in (notes, controls):
+            table[:, ev.ON] += start[table[:, ev.TRACK]]
+            table[:, ev.TRACK] = 0
+        last_tick = start[-1:]
+    return notes, controls, metas[np.argsort(metas[:, ev.META_TICK], kind="stable")], last_tick, faults
 
 
 def _contents(data: bytes, metas: Int64s, kind: int) -> list[tuple[int, bytes]]:
@@ -134,7 +148,8 @@ def _timeline(metres: tuple[Float64s, Float64s], tempos: tuple[Float64s, Float64
 
 
 def _text(data: bytes) -> str:
-    return " ".join(decode(data[:LONGEST_NAME_BYTES].replace(b"\0", b" ")).split())
+    name = data[:LONGEST_NAME_BYTES].replace(b"\0", b" ")
+    return " ".join(decode(name, "ascii" if name.isascii() else None).split())  # Guessing an encoding is slow.
 
 
 def _karaoke_title(data: bytes, metas: Int64s) -> str:
@@ -151,18 +166,13 @@ def _syllable_ticks(metas: Int64s) -> Int64s:
 def _parts(
     data: bytes, notes: Int64s, metas: Int64s, quarters: Clock, ends: Float64s, *, one_track: bool
 ) -> Iterator[Part]:
-    """One part for each channel of each track, or two if it plays drums for only some of the time."""
     names = metas[metas[:, ev.META_KIND] == ev.TRACK_NAME][::-1].tolist()
     titles = {row[ev.META_TRACK]: data[row[ev.META_START] : row[ev.META_STOP]] for row in names}
     syllables = quarters(_syllable_ticks(metas))
-    key = (notes[:, ev.TRACK] * 16 + notes[:, ev.CHANNEL]) * 2 + notes[:, ev.DRUM]
-    order = np.argsort(key, kind="stable")
-    groups = np.split(notes[order], np.flatnonzero(np.diff(key[order])) + 1) if len(notes) else []
-    check_limit(len(groups), MAX_TRACKS, "parts")
-    for own in groups:
+    for own, remark in instruments(notes, quarters, one_track=one_track):
         middle = own[len(own) // 2].tolist()
-        track, onset = middle[ev.TRACK], quarters(own[:, ev.ON])
-        place = f"channel {middle[ev.CHANNEL] + 1}"
+        track, channel = divmod(int((own[:, ev.TRACK] * 16 + own[:, ev.CHANNEL] % 16).min()), 16)
+        onset, place = quarters(own[:, ev.ON]), f"channel {channel + 1}{remark}"
         yield Part(
             place if one_track else f"track {track + 1}, {place}",
             _text(titles[track]) if track in titles else "",

@@ -7,16 +7,24 @@ import numpy as np
 from screening.arrays import Bytes, Int64s
 from screening.kernels.jit import checked_kernel, inline
 
-TRACK, CHANNEL, ON, OFF, PITCH, VELOCITY, PAN, DRUM = range(8)
-"""The columns of the table of notes. `ON` and `OFF` are ticks, and `OFF` is `NEVER` if the note is not released."""
-META_TRACK, META_TICK, META_KIND, META_START, META_STOP = range(5)
-"""The columns of the table of meta events. The last two locate the event's content in the file."""
+TRACK, CHANNEL, ON, OFF, PITCH, VELOCITY, PAN, PROGRAM, RELEASES, DRUM = range(10)
+"""The columns of the table of notes. `ON` and `OFF` are ticks, and `OFF` is `NEVER` if the note is not released.
+`RELEASES` counts those that came while it was its key's latest note. The scanner leaves `DRUM` at 0, as any track may
+set it."""
+CONTROL, VALUE = 3, 4
+"""The columns of the table of controls, after `TRACK`, `CHANNEL` and `ON`."""
+BEND_RANGE, FINE_TUNING, COARSE_TUNING, BANK, WHEEL = range(5)
+"""The kinds of control. The first three are the numbers of registered parameters. A bank has 7 bits, the others 14."""
+CENTRE, NO_PARAMETER = 0x2000, 0x3FFF
+META_TRACK, META_TICK, META_KIND, META_START, META_STOP, META_PORT = range(6)
+"""The columns of the table of meta events. `META_START` and `META_STOP` locate the event's content in the file. The
+scanner does not fill in the port."""
 START, STOP, TRUSTED = range(3)
 """The columns of the table of tracks: where a track's events lie in the file, and whether its declared length holds."""
 TEXT, TRACK_NAME, LYRIC, END_OF_TRACK, TEMPO, METRE = 0x01, 0x03, 0x05, 0x2F, 0x51, 0x58
+DEVICE, PORT, SYSTEM_EXCLUSIVE = 0x09, 0x21, 0x100
+"""The kinds of meta event. System exclusive messages are listed among them."""
 NEVER = -1
-GM_DRUM_BANK, XG_DRUM_BANK = 120, 127
-"""The banks that select a drum kit. The XG one does so only if the file switches Yamaha XG on."""
 KEYS = 16 * 128
 
 
@@ -28,7 +36,6 @@ class Fault(IntEnum):
     UNREADABLE = 2
     NO_END = 3
     AFTER_END = 4
-    UNRELEASED = 5
 
 
 @inline
@@ -60,40 +67,49 @@ def _data_bytes(status: int) -> int:
 
 
 @inline
-def _set_channel(channel: Int64s, kind: int, first: int, second: int, xg: bool) -> None:
-    """Follow the controllers that place an instrument in the mix, or make it a drum kit."""
-    if kind == 0xB and first == 10:
-        channel[PAN] = second
-    elif kind == 0xB and first == 0:
-        channel[DRUM] = second == GM_DRUM_BANK or (xg and second == XG_DRUM_BANK) or channel[CHANNEL] == 9
+def _control(entry: Int64s, kind: int, first: int, second: int) -> tuple[int, int]:
+    """The control that a channel message sets, or -1, and its value.
 
-
-@inline
-def _set_rhythm_part(channels: Int64s, message: Bytes) -> None:
-    """Follow Roland GS's message that gives a channel to drums. It numbers the channels 10, 1 to 9, 11 to 16."""
-    if len(message) > 7 and message[0] == 0x41 and message[4] == 0x40 and message[5] >> 4 == 1 and message[6] == 0x15:
-        block = message[5] & 15
-        channels[9 if block == 0 else block - 1 if block < 10 else block, DRUM] = message[7] > 0
+    `entry` holds the channel's selected parameter, and the upper bits that were entered for it, or -1.
+    """
+    if kind == 0xE:
+        return WHEEL, second << 7 | first
+    if kind != 0xB:
+        return -1, 0
+    if first == 0:
+        return BANK, second
+    if first == 6:
+        entry[1] = second << 7
+    elif first == 100:
+        entry[0], entry[1] = entry[0] & ~127 | second, -1
+    elif first == 101:
+        entry[0], entry[1] = entry[0] & 127 | second << 7, -1
+    elif first in (98, 99, 121):  # A maker's own parameter is selected, or all controllers are reset.
+        entry[0] = NO_PARAMETER
+    if first in (6, 38) and entry[0] <= COARSE_TUNING and entry[1] >= 0:
+        return entry[0], entry[1] | (second if first == 38 else 0)
+    return (WHEEL if first == 121 else -1), CENTRE
 
 
 @checked_kernel
-def scan_tracks(data: Bytes, tracks: Int64s, notes: Int64s, metas: Int64s) -> tuple[int, int, Int64s, Int64s]:
-    """Fill the tables of notes and meta events, and stop as soon as either is full.
+def scan_tracks(
+    data: Bytes, tracks: Int64s, notes: Int64s, controls: Int64s, metas: Int64s
+) -> tuple[int, int, int, Int64s, Int64s]:
+    """Fill the tables of notes, controls and meta events, and stop as soon as one is full.
 
-    Returns the rows filled in both tables, each track's last tick, and the count of each `Fault`.
+    Returns the rows filled in each table, each track's last tick, and the count of each `Fault`.
     """
-    channels = np.zeros((16, DRUM + 1), np.int64)
+    channels, entries = np.zeros((16, DRUM + 1), np.int64), np.full((16, 2), NO_PARAMETER, np.int64)
     for channel in range(16):
-        channels[channel, CHANNEL], channels[channel, DRUM] = channel, channel == 9
-        channels[channel, OFF], channels[channel, PAN] = NEVER, 64
-    faults, last_tick = np.zeros(Fault.UNRELEASED.value + 1, np.int64), np.zeros(len(tracks), np.int64)
-    note_count, meta_count, xg = 0, 0, False
+        channels[channel, CHANNEL], channels[channel, OFF], channels[channel, PAN] = channel, NEVER, 64
+    faults, last_tick = np.zeros(Fault.AFTER_END.value + 1, np.int64), np.zeros(len(tracks), np.int64)
+    note_count = control_count = meta_count = 0
     for track in range(len(tracks)):
         at, stop, trusted = tracks[track, START], tracks[track, STOP], tracks[track, TRUSTED]
         earlier, latest, held = np.zeros(KEYS, np.int64), np.zeros(KEYS, np.int64), np.zeros(KEYS, np.int64)
         tick = running = 0
         ended = interrupted = resuming = False
-        while at < stop and note_count < len(notes) and meta_count < len(metas):
+        while at < stop and note_count < len(notes) and control_count < len(controls) and meta_count < len(metas):
             if not resuming:
                 delta, at = _number(data, at, stop)
                 tick += delta
@@ -119,13 +135,10 @@ def scan_tracks(data: Bytes, tracks: Int64s, notes: Int64s, metas: Int64s) -> tu
                 faults[Fault.UNREADABLE.value] += at < stop or (trusted and not ended)
                 continue
             content, at, interrupted = data[at : at + length], at + length, status >= 0xF0
-            if status == 0xFF and kind in (TEXT, TRACK_NAME, LYRIC, TEMPO, METRE):
-                for column, value in enumerate((track, tick, kind, at - length, at)):
+            if status == 0xF0 or (status == 0xFF and kind in (TEXT, TRACK_NAME, LYRIC, DEVICE, PORT, TEMPO, METRE)):
+                for column, value in enumerate((track, tick, kind or SYSTEM_EXCLUSIVE, at - length, at)):
                     metas[meta_count, column] = value
                 meta_count += 1
-            elif status == 0xF0:
-                _set_rhythm_part(channels, content)
-                xg |= length > 2 and content[0] == 0x43 and content[2] == 0x4C
             if interrupted:
                 continue
             running, kind, channel = status, status >> 4, status & 15
@@ -140,16 +153,23 @@ def scan_tracks(data: Bytes, tracks: Int64s, notes: Int64s, metas: Int64s) -> tu
                 held[key] = held[key] + 1 if held[key] and notes[latest[key], OFF] == NEVER else 1
                 earlier[key], latest[key], note_count = latest[key], note_count, note_count + 1
                 faults[Fault.AFTER_END.value] += ended
-                faults[Fault.UNRELEASED.value] += not note[DRUM]
             elif kind <= 9 and held[key]:
                 # After a key is struck twice, a lone release ends the new note. Of two, the first ends the old one.
                 if notes[latest[key], OFF] != NEVER:
                     notes[earlier[key], OFF] = notes[latest[key], OFF]
                 notes[latest[key], OFF] = tick
+                notes[latest[key], RELEASES] += 1
                 held[key] -= 1
-                faults[Fault.UNRELEASED.value] -= not notes[latest[key], DRUM]
+            elif kind == 0xC:
+                channels[channel, PROGRAM] = first
+            elif kind == 0xB and first == 10:
+                channels[channel, PAN] = second
             else:
-                _set_channel(channels[channel], kind, first, second, xg)
+                control, setting = _control(entries[channel], kind, first, second)
+                if control >= 0:
+                    for column, value in enumerate((track, channel, tick, control, setting)):
+                        controls[control_count, column] = value
+                    control_count += 1
             last_tick[track] = tick
         faults[Fault.NO_END.value] += not ended
-    return note_count, meta_count, last_tick, faults
+    return note_count, control_count, meta_count, last_tick, faults

@@ -3,7 +3,7 @@
 import io
 import math
 from collections import defaultdict
-from itertools import pairwise, product
+from itertools import accumulate, pairwise, product
 
 import mido
 
@@ -39,6 +39,30 @@ def midi_notes(data):
         )
         for n in sorted(notes, key=lambda note: (note["on"], note["pitch"], note["velocity"]))
     ]
+
+
+def midi_controls(data):
+    """Each bank, pitch bend and entry for a registered parameter as (track, channel, tick, control, value)."""
+    controls, selected, upper = [], defaultdict(lambda: {101: 127, 100: 127}), {}
+    for number, track in enumerate(mido.MidiFile(file=io.BytesIO(data), clip=True).tracks):
+        for tick, message in zip(accumulate(message.time for message in track), track, strict=True):
+            if message.type == "pitchwheel":
+                controls.append((number, message.channel, tick, "wheel", message.pitch + 8192))
+            if message.type != "control_change":
+                continue
+            channel, control, value = message.channel, message.control, message.value
+            parameter = {(0, 0): "range", (0, 1): "fine", (0, 2): "coarse"}.get(tuple(selected[channel].values()))
+            if control in (100, 101):
+                selected[channel][control], upper[channel] = value, None
+            if control in (98, 99, 121):
+                del selected[channel]
+            if control == 6:
+                upper[channel] = 128 * value
+            if control in (0, 121):
+                controls.append((number, channel, tick, *(("wheel", 8192) if control else ("bank", value))))
+            if control in (6, 38) and parameter and upper[channel] is not None:
+                controls.append((number, channel, tick, parameter, upper[channel] + value * (control == 38)))
+    return controls
 
 
 def chain_chances(gain, links, entry):

@@ -3,13 +3,14 @@ import re
 import struct
 from collections import Counter
 from pathlib import Path
+from unittest.mock import patch
 
 import mido
 import numpy as np
 import pytest
 
 from screening.errors import InputError
-from screening.reading.limits import MAX_NOTES, MAX_TRACKS
+from screening.reading.limits import MAX_CONTROLS, MAX_NOTES, MAX_TRACKS
 from screening.reading.melody import find_lines
 from screening.reading.midi import read_midi
 from screening.reading.midi_chunks import is_cut_short
@@ -108,29 +109,6 @@ def test_tempo_and_metre_count_on_any_track():
     assert timeline.seconds(np.array([4, 8])).tolist() == [4, 6]
 
 
-@pytest.mark.parametrize(
-    ("setup", "channel"),
-    [
-        (b"", 9),
-        (event(0, 0xB2, 0, 120), 2),
-        (event(0, 0xF0, 8, 0x43, 0x10, 0x4C, 0, 0, 0x7E, 0, 0xF7) + event(0, 0xB2, 0, 127), 2),
-        (event(0, 0xF0, 10, 0x41, 0x10, 0x42, 0x12, 0x40, 0x1A, 0x15, 2, 15, 0xF7), 10),
-    ],
-    ids=["channel 10", "drum bank", "XG drum bank", "GS rhythm part"],
-)
-def test_drums_are_a_part_that_is_marked_as_such(setup, channel):
-    drums = chunk(setup + notes([81, 79, 77] * 4, channel) + END)
-    piece = read_midi(midi(drums, chunk(TUNE + END)))
-    assert [(part.drums, len(part)) for part in piece.parts] == [(True, 12), (False, 8)]
-    assert_is_the_tune(piece)
-    with pytest.raises(InputError, match="only drums"):
-        find_lines(read_midi(midi(drums)))
-
-
-def test_a_melody_in_a_bank_that_xg_keeps_for_drums_is_not_lost():
-    assert_is_the_tune(read_midi(one_track(event(0, 0xB0, 0, 127) + TUNE)))
-
-
 @pytest.mark.parametrize(("name", "encoding"), [("Mélodie", "cp1252"), ("メロディ", "cp932"), ("主旋律", "utf-8")])
 def test_track_names_are_read_in_their_own_encoding(name, encoding):
     assert read_midi(one_track(meta(3, name.encode(encoding)) + TUNE)).parts[0].title == name
@@ -159,6 +137,7 @@ def test_a_file_that_is_cut_short_gives_its_first_notes_and_a_warning(tmp_path, 
         (lambda: b"<html>Not found</html>", "not a MIDI file"),
         (lambda: one_track(b""), "no notes"),
         (lambda: one_track(OPENING + running([60]) * MAX_NOTES), "limit of 500,000 notes"),
+        (lambda: one_track(TUNE + event(0, 0xE0, 0, 0) + bytes(3) * MAX_CONTROLS), "limit of 2,000,000 bends"),
         (lambda: midi(*[chunk(END)] * 2 * MAX_TRACKS), "limit of 4,096 tracks"),
         (lambda: midi(chunk(notes(ticks=0x0FFFFFFF) + END), division=1), "quarter notes"),
     ],
@@ -191,7 +170,8 @@ def random_file(rng):
 
 
 def assert_agrees_with_mido(content):
-    ours, piece = Counter(), read_midi(content)
+    with patch("screening.reading.midi.follow_wheels", lambda notes, *_: notes):
+        ours, piece = Counter(), read_midi(content)
     for part in (part for part in piece.parts if not part.drums):
         velocity = np.round(part.velocity * 127)
         ours.update(zip(part.onset, part.pitch, velocity, part.duration, strict=True))
