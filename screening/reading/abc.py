@@ -1,193 +1,220 @@
-"""ABC tunes, through abcnotes. It reads one voice at a time, so the voices are taken apart first."""
+"""ABC 2.1: a file's tunes, and each tune's lines, fields and voices."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
-from itertools import chain
-from math import prod
-from typing import Any
-
-import abcnotes
+from copy import copy
 
 from screening.errors import InputError
-from screening.reading.bars import Bar, Mark, Note, perform, playing_order
+from screening.reading.abc_fields import FieldError, Settings, plain_text, sections_of
+from screening.reading.abc_form import complete_repeats, in_order, number, together
+from screening.reading.abc_voice import Voice
+from screening.reading.bars import Bar, perform
 from screening.reading.limits import MAX_SCORE_NOTES, MAX_TUNE_CHARACTERS, MAX_VOICES, check_limit
 from screening.reading.pieces import Piece
+from screening.reading.text import decode
 
-MIDDLE_C = 60
-FIELD = re.compile(r"[A-Za-z+]:|%")
-MARKS = {
-    "segno": Mark.SEGNO,
-    "s": Mark.SEGNO,
-    "coda": Mark.CODA,
-    "o": Mark.CODA,
-    "dacoda": Mark.CODA,
-    "fine": Mark.FINE,
-}
-JUMPS = {Mark.DA_CAPO: ("dc", "dacapo"), Mark.DAL_SEGNO: ("ds", "dalsegno")}
+MUSIC = ""
+"""Stands in place of a field's letter for a line of music."""
+PROSE_SHARE = 0.25
+"""A line without a bar line is prose if music hardly uses this share of its letters. In English it is half."""
+
+_FIELD = re.compile(r"(?![A-Ga-gxzZ]:[|:])([A-Za-z+]):")
+_INLINE_FIELD = re.compile(r'"[^"]*+"|\[([A-Za-z]):((?![|:])[^\[\]]*+)\]')
+_COMMENT = re.compile(r"(?<!\\)%.*")
+_CHARSET = re.compile(rb"(?m)^(?:I:|%%) ?abc-charset +(iso-8859-\d\d?)\b")
+_SHARED = re.compile(r"(?m)^(?:[LMU]:|(?:I:|%%) ?propagate).{0,80}\n")
+_ESCAPES = {"r\\n": "\n", "n": "\n", "t": " ", '"': '"', "\\": "\\"}
+
+
+def abc_text(data: bytes) -> str:
+    """A file's text. UTF-8 is the standard, and many files that declare another charset have since been saved in it."""
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in data:
+            return data.decode()
+    with suppress(LookupError):
+        if declared := _CHARSET.search(data):
+            return decode(data, declared[1].decode())
+    return decode(data)
 
 
 def split_tunes(text: str) -> tuple[str, dict[str, str]]:
-    """The file's own header, and each tune by its number. Where numbers repeat, tunes are counted from 1."""
-    header, *tunes = re.split(r"(?m)^[ \t]*X:", re.sub(r"\r\n?", "\n", text), maxsplit=MAX_SCORE_NOTES + 1)
+    """What the file's header sets for all tunes, and each tune by its number.
+
+    Where numbers repeat, tunes are counted from 1.
+    """
+    if re.search(r"\\n ?K:", text):  # Text that was copied out of JSON or a program still has its escapes.
+        text = re.sub(r'\\(r\\n|[nt"\\])', lambda found: _ESCAPES[found[1]], text)
+    text = re.sub(r"\r\n?", "\n", text.replace("\ufeff", ""))
+    header, *tunes = re.split(r"(?m)^[ \t]*X:", text, maxsplit=MAX_SCORE_NOTES + 1)
     check_limit(len(tunes), MAX_SCORE_NOTES, "tunes")
     if not tunes:
         return "", {"1": header}
     numbers = [found[1] for tune in tunes if (found := re.match(r" *(\d+)", tune))]
     if len(set(numbers)) < len(tunes):
         numbers = [str(k + 1) for k in range(len(tunes))]
-    shared = "".join(re.findall(r"(?m)^(?:[LM]:|(?:I:|%%)propagate).{0,40}\n", header)[-8:])
+    shared = "".join(_SHARED.findall(header)[-32:])
     return shared, {number: f"X:{tune}" for number, tune in zip(numbers, tunes, strict=True)}
 
 
 def read_abc(text: str) -> Piece:
+    """One tune."""
     check_limit(len(text), MAX_TUNE_CHARACTERS, "characters")
-    if re.search(r"[|\[][\d,-]*-\d{3}", text):
-        raise InputError("it has an ending for a hundred passes or more; correct its numbers")
-    if not (key := re.search(r"(?m)^[ \t]*K:.*", text)):
-        raise InputError("it has no K: line; add the key above the notes")
-    voices = _voices(text[: key.end()], _without_prose(text[key.end() :]))
-    tunes = [abcnotes.Tune(abc=voice, strict=False) for voice in voices.values()]
-    settings = [" ".join(re.findall(rf"V: *{re.escape(voice)}\b([^\]\n]*)", text)) for voice in voices]
-    bars: list[Bar] = []
-    sections: dict[int, str] = {}
-    for part, tune in enumerate(tunes):
-        _add_voice(bars, sections, tune, part, _semitones(f"{settings[part]} {key[0]}"))
-    _number(bars)
-    names = [found[1] if (found := re.search(r'\b(?:name|nm)="(.*?)"', own)) else "" for own in settings]
-    unknown = sum(isinstance(token, abcnotes.Unknown) for tune in tunes for token in tune.tokens)
-    repairs = [f"ignored a character that is not ABC ({unknown}x)"] if unknown else []
-    return perform(_order(bars, sections, tunes[0].header.get("parts", "")), names, tunes[0].title or "", repairs)
+    tune, lines = _Tune(), _lines(text)
+    tune.read_header(lines)
+    tune.read_body(lines)
+    return tune.piece()
 
 
-def _without_prose(body: str) -> str:
-    """A blank line ends a tune, but people also leave one between its lines, so those with bar lines are kept."""
-    first, *later = re.split(r"\n\s*\n", body.strip(), maxsplit=1)
-    return "\n".join([first, *(line for line in "".join(later).split("\n") if "|" in line or FIELD.match(line))])
+def _lines(text: str) -> Iterator[tuple[str, str]]:
+    """Each field's letter and value, and each line of music. Comments and blocks of text are left out.
 
-
-def _voices(header: str, body: str) -> dict[str, str]:
-    """Each voice as a tune of its own."""
-    opening, *switches = re.split(r"(?m)(?:^V:|\[V:) *([^\s\]]+)[^\]\n]*\]?", body)
-    voices: dict[str, list[str]] = {}
-    if switches and all(FIELD.match(line) for line in opening.split("\n") if line.strip()):
-        header = f"{header}\n{opening}"
-    else:
-        voices["1"] = [opening]
-    for voice, music in zip(switches[::2], switches[1::2], strict=True):
-        voices.setdefault(voice, []).append(music)
-    check_limit(len(voices), MAX_VOICES, "voices")
-    check_limit(len(voices) * len(header), MAX_TUNE_CHARACTERS, "characters of header, over all its voices")
-    return {voice: "\n".join([header, *music]) for voice, music in voices.items()}
-
-
-def _semitones(settings: str) -> int:
-    """From written to sounding pitch."""
-    shifts = dict(re.findall(r"\b(transpose|octave)=([-+]?\d\d?)", settings))
-    return int(shifts.get("transpose", 0)) + 12 * int(shifts.get("octave", 0))
-
-
-def _add_voice(bars: list[Bar], sections: dict[int, str], tune: Any, part: int, semitones: int) -> None:
-    """Add a voice to the bars, and note the bars at which labelled sections start."""
-    row, passes, marks = 0, frozenset[int](), set[Mark]()
-    for tokens in tune.bars:
-        if isinstance(line := tokens[0], abcnotes.BarLine):
-            if line.repeat_end and row:
-                bars[row - 1].times = 2
-            if line.endings or line.repeat_end or line.repeat_start or line.double:
-                passes = frozenset(line.endings or ())
-            marks |= {Mark.REPEAT_START} if line.repeat_start else set()
-        timed = [token for token in tokens if isinstance(token, abcnotes.Note | abcnotes.Rest)]
-        for text in (_text(token) for token in tokens if isinstance(token, abcnotes.BodyField | abcnotes.InlineField)):
-            if text.lstrip("[").startswith("P:"):
-                sections[row] = text.strip("[]")[2:].strip()
-        marks |= {mark for token in tokens if isinstance(token, abcnotes.Decoration) if (mark := _mark(token))}
-        if not timed:
+    A blank line ends a tune, but people also leave one between its lines, so later lines with bar lines are kept.
+    """
+    block = playing = ended = False
+    blocks_end = "%%end" in text
+    for line in map(str.strip, text.replace("\n+:", " ").split("\n")):
+        if line.startswith(("%%begin", "%%end")):
+            block = line.startswith("%%begin") and blocks_end
+        elif block:
             continue
-        if row == len(bars):
-            bars.append(Bar())
-        bar, row = bars[row], row + 1
-        bar.marks, bar.passes, marks = bar.marks | marks, bar.passes or passes, set()
-        _set_time(bar, timed[0].time_sig)
-        _add_notes(bar, tokens, part, semitones)
+        elif line.startswith("%%"):
+            yield "I", line[2:].lstrip()
+        elif not line:
+            ended = playing
+        elif found := _FIELD.match(line := _COMMENT.sub("", line) if "%" in line else line):
+            yield found[1], line[2:].rstrip("\\ \t").lstrip()
+        elif "|" in line or (line and not ended):
+            playing = playing or "|" in line or not _is_prose(line)
+            yield MUSIC, line
 
 
-def _text(token: Any) -> str:
-    return str(token._text)
+def _is_prose(line: str) -> bool:
+    letters = re.sub(r'"[^"]*+"|![^!]*+!|\+[^+]*+\+|\[[A-Za-z]:[^\[\]]*+\]|[\W\d_]', "", line)
+    return len(re.findall(r"[h-tw\x80-\uffff]", letters)) > max(1, PROSE_SHARE * len(letters))
 
 
-def _mark(decoration: Any) -> Mark | None:
-    word = re.sub(r"[^a-z]", "", _text(decoration).lower())
-    return MARKS.get(word) or next((mark for mark, starts in JUMPS.items() if word.startswith(starts)), None)
+class _Tune:
+    def __init__(self) -> None:
+        self._title = self._form = ""
+        self._header = Settings()
+        self._declared: dict[str, list[tuple[str, str]]] = {}
+        """What the header sets for single voices."""
+        self._voices: dict[str, Voice] = {}
+        self._voice: Voice | None = None
+        self._sections: dict[int, str] = {}
+        self._label = ""
+        """The label of a section whose music has not yet begun."""
+        self._begun: set[str] = set()
+        self._start: list[Bar] = []
+        """The bars that all voices have behind them, as they start each section together."""
+        self._bars = 0
+        self._repairs: Counter[str] = Counter()
 
+    def read_header(self, lines: Iterator[tuple[str, str]]) -> None:
+        own: list[tuple[str, str]] | None = None
+        for letter, value in lines:
+            if letter == "T":
+                self._title = self._title or plain_text(value)
+            elif letter == "P":
+                self._form = sections_of(value)
+            elif letter == "V":
+                name, _, options = value.replace("\t", " ").partition(" ")
+                (own := self._declared.setdefault(name, [])).append((letter, options))
+            elif letter == "I" and own is not None and value.startswith("MIDI"):
+                own.append((letter, value))
+            elif not self._follow(self._header, letter, value) and letter == "K" and not self._header.key:
+                raise InputError(f"its key, {value[:40]!r}, is not understood; write it as in K:G or K:Ador")
+            if letter == "K":
+                self._header.unit = self._header.unit or (0.25 if 0 < self._header.metre < 3 else 0.5)
+                return
+        raise InputError("it has no K: line; add the key above the notes")
 
-def _set_time(bar: Bar, time: Any) -> None:
-    if time._meter:
-        bar.metre = 4 * time._meter[0] / time._meter[1]
-    beat, per_minute, _ = time._tempo or (None, None, "")
-    if per_minute:
-        bar.tempos[0.0] = 4 * per_minute * (beat[0] / beat[1] if beat else time.unit_len)
+    def read_body(self, lines: Iterator[tuple[str, str]]) -> None:
+        for letter, value in lines:
+            if letter != MUSIC:
+                self._field(letter, value)
+            elif "|" not in value and _is_prose(value):
+                self._repairs["left out a line of text among the music"] += 1
+            else:
+                self._music_line(value.replace('\\"', ""))
 
+    def _music_line(self, line: str) -> None:
+        done = 0
+        for found in _INLINE_FIELD.finditer(line) if "[" in line else ():
+            if found[1]:
+                self._music(line[done : found.start()])
+                self._field(found[1], found[2].strip())
+                done = found.end()
+        self._music(line[done:])
+        if self._voice:
+            self._voice.end_line()
 
-def _add_notes(bar: Bar, tokens: list[Any], part: int, semitones: int) -> None:
-    """A chord moves the time on by the length of its first note."""
-    now, chord = 0.0, None
-    for token in tokens:
-        if isinstance(token, abcnotes.ChordBracket):
-            chord = now if _text(token) == "[" else None
-        elif isinstance(token, abcnotes.VoiceOverlay):
-            now = 0.0
-        elif isinstance(token, abcnotes.ChordSymbol) and (mask := _chord_mask(_text(token).strip('"()'))) is not None:
-            bar.chords[now] = mask
-        elif isinstance(token, abcnotes.Rest):
-            now += 4 * token.abs_duration
-        elif isinstance(token, abcnotes.Note) and not token.grace and token.abs_duration:
-            onset, duration = now if chord is None else chord, 4 * token.abs_duration
-            bar.notes.append(Note(part, onset, duration, MIDDLE_C + token.pitch.abs_value + semitones, token.tie))
-            now += duration if onset == now else 0
-        bar.length = max(bar.length, now)
+    def _music(self, music: str) -> None:
+        if not music or music.isspace():
+            return
+        voice = self._voice or self._switch(next(iter(self._declared), "1"))
+        if self._label:
+            voice.end_bar()
+            self._sections.setdefault(len(voice.bars), self._label)
+            self._begun.add(self._label)
+            self._label = ""
+        before = len(voice.bars)
+        voice.read(music)
+        self._count(len(voice.bars) - before)
 
+    def _count(self, bars: int) -> None:
+        self._bars += bars
+        check_limit(self._bars, MAX_TUNE_CHARACTERS, "bars, over all its voices")
 
-@lru_cache(maxsize=1024)
-def _chord_mask(symbol: str) -> int | None:
-    """A chord symbol's pitch classes. None for other text in quotes."""
-    if not re.fullmatch(r"[A-G][#b]?(maj|min|dim|aug|sus|add|[mM+#b\d]){0,6}(/[A-Ga-g][#b]?)?", symbol):
-        return 0 if symbol.replace(".", "") == "NC" else None
-    from music21 import exceptions21, harmony
+    def _field(self, letter: str, value: str) -> None:
+        if letter == "V":
+            name, _, options = value.replace("\t", " ").partition(" ")
+            self._follow(self._switch(name).settings, letter, options)
+        elif letter == "P":
+            self._label = self._form and (value[0] if re.match(r"[A-Z]\b", value) else value)
+        else:  # Before the first voice, a field is for all of them.
+            self._follow(self._voice.settings if self._voice else self._header, letter, value)
 
-    root, _, bass = symbol.partition("/")
-    spelled = "/".join(re.sub(r"^(.)b", r"\1-", name[0].upper() + name[1:]) for name in (root, bass) if name)
-    with suppress(ValueError, exceptions21.Music21Exception):
-        return sum({1 << pitch.pitchClass for pitch in harmony.ChordSymbol(spelled).pitches})
-    return None
+    def _switch(self, name: str) -> Voice:
+        if self._voices and re.fullmatch("[A-Z]", self._label) and self._label not in self._begun:
+            self._begun.add(self._label)
+            for voice in self._voices.values():
+                voice.end_bar()
+            self._start = max((voice.bars for voice in self._voices.values()), key=len)[:]
+        if name not in self._voices:
+            check_limit(len(self._voices) + 1, MAX_VOICES, "voices")
+            self._voices[name] = Voice(len(self._voices), settings := copy(self._header), self._repairs)
+            for letter, value in self._declared.get(name, ()):
+                self._follow(settings, letter, value)
+        voice = self._voice = self._voices[name]
+        rests = [Bar(length=bar.length, metre=bar.metre) for bar in self._start[len(voice.bars) :]]
+        self._count(len(rests))
+        voice.bars += rests
+        return voice
 
+    def _follow(self, settings: Settings, letter: str, value: str) -> bool:
+        """Whether the field is understood."""
+        try:
+            settings.follow(letter, value)
+        except FieldError:
+            self._repairs[f"ignored what is not understood in a {letter}: field"] += 1
+            return False
+        return True
 
-def _number(bars: list[Bar]) -> None:
-    """Number the bars.
-
-    A pickup is bar 0, two halves of a bar share a number, and a rest of several bars counts each.
-    """
-    number, room = int(not (len(bars) > 1 and bars[0].length < bars[0].metre)), 0.0
-    for row, bar in enumerate(bars):
-        completes = row > 1 and abs(bar.length - room) < 1e-6
-        bar.number, room = number - completes, 0.0 if completes else bar.metre - bar.length
-        if not bar.notes and bar.metre and bar.length > bar.metre:
-            number += round(bar.length / bar.metre) - 1
-        number += not completes
-
-
-def _order(bars: list[Bar], sections: dict[int, str], form: str) -> Iterator[Bar]:
-    """The bars in playing order.
-
-    A header such as ``P:ABA`` is followed if its letters are exactly the tune's sections.
-    """
-    labelled: dict[str, list[Bar]] = {}
-    label = ""
-    for row, bar in enumerate(bars):
-        label = sections.get(row, label)
-        labelled.setdefault(label, []).append(bar)
-    if not form or set(re.sub(r"[\d(). ]", "", form)) != set(labelled) - {""}:
-        return playing_order(bars)
-    check_limit(len(form) * prod(max(int(n), 1) for n in re.findall(r"\d+", form)), MAX_SCORE_NOTES, "sections")
-    return chain.from_iterable(playing_order(labelled.get(label, [])) for label in ["", *abcnotes.parse_parts(form)])
+    def piece(self) -> Piece:
+        voices = list(self._voices.values())
+        for voice in voices:
+            voice.end_bar()
+        bars = together([voice.bars for voice in voices] or [[]])
+        longest = max(voices, key=lambda voice: len(voice.bars), default=None)
+        complete_repeats(bars, longest.double_bars if longest else set())
+        number(bars)
+        return perform(
+            in_order(bars, self._sections, self._form),
+            [voice.settings.name for voice in voices],
+            self._title,
+            [f"{repair} ({count}x)" for repair, count in self._repairs.items()],
+            {voice.part for voice in voices if voice.settings.drums},
+        )

@@ -10,7 +10,6 @@ from pathlib import PurePath
 
 from screening.errors import InputError
 from screening.reading.pieces import Piece
-from screening.reading.text import decode
 
 Tunes = dict[str, Callable[[], Piece]]
 """The function that parses each tune of a file, by the tune's number. One may fail without harm to the others."""
@@ -45,9 +44,9 @@ def _musicxml(data: bytes) -> Tunes:
 
 
 def _abc(data: bytes) -> Tunes:
-    from screening.reading.abc import read_abc, split_tunes
+    from screening.reading.abc import abc_text, read_abc, split_tunes
 
-    header, tunes = split_tunes(decode(data))
+    header, tunes = split_tunes(abc_text(data))
     return {number: partial(read_abc, header + tune) for number, tune in tunes.items()}
 
 

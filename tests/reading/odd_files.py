@@ -2,6 +2,8 @@
 
 import json
 
+import numpy as np
+
 from screening import MelscreenError, read
 
 
@@ -17,4 +19,6 @@ def is_read_as(path, expected):
     except MelscreenError:
         return False
     notes = work.lines[0].pitch.tolist(), work.lines[0].onset.tolist()
-    return notes == (expected["pitch"], expected["onset"]) and len(work.lines) <= expected.get("lines", 4)
+    return notes == (expected["pitch"], np.float32(expected["onset"]).tolist()) and len(work.lines) <= expected.get(
+        "lines", 4
+    )

@@ -25,8 +25,8 @@ from tests.music import tune, write_midi
 from tests.reading.test_scores import PLAIN, barline, score
 
 HERE = Path(__file__)
-STALLING_TUNE = 'X:1\nK:C\nCDEFG"' + "a" * 240_000
-"""It is within every stated limit, but the ABC parser's time grows with the square of an unclosed quotation."""
+STALLING_TUNE = "X:1\nK:C\nZ99999|\n" * 500
+"""A book within every stated limit, each of whose tunes is a rest of very many bars."""
 
 
 def fill(megabytes):

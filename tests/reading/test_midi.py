@@ -2,7 +2,6 @@ import io
 import re
 import struct
 from collections import Counter
-from pathlib import Path
 from unittest.mock import patch
 
 import mido
@@ -195,9 +194,8 @@ def test_the_scanner_agrees_with_mido_on_real_files(data):
         assert_agrees_with_mido(path.read_bytes())
 
 
-def test_the_odd_files_give_their_expected_notes_but_for_the_known_faults(data):
-    misread = {name for name, right in read_right(data).items() if not right}
-    assert misread == set(Path(__file__).with_name("still_misread.txt").read_text().split())
+def test_the_odd_files_give_their_expected_notes(data):
+    assert not [name for name, right in read_right(data).items() if not right]
 
 
 def mutate(content, rng):

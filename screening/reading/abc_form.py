@@ -1,0 +1,105 @@
+"""Puts an ABC tune's voices together, and its bars in playing order."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, chain
+
+from screening.reading.bars import EVERY_PASS, Bar, Mark, playing_order
+
+SAME_QUARTERS = 1e-6
+
+
+def complete_repeats(bars: list[Bar], double_bars: set[int]) -> None:
+    """Add the signs that writers leave out. `double_bars` has the rows that follow a double bar line.
+
+    The first repeat without a start goes back to the beginning. A later one goes back to the latest double bar line or
+    repeat. A last ending that runs on into another section's endings is as long as its own first ending.
+    """
+    first = ending = 0
+    for row, bar in enumerate(bars):
+        ending = row if not row or bar.passes != bars[row - 1].passes else ending
+        first = row - ending + 1 if 1 in bar.passes else first
+        following = bars[row + 1].passes if row + 1 < len(bars) else EVERY_PASS
+        if bar.passes and 1 not in bar.passes and 1 in following and 0 < first <= row - ending:
+            for later in bars[ending + first : row + 1]:
+                later.passes = EVERY_PASS
+    start, opened, repeated = 0, False, False
+    for row, bar in enumerate(bars):
+        opened |= Mark.REPEAT_START in bar.marks
+        if row in double_bars and not bar.passes:
+            start = row
+        if bar.times > 1:
+            if repeated and start and not opened:
+                bars[start].marks.add(Mark.REPEAT_START)
+            start, opened, repeated = 0, False, True
+
+
+def together(voices: Sequence[list[Bar]]) -> list[Bar]:
+    """The bars of all voices as one list.
+
+    Voices go bar against bar, so that a bar of the wrong length harms no other. Only a voice that has its bar lines
+    elsewhere is placed by time.
+    """
+    bars, *others = sorted(voices, key=lambda own: -len(own))
+    for own in others:
+        if len(own) == len(bars) or all(
+            abs(a.length - b.length) < SAME_QUARTERS for a, b in zip(own, bars, strict=False)
+        ):
+            for bar, target in zip(own, bars, strict=False):
+                _add_signs(bar, [target])
+                target.notes += bar.notes
+                target.chords |= bar.chords
+                target.length = max(target.length, bar.length)
+        else:
+            _add_by_time(own, bars)
+    return bars
+
+
+def _add_signs(bar: Bar, targets: Sequence[Bar]) -> None:
+    targets[0].marks |= bar.marks
+    targets[0].tempos = targets[0].tempos or bar.tempos
+    targets[-1].times = max(targets[-1].times, bar.times)
+    for target in targets:
+        target.passes = target.passes or bar.passes
+
+
+def _add_by_time(own: list[Bar], bars: list[Bar]) -> None:
+    starts, now = [0.0, *accumulate(bar.length for bar in bars[:-1])], 0.0
+    for bar in own:
+        first, stop = (bisect_right(starts, at) for at in (now + SAME_QUARTERS, now + bar.length - SAME_QUARTERS))
+        if abs(starts[first - 1] - now) < SAME_QUARTERS and stop >= first:
+            _add_signs(bar, bars[first - 1 : stop])
+        for note in bar.notes:
+            row = bisect_right(starts, now + note.onset + SAME_QUARTERS) - 1
+            bars[row].notes.append(note._replace(onset=max(now + note.onset - starts[row], 0)))
+        for onset, mask in bar.chords.items():
+            row = bisect_right(starts, now + onset + SAME_QUARTERS) - 1
+            bars[row].chords[now + onset - starts[row]] = mask
+        now += bar.length
+    bars[-1].length = max(bars[-1].length, now - starts[-1])
+
+
+def number(bars: list[Bar]) -> None:
+    """Number the bars. A pickup is bar 0, and two halves of a bar share a number."""
+    count, room = int(not (len(bars) > 1 and bars[0].length < bars[0].metre - SAME_QUARTERS)), 0.0
+    for row, bar in enumerate(bars):
+        completes = row > 1 and abs(bar.length - room) < SAME_QUARTERS
+        bar.number, room = count - completes, 0.0 if completes else bar.metre - bar.length
+        count += not completes
+
+
+def in_order(bars: list[Bar], sections: dict[int, str], form: str) -> Iterator[Bar]:
+    """The bars in playing order. `sections` has the letter of the section that starts at a row.
+
+    A form such as "ABA" is followed if the tune has all its sections, and all have letters. Any that it leaves out
+    are played last.
+    """
+    labelled: dict[str, list[Bar]] = {"": []}
+    label = ""
+    for row, bar in enumerate(bars):
+        label = sections.get(row, label)
+        labelled.setdefault(label, []).append(bar)
+    if not form or not labelled.keys() >= set(form) or max(map(len, labelled)) > 1:
+        return playing_order(bars)
+    played = {label: list(playing_order(own)) for label, own in labelled.items()}
+    return chain.from_iterable(played[label] for label in ["", *form, *(one for one in labelled if one not in form)])
