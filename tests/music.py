@@ -1,5 +1,12 @@
 """Seeded melodies for tests, and the files that hold them."""
 
+import base64
+import gzip
+import io
+import json
+import tarfile
+import zipfile
+
 import mido
 import numpy as np
 import pyarrow as pa
@@ -51,12 +58,45 @@ def write_table(path, lines, **columns):
 
 def write_midi(path, melody):
     """Write a line as a MIDI file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(midi_bytes(melody))
+    return path
+
+
+def midi_bytes(melody):
     track, now = mido.MidiTrack(), 0
     for pitch, onset, duration in zip(melody.pitch.tolist(), melody.onset, melody.duration, strict=True):
         on, off = round(onset * 480), round((onset + duration) * 480)
         track.append(mido.Message("note_on", note=pitch, velocity=80, time=on - now))
         track.append(mido.Message("note_off", note=pitch, time=off - on))
         now = off
+    mido.MidiFile(tracks=[track], ticks_per_beat=480).save(file=(file := io.BytesIO()))
+    return file.getvalue()
+
+
+def write_data_set(path, rows):
+    """Write rows as Parquet or JSON Lines, by the path's suffix. In JSON, bytes are in base64."""
+    if path.suffix == ".parquet":
+        pq.write_table(pa.Table.from_pylist(rows), path, row_group_size=2)
+        return path
+    text = "".join(json.dumps(row, default=lambda data: base64.b64encode(data).decode()) + "\n" for row in rows)
+    path.write_bytes(gzip.compress(text.encode()) if path.suffix == ".gz" else text.encode())
+    return path
+
+
+def write_archive(path, files):
+    """Write a dict of names and contents as a zip or tar archive, by the path's suffix. A content may be a line."""
+    files = {name: content if isinstance(content, bytes) else midi_bytes(content) for name, content in files.items()}
     path.parent.mkdir(parents=True, exist_ok=True)
-    mido.MidiFile(tracks=[track], ticks_per_beat=480).save(path)
+    if path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, content in files.items():
+                archive.writestr(name, content)
+        return path
+    packing = {".tar": "", ".tgz": "gz"}.get(path.suffix, path.suffix[1:])
+    with tarfile.open(path, f"w:{packing}") as archive:
+        for name, content in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
     return path

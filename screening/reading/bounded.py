@@ -13,8 +13,9 @@ import socket
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -82,6 +83,8 @@ class _Reader:
 
 
 _idle: list[_Reader] = []
+_FIRST, _LAST = 0, -1
+"""Streams take their readers from one end of the idle ones, so those at the other keep the parsers that they loaded."""
 
 
 def _forget() -> None:
@@ -94,32 +97,62 @@ atexit.register(_forget)
 os.register_at_fork(after_in_child=_forget)
 
 
-def bounded(task: Callable[[], Iterable[Item]], path: Path) -> list[Item]:
+def bounded(task: Callable[[], Iterable[Item]], content: Path | bytes) -> list[Item]:
     """What a task that reads this file yields. Raises `InputError` if it fails, crashes or passes a limit."""
-    seconds = limits.read_seconds(path)
-    try:
-        reader = _idle.pop()
-    except IndexError:
-        reader = _Reader()
-    try:
-        return _attempt(reader, task, seconds)
-    except _Died:  # It may have been killed from outside, which is not the file's fault.
-        return _attempt(_Reader(), task, seconds)
-
-
-def _attempt(reader: _Reader, task: Callable[[], Iterable[Item]], seconds: float) -> list[Item]:
-    try:
-        answer = reader.run(task, seconds)
-    except BaseException:
-        reader.end()
-        raise
-    if reader.small:
-        _idle.append(reader)
-    else:
-        reader.end()
+    reader, answer = _begin(task, limits.read_seconds(content), _LAST)
+    _put_back(reader, len(_idle))
     if isinstance(answer, InputError):
         raise answer
     return answer
+
+
+def streamed(task: Callable[[], Iterable[Item]], path: Path) -> Iterator[Item]:
+    """As `bounded`, for a task that goes through a file of any size: the limits hold for each item that it yields.
+
+    The task keeps a reader to itself until it ends, and runs only a little ahead of the caller.
+    """
+    seconds = limits.read_seconds(path)
+    reader, answer = _begin(partial(reader_process.portion, task), seconds, _FIRST)
+    while not isinstance(answer, InputError) and not isinstance(answer[-1], StopIteration | InputError):
+        try:
+            yield from answer
+        except BaseException:
+            reader.end()
+            raise
+        answer = _attempt(reader, reader_process.portion, seconds)
+    _put_back(reader, _FIRST)
+    if isinstance(answer, InputError):
+        raise answer
+    yield from answer[:-1]
+    if isinstance(answer[-1], InputError):
+        raise answer[-1]
+
+
+def _begin(task: Callable[[], Iterable[Item]], seconds: float, place: int) -> tuple[_Reader, list[Item] | InputError]:
+    """Run a task in the idle reader at this place, or in a new one."""
+    try:
+        reader = _idle.pop(place)
+    except IndexError:
+        reader = _Reader()
+    try:
+        return reader, _attempt(reader, task, seconds)
+    except _Died:  # It may have been killed from outside, which is not the file's fault.
+        return (reader := _Reader()), _attempt(reader, task, seconds)
+
+
+def _attempt(reader: _Reader, task: Callable[[], Iterable[Item]], seconds: float) -> list[Item] | InputError:
+    try:
+        return reader.run(task, seconds)
+    except BaseException:
+        reader.end()
+        raise
+
+
+def _put_back(reader: _Reader, place: int) -> None:
+    if reader.small:
+        _idle.insert(place, reader)
+    else:
+        reader.end()
 
 
 def _may_fork() -> bool:

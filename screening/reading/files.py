@@ -14,10 +14,17 @@ from screening.works import Metadata, Skipped, Work
 
 
 def read_file(
-    path: Path, id: str, metadata: Metadata, track: str | None, *, track_alone: bool = True
+    path: Path,
+    content: Path | bytes,
+    id: str,
+    metadata: Metadata,
+    track: str | None,
+    *,
+    track_alone: bool = True,
+    only: str | None = None,
 ) -> Iterator[Reading | Skipped]:
-    """Each tune of a file, or why it cannot be screened. See `Source` for the arguments."""
-    source, data = path_text(path), read_bytes(path)
+    """Each tune of a file, or why it cannot be screened. `only` is the id of the one to read. See `Source`."""
+    source, data = path_text(path), read_bytes(content)
     tunes, notes = tunes_in(path, data), 0
     leave_compiling_untimed()
     from screening.reading.melody import find_lines  # A file that is refused at once need not wait for numba.
@@ -25,6 +32,8 @@ def read_file(
     for done, (number, parse) in enumerate(tunes.items()):
         check_limit(notes, MAX_NOTES + MAX_EXPANSION * len(data) * done / len(tunes), "notes for its size")
         own_id = f"{id}#{number}" if len(tunes) > 1 else id
+        if only not in (None, own_id, f"{id}#{number}"):
+            continue
         try:
             piece = parse()
             notes += sum(map(len, piece.parts))

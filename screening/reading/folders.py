@@ -1,15 +1,19 @@
-"""Lists the music in the files and folders that a user names."""
+"""Lists the music in the files, folders and archives that a user names."""
 
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from screening.errors import InputError
-from screening.reading.formats import NOT_MUSIC, format_of
+from screening.reading.archives import LINK, Allowance, Member, contents, list_members
+from screening.reading.formats import NOT_MUSIC, TABLE, format_of
+from screening.reading.signatures import shows_music
+from screening.reading.suffixes import JSON_LINES, is_archive, suffix_of, without_suffix
 from screening.reading.text import path_text
 
 REFUSALS = {
@@ -19,7 +23,7 @@ REFUSALS = {
         ".mscz .mscx .sib .mus .musx .dorico .capx .gp .gp3 .gp4 .gp5 .gpx .krn .mei .ly": (
             "this notation format is not read; export it as MusicXML or MIDI"
         ),
-        ".zip .tar .gz .tgz .7z .rar": "it is an archive; unpack it first",
+        ".7z .rar .gz .bz2 .xz .zst": "it is packed in a way that is not read; unpack it, or pack it as zip or tar",
     }.items()
     for suffix in suffixes.split()
 }
@@ -36,22 +40,34 @@ CATALOG_MARK = "manifests/latest"
 REPORT_PAGES = "melscreen_pages"
 """A folder of this name holds a report's pages. It is not input either, though it holds MIDI excerpts."""
 OUTPUT = "it is a catalog or a report, which is never read as input"
-LINK = "it is a link, which is not followed here; put the file or folder itself in its place"
+NESTED = "an archive or a table within an archive is not read; unpack it first"
+SHADOWED = "a later file in its archive has the same path; rename one of them"
+NO_SUCH_FILE = "there is no such file or folder"
 
 
 @dataclass(frozen=True)
 class Found:
-    """A file, or a folder that was not entered."""
+    """A file, or a folder that was not entered. An archive counts as a folder, so its members' paths go through it."""
 
     path: Path
     name: str
     """Its path below the folder given, or its name if it was given alone."""
     reason: str = ""
     """Why it is not read, if it is not."""
+    member: Member | None = None
+    column: str = ""
+    """The column of a data set that the user names as its music."""
+
+    @property
+    def unpacked_name(self) -> str:
+        """The name that it would have if its archive were unpacked: `set/song.mid` for `set.zip/song.mid`."""
+        if not (self.member and self.name.endswith(tail := f"/{self.member.name}")):
+            return self.name
+        return without_suffix(self.name.removesuffix(tail)) + tail
 
     @property
     def id(self) -> str:
-        return self.name.removesuffix(PurePath(self.name).suffix)
+        return without_suffix(self.unpacked_name)
 
 
 class Listing(NamedTuple):
@@ -63,24 +79,106 @@ class Listing(NamedTuple):
     others: list[Found]
     """What gives no sign of holding music."""
 
+    @classmethod
+    def of(cls, files: Iterable[Found]) -> "Listing":
+        listing = cls([], [], [])
+        for file in files:
+            unread = listing.others if file.reason in (NOT_MUSIC, OUTPUT) else listing.refused
+            (unread if file.reason else listing.music).append(file)
+        return listing
 
-def list_files(paths: Iterable[Path], *, follow_links: bool = True) -> Listing:
-    """Everything at these paths, sorted within each path and each listed once."""
-    listing, seen = Listing([], [], []), set[str]()
+
+def list_files(paths: Iterable[Path], *, follow_links: bool = True, enter_archives: bool = True) -> Listing:
+    """Everything at these paths, sorted within each path and each listed once.
+
+    An archive that is not entered is listed as music.
+    """
+    files: dict[object, Found] = {}
+    listed = cache(partial(list_archive, prefix="", allowance=Allowance()))  # Many paths may go through one archive.
     for given in paths:
-        if not given.exists():
-            raise InputError(f"{path_text(given)}: there is no such file or folder")
-        folder = given.is_dir()
-        for path, fault in _walk(given, follow_links) if folder else [(given, "")]:
-            if (place := os.path.abspath(path)) in seen:  # noqa: PTH100 (keeps links apart)
-                continue
-            seen.add(place)
-            suffix = path.suffix.lower()
-            music = format_of(path) or not folder or (not suffix and not fault and _starts_as_midi(path))
-            reason = fault or REFUSALS.get(suffix, "" if music else NOT_MUSIC)
-            kind = listing.others if reason in (NOT_MUSIC, OUTPUT) else listing.refused if reason else listing.music
-            kind.append(Found(path, path_text(path.relative_to(given).as_posix() if folder else path.name), reason))
-    return listing
+        for file in _found_at(given, follow_links, enter_archives) if given.exists() else _within(given, listed):
+            place = os.path.abspath(file.path)  # noqa: PTH100 (keeps links apart)
+            files.setdefault((place, file.column, file.member and file.member.position), file)
+    return Listing.of(files.values())
+
+
+def list_archive(path: Path, prefix: str, allowance: Allowance) -> tuple[list[Found], str]:
+    """An archive's files, sorted as a folder's are and named with a prefix; and why any others cannot be read."""
+    members, fault = list_members(path, allowance)
+    files, last = [], {member.name: member for member in members}
+    for member in sorted(members, key=lambda member: member.name.split("/")):
+        if not any(map(LITTER.fullmatch, steps := member.name.split("/"))):
+            reason = member.fault or _reason(name := PurePath(member.name), member.shows_music)
+            if REPORT_PAGES in steps[:-1]:
+                reason = OUTPUT
+            elif not reason and holds_many(name):
+                reason = NESTED
+            elif not reason and last[member.name] is not member:
+                reason = SHADOWED
+            files.append(Found(path / member.name, prefix + member.name, reason, member))
+    return files, fault
+
+
+def holds_many(path: PurePath) -> bool:
+    """Whether a file is named as an archive, a melody table or a data set."""
+    return is_archive(path) or format_of(path) is TABLE
+
+
+def holder_of(path: Path) -> Path | None:
+    """The archive or table that a path goes through, as `set.zip/song.mid` and `set.parquet/column` do."""
+    return next((above for above in path.parents if holds_many(above) and os.path.isfile(above)), None)  # noqa: PTH113
+
+
+def content_at(path: Path) -> Path | bytes:
+    """What to read for a file: its path, or its content if it is in an archive."""
+    if not (archive := holder_of(path)):
+        return path
+    files, fault = list_archive(archive, "", Allowance())
+    for _, content in contents([file.member for file in files if file.member and file.path == path][-1:]):
+        if isinstance(content, InputError):
+            raise content
+        return content
+    raise InputError(fault or NO_SUCH_FILE)
+
+
+def reason_against(path: Path) -> str:
+    """Why a file in a folder is not read, or empty."""
+    return _reason(path, shows_music(path, partial(_head, path)))
+
+
+def _reason(name: PurePath, shows_music: bool) -> str:
+    suffix = suffix_of(name)
+    music = shows_music or is_archive(name) or (format_of(name) and suffix not in JSON_LINES)
+    return REFUSALS.get(suffix, "" if music else NOT_MUSIC)
+
+
+def _found_at(given: Path, follow_links: bool, enter_archives: bool) -> Iterator[Found]:
+    folder = given.is_dir()
+    for path, fault in _walk(given, follow_links) if folder else [(given, "")]:
+        name = path_text(path.relative_to(given).as_posix() if folder else path.name)
+        if enter_archives and is_archive(path) and not fault:
+            files, fault = list_archive(path, f"{name}/" if folder else "", Allowance())
+            yield from files
+            if fault or not files:
+                yield Found(path, name, fault or NOT_MUSIC)
+        else:
+            yield Found(path, name, fault or (reason_against(path) if folder else REFUSALS.get(suffix_of(path), "")))
+
+
+def _within(given: Path, listed: Callable[[Path], tuple[list[Found], str]]) -> list[Found]:
+    """What a path names within an archive or a table."""
+    if not (holder := holder_of(given)):
+        raise InputError(f"{path_text(given)}: {NO_SUCH_FILE}")
+    inner = path_text(given.relative_to(holder).as_posix())
+    if not is_archive(holder):
+        return [Found(holder, path_text(holder.name), column=inner)]
+    files, fault = listed(holder)
+    if alone := [file for file in files if file.name == inner]:
+        return [replace(one, name=one.path.name, reason=one.reason * (one.reason != NOT_MUSIC)) for one in alone]
+    below = [replace(one, name=one.name[len(inner) + 1 :]) for one in files if one.name.startswith(f"{inner}/")]
+    if not below:
+        raise InputError(f"{path_text(holder)}: {fault}" if fault else f"{path_text(given)}: {NO_SUCH_FILE}")
+    return [*below, Found(holder, path_text(holder.name), fault)] if fault else below
 
 
 def _walk(root: Path, follow_links: bool) -> Iterator[tuple[Path, str]]:
@@ -102,8 +200,8 @@ def _walk(root: Path, follow_links: bool) -> Iterator[tuple[Path, str]]:
             yield path, f"it cannot be opened: {error.strerror}"
 
 
-def _starts_as_midi(path: Path) -> bool:
+def _head(path: Path, count: int) -> bytes:
     if not (path.is_file() and os.access(path, os.R_OK)):
-        return False
+        return b""
     with path.open("rb") as file:
-        return file.read(4) == b"MThd"
+        return file.read(count)

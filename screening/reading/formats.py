@@ -1,4 +1,4 @@
-"""The formats that melscreen reads. A new one needs a reader, and an entry in `FORMATS`.
+"""The formats that melscreen reads. A new one needs a reader, and an entry in `FORMATS` and one in `SIGNATURES`.
 
 Readers import their parsers when they are called, as some take longer to import than a file takes to read.
 """
@@ -10,6 +10,8 @@ from pathlib import PurePath
 
 from screening.errors import InputError
 from screening.reading.pieces import Piece
+from screening.reading.signatures import suffix_for
+from screening.reading.suffixes import JSON_LINES, PARQUET, suffix_of
 
 Tunes = dict[str, Callable[[], Piece]]
 """The function that parses each tune of a file, by the tune's number. One may fail without harm to the others."""
@@ -23,7 +25,7 @@ class Format:
     suffixes: Mapping[str, float]
     """Each with the rough seconds that a byte takes to read, which only decide how work is cut into tasks."""
     reader: Callable[[bytes], Tunes] | None
-    """None for melody tables, which are never loaded whole: `tables` reads them in slices, costed by their notes."""
+    """None for melody tables and data sets, which are never loaded whole: see `tables` and `data_sets`."""
 
 
 def _midi(data: bytes) -> Tunes:
@@ -54,7 +56,7 @@ FORMATS = (
     MIDI := Format("MIDI", dict.fromkeys((".mid", ".midi", ".kar", ".rmi", ".smf"), 1e-7), _midi),
     Format("MusicXML", {".musicxml": 6e-8, ".xml": 6e-8, ".mxl": 1.5e-6}, _musicxml),
     Format("ABC", {".abc": 1e-5}, _abc),
-    TABLE := Format("a melody table", dict.fromkeys((".parquet", ".pq"), 0.0), None),
+    TABLE := Format("a melody table", dict.fromkeys((*PARQUET, *JSON_LINES), 0.0), None),
 )
 NOT_MUSIC = (
     f"it is not {', '.join(one.name for one in FORMATS[:-1])} or {FORMATS[-1].name}; "
@@ -65,17 +67,24 @@ _BY_SUFFIX = {suffix: one for one in FORMATS for suffix in one.suffixes}
 
 def format_of(path: PurePath) -> Format | None:
     """The format that a file's name declares."""
-    return _BY_SUFFIX.get(path.suffix.lower())
+    return _BY_SUFFIX.get(suffix_of(path))
 
 
-def seconds_per_byte(path: PurePath) -> float:
-    """The rough cost of reading a file. One that declares no format is tried as MIDI."""
-    return (format_of(path) or MIDI).suffixes.get(path.suffix.lower(), MIDI.suffixes[".mid"])
+def seconds_per_byte(path: PurePath, data: bytes = b"") -> float:
+    """The rough cost of reading a file. One of no known format is tried as MIDI."""
+    suffix = _suffix(path, data) or ".mid"
+    return _BY_SUFFIX[suffix].suffixes[suffix]
 
 
 def tunes_in(path: PurePath, data: bytes) -> Tunes:
-    """The tunes of a file that is not a table. MIDI is known by its header too, whatever the file's name."""
-    found = format_of(path) or (MIDI if b"MThd" in data else None)
+    """The tunes of a file, or of a row of the data set at this path."""
+    found = _BY_SUFFIX.get(_suffix(path, data)) or (MIDI if b"MThd" in data else None)
     if not (found and found.reader):
         raise InputError(NOT_MUSIC)
     return found.reader(data)
+
+
+def _suffix(path: PurePath, data: bytes) -> str:
+    """The suffix of a piece's format: the one in its name or, failing that, the one for its content."""
+    suffix = suffix_for(data) if format_of(path) in (None, TABLE) else suffix_of(path)
+    return suffix if suffix in _BY_SUFFIX else ""

@@ -12,6 +12,12 @@ MAX_READ_BYTES = 1 << 30
 """The memory for reading one file, or one slice of a table."""
 MAX_FILE_BYTES = 32 << 20
 """The largest MIDI file or score, also when unpacked. Melody tables are read in slices and have no limit."""
+MAX_MEMBERS = 1_000_000
+MEMBERS_ALLOWANCE, LEAST_MEMBER_BYTES = 100_000, 100
+"""Past the allowance, each file of an archive must take up this much of it. A short tune takes twice as much."""
+MAX_NAME_CHARACTERS = 1024
+UNPACKED_ALLOWANCE_BYTES, MAX_UNPACKING = 256 << 20, 200
+"""An archive or a data set may unpack to the allowance, plus so many times its size. Scores shrink 20 to 80 times."""
 MAX_SPREADSHEET_BYTES = 512 << 20
 MAX_NOTES = 500_000
 """The most notes in a MIDI file, in a row of a melody table, or in a score with its repeats played out."""
@@ -38,12 +44,21 @@ def check_limit(count: float, limit: float, what: str) -> None:
         raise InputError(f"it is over the limit of {limit:,.0f} {what}; split it into smaller pieces")
 
 
-def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+def size_of(content: Path | bytes) -> int:
+    return content.stat().st_size if isinstance(content, Path) else len(content)
+
+
+def read_bytes(content: Path | bytes, limit: int = MAX_FILE_BYTES) -> bytes:
     """A file's content, unless it is too large."""
-    check_limit(path.stat().st_size, limit, "bytes")
-    return path.read_bytes()
+    check_limit(size_of(content), limit, "bytes")
+    return content.read_bytes() if isinstance(content, Path) else content
 
 
-def read_seconds(path: Path) -> float:
+def read_seconds(content: Path | bytes) -> float:
     """The CPU time that reading a file may take."""
-    return min(LEAST_READ_SECONDS + READ_SECONDS_PER_BYTE * path.stat().st_size, MOST_READ_SECONDS)
+    return min(LEAST_READ_SECONDS + READ_SECONDS_PER_BYTE * size_of(content), MOST_READ_SECONDS)
+
+
+def unpacked_bytes(path: Path) -> int:
+    """The most that an archive or a data set may unpack to."""
+    return UNPACKED_ALLOWANCE_BYTES + MAX_UNPACKING * size_of(path)

@@ -3,7 +3,7 @@
 import os
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePath
@@ -13,6 +13,8 @@ from screening.reading.cells import PARSERS, day_comes_first, parse_date
 from screening.reading.folders import Found
 from screening.reading.spreadsheet import read_rows
 from screening.works import Metadata
+
+Parsers = Mapping[str, Callable[[str], Any]]
 
 
 @dataclass(frozen=True)
@@ -36,23 +38,31 @@ class Entry:
         return f"{self.csv}, line {self.line}"
 
 
-def read_metadata(path: Path, column: str = "file") -> list[Entry]:
+def read_metadata(path: Path, column: str = "file", data: bytes | None = None) -> list[Entry]:
     """The rows of a metadata CSV that has this column. Raises `InputError` if the file as a whole cannot be read."""
-    rows = [(line, {name: cell.strip() for name, cell in cells.items()}) for line, cells in read_rows(path, {column})]
+    saved = read_rows(path, {column}, data)
+    rows = [(line, {name: cell.strip() for name, cell in cells.items()}) for line, cells in saved]
     day_first = day_comes_first(cells.get("registered", "") for _, cells in rows)
     parsers = PARSERS | {"registered": partial(parse_date, day_first=day_first)}
     return [_entry(path, line, cells, parsers) for line, cells in rows]
 
 
-def _entry(path: Path, line: int, cells: dict[str, str], parsers: dict[str, Callable[[str], Any]]) -> Entry:
+def _entry(path: Path, line: int, cells: dict[str, str], parsers: Parsers) -> Entry:
+    metadata, faults = parse_cells(cells, parsers)
+    fault = "; ".join(f"{path}, line {line}: {fault}" for fault in faults)
+    file, id, track, instruction, new_id = (cells.get(n, "") for n in ("file", "id", "track", "instruction", "new_id"))
+    return Entry(path, line, file, id, track, metadata, fault, instruction.lower(), new_id)
+
+
+def parse_cells(cells: Mapping[str, str], parsers: Parsers = PARSERS) -> tuple[Metadata, list[str]]:
+    """The metadata in a row's cells, and what is wrong with each cell that cannot be read."""
     values, faults = {}, []
     for name, parse in parsers.items():
         try:
             values[name] = parse(cells.get(name, ""))
         except ValueError as error:
-            faults.append(f"{path}, line {line}: {name} {cells[name]!r} {error}")
-    file, id, track, instruction, new_id = (cells.get(n, "") for n in ("file", "id", "track", "instruction", "new_id"))
-    return Entry(path, line, file, id, track, Metadata(**values), "; ".join(faults), instruction.lower(), new_id)
+            faults.append(f"{name} {cells[name]!r} {error}")
+    return Metadata(**values), faults
 
 
 def match_entries(entries: Sequence[Entry], files: Sequence[Found]) -> tuple[dict[Path, Entry], list[Entry]]:
@@ -68,14 +78,15 @@ def files_named(entries: Sequence[Entry], files: Sequence[Found]) -> list[list[P
     """For each row, the files that it names. Only the most exact of the `_spellings` that fits any file counts."""
     index: dict[tuple[int, str], list[Path]] = defaultdict(list)
     for file in files if entries else ():
+        base, within = PurePath(file.name), file.member.name if file.member else file.name
         for key in enumerate(
-            _spellings(file.name, file.id, file.path, PurePath(file.name).name, PurePath(file.name).stem)
+            _spellings(file.name, file.id, file.path, file.unpacked_name, within, base.name, base.stem)
         ):
             index[key].append(file.path)
     named = []
     for entry in entries:
         name = PurePath(entry.file.replace("\\", "/")).as_posix()
-        keys = enumerate(_spellings(name, name, entry.csv.parent / name, name, name))
+        keys = enumerate(_spellings(name, name, entry.csv.parent / name, name, name, name, name))
         named.append(next((index[key] for key in keys if key in index), []))
     return named
 
@@ -89,9 +100,9 @@ def one_row_each(named: Iterable[tuple[Entry, Sequence[Path]]]) -> dict[Path, En
     return matched
 
 
-def _spellings(name: str, id: str, path: Path, *base_names: str) -> list[str]:
+def _spellings(name: str, id: str, path: Path, *others: str) -> list[str]:
     """The ways in which a row can name a file, the most exact first. macOS stores accents apart from their letters."""
-    exact = [name, os.path.abspath(path), id, *base_names]  # noqa: PTH100 (files need not exist)
+    exact = [name, os.path.abspath(path), id, *others]  # noqa: PTH100 (files need not exist)
     return exact + [unicodedata.normalize("NFKC", text).casefold() for text in exact]
 
 

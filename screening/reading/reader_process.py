@@ -12,13 +12,20 @@ import pickle
 import signal
 import socket
 import sys
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
+from typing import Any
 
 from screening.errors import InputError
 from screening.reading.limits import READ_SECONDS_PER_WORK
 from screening.reading.pieces import Reading, reason_for
+
+PORTION_SECONDS = 0.01
+"""A stream's items are handed over after this much work, which unpacks 10 MB at most."""
+
+_stream: Iterator[Any] = iter(())
 
 
 def serve() -> None:
@@ -67,6 +74,21 @@ def _timed(task: Callable[[], Iterable[object]], seconds: float) -> object:
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
     return items
+
+
+def portion(task: Callable[[], Iterable[Any]] | None = None) -> Iterator[Any]:
+    """The first items of a task, or the next of the one begun last. A `StopIteration` or an error follows them all."""
+    global _stream
+    until = time.monotonic() + PORTION_SECONDS
+    try:
+        _stream = iter(task()) if task else _stream
+        for item in _stream:
+            yield item
+            if time.monotonic() > until:
+                return
+        yield StopIteration()
+    except Exception as error:
+        yield InputError(reason_for(error))
 
 
 @cache

@@ -1,9 +1,10 @@
 """From the paths that a user gives to works: find the sources, which is cheap, then read them anywhere."""
 
 import logging
+import os
 import stat
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 from os import PathLike
@@ -12,12 +13,17 @@ from pathlib import Path
 import pyarrow as pa
 
 from screening.errors import InputError
+from screening.reading.archives import NOT_REGULAR, Archive, Member, unpack
 from screening.reading.bounded import bounded
+from screening.reading.data_sets import DataSet, read_rows, survey
 from screening.reading.files import read_file
-from screening.reading.folders import Found, list_files
+from screening.reading.folders import Found, holds_many, list_files
 from screening.reading.formats import NOT_MUSIC, TABLE, format_of, seconds_per_byte
+from screening.reading.in_memory import Held, Music, hold
+from screening.reading.limits import MAX_FILE_BYTES
 from screening.reading.metadata import Entry, match_entries, read_metadata
 from screening.reading.pieces import Reading, reason_for
+from screening.reading.suffixes import without_suffix
 from screening.reading.tables import Slice, find_slices, read_slice
 from screening.reading.text import first_few, path_text
 from screening.works import Batch, Metadata, Skipped, Work
@@ -27,19 +33,20 @@ SECONDS_PER_FILE = 5e-4
 """Rough costs of reading, which only decide how work is cut into tasks."""
 NEVER_MUSIC = frozenset(".csv .md .log .yaml .yml .toml .ini .py .sh .html .png .jpg .jpeg .svg".split())  # noqa: SIM905
 """The suffixes of files that often lie beside generated pieces, but are never pieces. Text, JSON and arrays may be."""
+NO_METADATA = Metadata()
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Source:
-    """One music file, or a slice of a melody table."""
+    """One music file, a slice of a melody table, a data set, or one row of it."""
 
     path: Path
-    """Absolute, as workers have other working directories."""
+    """Absolute, as workers have other working directories. Only a name, if `member` or `data` has the content."""
     id: str = ""
     """The id of a file's work. Empty for a table."""
-    metadata: Metadata = field(default_factory=Metadata)
+    metadata: Metadata = NO_METADATA
     track: str | None = None
     """The part that the user names as the melody."""
     slice: Slice | None = None
@@ -47,15 +54,40 @@ class Source:
     """An estimate of the time to read it."""
     track_alone: bool = True
     """Whether a named part is the only line. One that a sender names must not hide the others."""
+    member: Member | None = None
+    data_set: DataSet | None = None
+    """`unpacked` turns a member, and each row of a data set, into a source with `data` or a `fault`."""
+    data: bytes | None = None
+    fault: str = ""
+    place: str = ""
+    """Which rows of its table it is."""
+
+    @classmethod
+    def of(cls, held: Held, track: str | None) -> "Source":
+        """The source of a piece in memory."""
+        return cls(held.name, held.id, track=track).holding(held.data, held.fault)
 
     @property
     def works(self) -> int:
         """How many works it holds, as far as is known before reading it."""
-        return len(self.slice.rows) if self.slice else 1
+        return len(self.slice.rows) if self.slice else self.data_set.rows if self.data_set else 1
+
+    def holding(self, data: bytes, fault: str = "") -> "Source":
+        seconds = SECONDS_PER_FILE + len(data) * seconds_per_byte(self.path, data)
+        return replace(self, member=None, data_set=None, data=data, fault=fault, seconds=seconds)
+
+    def placed(self, skipped: Skipped) -> Skipped:
+        return replace(skipped, reason=f"{self.place}: {skipped.reason}") if self.place else skipped
 
     def skipped(self, reason: str) -> Skipped:
-        rows = f"rows {self.slice.rows.start + 1} to {self.slice.rows.stop}: " if self.slice else ""
-        return Skipped(path_text(self.path), rows + reason, self.id)
+        return self.placed(Skipped(path_text(self.path), reason, self.id))
+
+
+class Works(list[Work]):
+    """The works of a file."""
+
+    skipped: Sequence[Skipped] = ()
+    """Its tunes, rows or members that could not be read."""
 
 
 def find_sources(
@@ -65,7 +97,7 @@ def find_sources(
     track: str | None = None,
     strict: bool = False,
 ) -> tuple[list[Source], list[Skipped]]:
-    """The sources in files and folders, and what must be left out, rows of the metadata that match no file included.
+    """The sources at some paths, and what must be left out, rows of the metadata that match no file included.
 
     A file that is not music is only named in a warning, unless a row describes it or `strict` is set.
 
@@ -116,29 +148,72 @@ def sources_of(
             sources += own
         except (InputError, OSError, pa.ArrowException) as error:
             skipped.append(Skipped(path_text(file.path.absolute()), reason_for(error), own[0].id if own else ""))
-    return sources, skipped
+    return in_stored_order(sources), skipped
+
+
+def in_stored_order(sources: Sequence[Source]) -> list[Source]:
+    """The sources with each tar's members together and as they are stored, so that one pass unpacks them."""
+    first: dict[Archive, int] = {}
+
+    def order(at: int) -> tuple[int, int]:
+        if (member := sources[at].member) and not member.archive.is_zip:
+            return first.setdefault(member.archive, at), member.position
+        return at, 0
+
+    return [sources[at] for at in sorted(range(len(sources)), key=order)]
 
 
 def _sources(file: Found, entry: Entry | None, track: str | None) -> list[Source]:
-    path, status = file.path.absolute(), file.path.stat()
-    if not stat.S_ISREG(status.st_mode):
-        raise InputError("it is not a regular file")
+    path = file.path.absolute()
+    if not (file.member or stat.S_ISREG(path.stat().st_mode)):
+        raise InputError(NOT_REGULAR)
     if entry and entry.fault:
         raise InputError(entry.fault)
     if format_of(path) is TABLE:
         if entry:
             raise InputError(f"{entry.place} describes it, but a table's metadata goes in its own columns")
-        return [Source(path, slice=one, seconds=one.notes * SECONDS_PER_TABLE_NOTE) for one in find_slices(path)]
-    seconds = SECONDS_PER_FILE + status.st_size * seconds_per_byte(path)
-    if entry:
-        return [Source(path, entry.id or file.id, entry.metadata, entry.track or track, seconds=seconds)]
-    return [Source(path, file.id, track=track, seconds=seconds)]
+        return _table_sources(path, file, track)
+    size = min(file.member.size if file.member else path.stat().st_size, MAX_FILE_BYTES)
+    seconds = SECONDS_PER_FILE + size * seconds_per_byte(path)
+    id, metadata, track = (entry.id, entry.metadata, entry.track or track) if entry else ("", NO_METADATA, track)
+    return [Source(path, id or file.id, metadata, track, seconds=seconds, member=file.member)]
 
 
-def read_sources(sources: Iterable[Source]) -> tuple[Batch, list[Skipped]]:
+def _table_sources(path: Path, file: Found, track: str | None) -> list[Source]:
+    if data_set := survey(path, file.id, file.column):
+        seconds = data_set.rows * (SECONDS_PER_FILE + data_set.seconds_per_row)
+        return [Source(path, track=track, seconds=seconds, data_set=data_set)]
+    places = {one: f"rows {one.rows.start + 1} to {one.rows.stop}" for one in find_slices(path)}
+    return [Source(path, slice=one, seconds=one.notes * SECONDS_PER_TABLE_NOTE, place=places[one]) for one in places]
+
+
+def unpacked(sources: Collection[Source]) -> Iterator[Source]:
+    """The sources, with members and rows as the bytes that they hold. Few of those are in memory at once."""
+
+    def runs() -> Iterator[tuple[Archive | None, Iterator[Source]]]:
+        return groupby(sources, lambda source: source.member.archive if source.member else None)
+
+    wanted = [[(one.member.position, one.member.size) for one in run if one.member] for _, run in runs()]
+    for (archive, run), places in zip(runs(), wanted, strict=True):
+        if not archive:
+            yield from (row for source in run for row in _rows_of(source))
+            continue
+        for source, content in zip(run, unpack(archive, places), strict=True):
+            yield source.holding(content) if isinstance(content, bytes) else source.holding(b"", str(content))
+
+
+def _rows_of(source: Source) -> Iterator[Source]:
+    if not source.data_set:
+        yield source
+        return
+    for row in read_rows(source.path, source.data_set):
+        yield replace(source, id=row.id, metadata=row.metadata, place=row.place).holding(row.data, row.fault)
+
+
+def read_sources(sources: Collection[Source]) -> tuple[Batch, list[Skipped]]:
     """The works of some sources in order, and those that cannot be read. A bad file never raises."""
     batches, skipped = [], []
-    for kind, group in groupby((item for source in sources for item in _read(source)), type):
+    for kind, group in groupby((item for source in unpacked(sources) for item in _read(source)), type):
         items = list(group)
         skipped += [item for item in items if isinstance(item, Skipped)]
         batches += [item for item in items if isinstance(item, Batch)]
@@ -147,46 +222,146 @@ def read_sources(sources: Iterable[Source]) -> tuple[Batch, list[Skipped]]:
     return Batch.concat(batches), skipped
 
 
-def _read(source: Source) -> Sequence[Batch | Reading | Skipped]:
+def _read(source: Source, only: str | None = None) -> Sequence[Batch | Reading | Skipped]:
+    if source.fault:
+        return [source.skipped(source.fault)]
+    content = source.path if source.data is None else source.data
     try:
-        items = bounded(partial(_parse, source), source.path)
+        items = bounded(partial(_parse, source, content, only), content)
     except (InputError, OSError) as error:
         return [source.skipped(reason_for(error))]
     if any(isinstance(item, Reading) and item.incomplete for item in items):
-        log.warning("warning: %r is damaged, and some of its notes may be missing: inspect it", path_text(source.path))
+        name = repr(path_text(source.path)) + f", {source.place}," * bool(source.place)
+        log.warning("warning: %s is damaged, and some of its notes may be missing: inspect it", name)
     return items
 
 
-def _parse(source: Source) -> Iterable[Batch | Reading | Skipped]:
+def _parse(source: Source, content: Path | bytes, only: str | None) -> Iterable[Batch | Reading | Skipped]:
     if source.slice:
         batch, skipped = read_slice(source.path, source.slice)
         return [batch, *skipped]
-    return read_file(source.path, source.id, source.metadata, source.track, track_alone=source.track_alone)
+    tunes = read_file(
+        source.path, content, source.id, source.metadata, source.track, track_alone=source.track_alone, only=only
+    )
+    return (source.placed(item) if isinstance(item, Skipped) else item for item in tunes)
 
 
-def explain(
-    path: PathLike[str] | str, *, track: str | None = None, work: str | None = None
-) -> tuple[list[Reading], list[Skipped]]:
+def explain(piece: Music, *, track: str | None = None, work: str | None = None) -> tuple[list[Reading], list[Skipped]]:
     """The works of one file, or the one with this id, each with an account of its reading; and those left out."""
-    if Path(path).is_dir():
-        raise InputError(f"{path_text(Path(path))}: it is a folder; name one file")
-    sources, skipped = find_sources([path], track=track)
-    readings: list[Reading] = []
-    for item in (item for source in sources for item in _read(source)):
-        if isinstance(item, Skipped):
-            skipped += [item] if work in (None, item.id) else []
-        elif isinstance(item, Batch):
-            rows = [row for row, id in enumerate(item.works["id"].to_pylist()) if work in (None, id)]
-            readings += [Reading(one, ("a table's row is taken as it stands",)) for one in item.take(rows)]
-        elif work in (None, item.work.id):
-            readings.append(item)
-    return readings, skipped
+    return _Named.of(hold(piece), track, work).explain()
 
 
-def read(path: PathLike[str] | str, *, track: str | None = None) -> list[Work]:
-    """The works of one file. Raises `InputError` unless all of them can be read."""
-    readings, skipped = explain(path, track=track)
-    if skipped or not readings:
-        where = f" ({skipped[0].id})" if skipped and readings else ""
-        raise InputError(f"{path_text(Path(path))}{where}: {skipped[0].reason if skipped else 'it holds no works'}")
-    return [reading.work for reading in readings]
+def read(piece: Music, *, track: str | None = None, id: str | None = None, strict: bool = False) -> Works:
+    """The works of one file, or of a piece in memory. `id` takes the place of the file's name in their ids.
+
+    Raises `InputError` if none can be read or, with `strict`, unless all can.
+    """
+    named = _Named.of(hold(piece), track)
+    if id and holds_many(named.path):
+        raise InputError(f"{named.name}: the works of an archive or a table keep their own ids; leave out the id")
+    readings, skipped = named.explain(id)
+    if not readings or (skipped and strict):
+        raise named.refusal(skipped, among_others=bool(readings))
+    if skipped:
+        unread = first_few([item.id or item.source for item in skipped])
+        log.warning("warning: %s could not be read from %s: see the result's `skipped`", unread, named.name)
+    works = Works(reading.work for reading in readings)
+    works.skipped = skipped
+    return works
+
+
+def read_one(piece: Music, *, track: str | None = None) -> Work:
+    """The one work that a file holds, or that its name picks."""
+    named = _Named.of(hold(piece), track)
+    ids = (source.id for source in named.sources)
+    if named.pick or (count := sum(source.works for source in named.sources)) <= 1:
+        readings, skipped = named.explain()
+        if not readings:
+            raise named.refusal(skipped)
+        if (count := len(readings) + len(skipped)) == 1:
+            return readings[0].work
+        ids = (reading.work.id for reading in readings)
+    if named.pick:
+        raise InputError(f"{named.name} holds {count:,} works with the id {named.pick!r}; give each its own")
+    example = f"{named.name}#{next(ids).removeprefix(f'{named.id}#') or 'ID'}"
+    how = f"pick it, as in {example}" if named.path.is_absolute() else "pass one of those that `read` returns"
+    raise InputError(f"{named.name} holds {count:,} works, and one is needed here: {how}. `screen` takes any number")
+
+
+@dataclass(frozen=True)
+class _Named:
+    """One file or piece in memory, and the work in it that the user picks, if any."""
+
+    path: Path
+    """Absolute, unless it is a piece in memory."""
+    name: str
+    pick: str | None
+    sources: list[Source]
+    skipped: list[Skipped]
+
+    @classmethod
+    def of(cls, given: Path | Held, track: str | None, pick: str | None = None) -> "_Named":
+        if isinstance(given, Held):
+            return cls(Path(given.name.name), path_text(given.name), pick, [Source.of(given, track)], [])
+        path, pick = (given, pick) if pick else split_pick(given)
+        if path.is_dir():
+            raise InputError(f"{path_text(path)}: it is a folder; name one file")
+        return cls(path.absolute(), path_text(path), pick, *find_sources([path], track=track))
+
+    @property
+    def id(self) -> str:
+        return without_suffix(path_text(self.path.name))
+
+    def explain(self, id: str | None = None) -> tuple[list[Reading], list[Skipped]]:
+        readings, skipped = list[Reading](), list(self.skipped)
+        for source in unpacked([one for one in self.sources if self._may_hold_pick(one)]):
+            if not self._may_hold_pick(source):
+                continue
+            only = self._pick_in(source.id)
+            if id:
+                source, only = replace(source, id=id), only and id + only.removeprefix(source.id)
+            for item in _read(source, only):
+                if isinstance(item, Batch):
+                    rows = [row for row, own in enumerate(item.works["id"].to_pylist()) if self.pick in (None, own)]
+                    readings += [Reading(one, ("a table's row is taken as it stands",)) for one in item.take(rows)]
+                elif isinstance(item, Reading):
+                    readings.append(item)
+                else:
+                    skipped.append(item)
+        return (readings, self._hiding_pick(skipped, found=bool(readings))) if self.pick else (readings, skipped)
+
+    def refusal(self, skipped: Sequence[Skipped], *, among_others: bool = False) -> InputError:
+        if not skipped:
+            return InputError(f"{self.name}: it holds no works")
+        first, several = skipped[0], among_others or len(skipped) > 1 or holds_many(self.path)
+        which = first.id or self._member_name(first)
+        return InputError(f"{self.name}{f' ({which})' if several and which else ''}: {first.reason}")
+
+    def _member_name(self, skipped: Skipped) -> str:
+        return skipped.source.partition(f"{path_text(self.path.name)}/")[2]
+
+    def _pick_in(self, own_id: str) -> str | None:
+        """The whole id of the picked work, if it is that of a file or row, or of a tune in it."""
+        ids = (self.pick, f"{self.id}#{self.pick}") if self.pick else ()
+        return next((id for id in ids if f"{id}#".startswith(f"{own_id}#")), None)
+
+    def _may_hold_pick(self, source: Source) -> bool:
+        return not (self.pick and source.id) or bool(self._pick_in(source.id))
+
+    def _hiding_pick(self, skipped: list[Skipped], *, found: bool) -> list[Skipped]:
+        """Of what was left out, that which is the picked work or may hold it."""
+        if found:
+            return []
+        own = [item for item in skipped if self._pick_in(item.id or without_suffix(self._member_name(item)))]
+        if not (hiding := own or [item for item in skipped if not item.id and not self._member_name(item)]):
+            raise InputError(f"{self.name}: it has no work with the id {self.pick!r}; `melscreen inspect` lists them")
+        return hiding
+
+
+def split_pick(given: Path) -> tuple[Path, str | None]:
+    """The file and the work that `book.abc#3` names. A file's own name may have a # too."""
+    text = str(given)
+    for at in () if os.path.lexists(given) else (at for at, sign in enumerate(text) if sign == "#"):
+        if format_of(path := Path(text[:at])) or holds_many(path):
+            return path, text[at + 1 :]
+    return given, None

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from screening.errors import InputError
+from screening.reading.folders import content_at
 from screening.reading.limits import MAX_SPREADSHEET_BYTES, read_bytes
 from screening.reading.text import decode, encoding_of, path_text
 
@@ -25,13 +26,14 @@ Row = tuple[int, dict[str, str]]
 """The number of the line that a row starts on, and its cells by header."""
 
 
-def read_rows(path: Path, required: set[str]) -> list[Row]:
+def read_rows(path: Path, required: set[str], data: bytes | None = None) -> list[Row]:
     """The rows below the first line that has the required headers, without the empty ones.
 
     Headers are in lower case, with underscores for spaces. Cells are as saved, and a row has one for every header.
+    `data` is the file's content, if that is at hand.
     """
     try:
-        data = read_bytes(path, MAX_SPREADSHEET_BYTES)
+        data = read_bytes(content_at(path) if data is None else data, MAX_SPREADSHEET_BYTES)
         if data.startswith(WORKBOOK_SIGNATURES):
             raise InputError("it is a workbook; save it as CSV")
         text = decode(data, encoding := encoding_of(data))

@@ -13,7 +13,8 @@ from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
 from screening.errors import InputError, MelscreenError
 from screening.progress import Progress, silent
-from screening.reading.sources import find_sources
+from screening.reading.folders import holder_of, list_files
+from screening.reading.sources import find_sources, in_stored_order, sources_of
 from screening.reading.stream import read_batches
 from screening.report.hits_csv import read_hits
 from screening.search.scope import Scope
@@ -158,10 +159,12 @@ def _stored(snapshot: Snapshot, rows: list[HitRow]) -> dict[Key, Work]:
 
 def _read_queries(rows: list[HitRow], given: Sequence[Path], runner: Runner, progress: Progress) -> dict[Key, Work]:
     """Queries are known by their notes, since a file's id depends on the folder that it was found through."""
-    files = sorted(Path(name) for name in {row.query_file for row in rows} if Path(name).is_file())
+    named = {Path(row.query_file) for row in rows}
     wanted = {row.query[1] for row in rows}
     # Each file is listed alone, or two with one name would be taken for a clash of ids.
-    sources = [source for path in (*given, *files) for source in find_sources([path])[0]]
+    sources = [source for path in (*given, *sorted(filter(Path.is_file, named))) for source in find_sources([path])[0]]
+    members = list_files(sorted(set(filter(None, map(holder_of, named))))).music
+    sources += in_stored_order([own for file in members if file.path in named for own in sources_of([file], {})[0]])
     sources = [replace(source, id=str(source.path)) if source.id else source for source in sources]
     found: dict[tuple[str, str], Work] = {}
     for batch, _ in read_batches(sources, runner, progress):

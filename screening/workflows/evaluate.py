@@ -13,7 +13,7 @@ from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
 from screening.errors import InputError
 from screening.progress import Progress, silent
-from screening.reading.sources import find_sources
+from screening.reading.sources import find_sources, in_stored_order
 from screening.reading.stream import read_batches
 from screening.search import engine
 from screening.search.hits import Screened
@@ -121,7 +121,7 @@ def evaluate(
     if not queries:
         raise InputError(
             f"{labelled} has no readable work with a group: a table needs a group column, "
-            "and a folder a CSV with the columns file and group"
+            "and a folder or archive a CSV with the columns file and group"
         )
     if among_themselves is None:
         sizes = Counter(groups.of(work.id, work.source) for work in queries)
@@ -129,7 +129,7 @@ def evaluate(
     with TemporaryDirectory(prefix="melscreen-") as temporary:
         if catalog is None:
             catalog = Path(temporary, "catalog")
-            sources = list(dict.fromkeys([*own, *others] if among_themselves else others))
+            sources = in_stored_order(list(dict.fromkeys([*own, *others] if among_themselves else others)))
             skipped += changes.add(catalog, sources, runner=runner, progress=progress).skipped
         with Snapshot.open(catalog) as snapshot:
             found = measure(

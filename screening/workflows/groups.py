@@ -1,6 +1,6 @@
 """The labels that say which works are related. Only evaluation reads them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +9,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from screening.errors import InputError
+from screening.reading import data_sets
+from screening.reading.archives import contents
 from screening.reading.folders import Found, list_files
 from screening.reading.formats import TABLE, format_of
 from screening.reading.metadata import Entry, match_entries
 from screening.reading.spreadsheet import read_rows
+from screening.reading.suffixes import is_archive, suffix_of
 from screening.reading.text import path_text
 from screening.works import Skipped
 
@@ -35,29 +38,36 @@ def read_groups(paths: Sequence[Path], csv: Path | None = None) -> tuple[Groups,
     by_id: dict[str, str] = {}
     for file in files:
         if format_of(file.path) is TABLE:
-            by_id = _table_groups(file.path) | by_id
+            by_id = _table_groups(file) | by_id
     by_file, skipped = _file_groups(csv, files) if csv else ({}, [])
     return Groups(by_id, by_file), skipped
 
 
 def find_groups_csv(folder: Path) -> Path | None:
-    """The CSV in a folder that has a group column, if there is one."""
+    """The CSV that has a group column, at the top of a folder or anywhere in an archive, if there is one."""
+    sheets: Iterable[tuple[Path, bytes | None]] = [(path, None) for path in sorted(folder.glob("*.[cC][sS][vV]"))]
+    if is_archive(folder) and folder.is_file():
+        packed = [one.member for one in list_files([folder]).others if one.member and suffix_of(one.path) == ".csv"]
+        sheets = ((folder / member.name, data) for member, data in contents(packed) if isinstance(data, bytes))
     found = []
-    for path in sorted(folder.glob("*.[cC][sS][vV]")):
+    for path, data in sheets:
         with suppress(InputError):
-            read_rows(path, {"group"})
+            read_rows(path, {"group"}, data)
             found.append(path)
     if len(found) > 1:
         raise InputError(f"{found[0]} and {found[1]} both have a group column; choose one with --groups")
     return found[0] if found else None
 
 
-def _table_groups(path: Path) -> dict[str, str]:
-    # The table's reader says why a damaged one is skipped.
-    with suppress(OSError, pa.ArrowException), pq.ParquetFile(path) as file:
-        if {"id", "group"} <= set(file.schema_arrow.names):
-            ids, groups = (column.cast(pa.string()).to_pylist() for column in file.read(["id", "group"]).columns)
-            return {id: group for id, group in zip(ids, groups, strict=True) if group}
+def _table_groups(file: Found) -> dict[str, str]:
+    path = file.path.absolute()
+    with suppress(InputError, OSError, pa.ArrowException):  # The table's reader says why a damaged one is skipped.
+        if data_set := data_sets.survey(path, file.id, file.column):
+            return {row.id: row.group for row in data_sets.read_rows(path, data_set) if row.group}
+        with pq.ParquetFile(path) as table:
+            if {"id", "group"} <= set(table.schema_arrow.names):
+                ids, groups = (column.cast(pa.string()).to_pylist() for column in table.read(["id", "group"]).columns)
+                return {id: group for id, group in zip(ids, groups, strict=True) if group}
     return {}
 
 

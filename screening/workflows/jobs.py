@@ -138,9 +138,9 @@ class AuditJob(Job):
 
     job: Literal["audit"]
     generated: Paths = Field(min_length=1)
-    """Folders or melody tables, each the output of one model or checkpoint. A * in a path stands for any text."""
+    """Folders, archives or tables, each the output of one model or checkpoint. A * in a path stands for any text."""
     baseline: Paths = []
-    """Folders or melody tables of human-written pieces, whose flag rates are set beside the others."""
+    """Folders, archives or tables of human-written pieces, whose flag rates are set beside the others."""
     flag_evalue: float = Field(FLAG_EVALUE, gt=0, allow_inf_nan=False)
     """A piece is flagged if its closest work's evalue is at most this."""
     max_flag_rate: float | None = Field(default=None, ge=0, le=1)

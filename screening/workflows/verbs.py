@@ -1,6 +1,6 @@
 """Adding, screening and comparing what a user names. The command line, the API and the jobs all come through here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -11,8 +11,9 @@ from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
 from screening.errors import InputError
 from screening.progress import Progress, silent
-from screening.reading.sources import Source, find_music, read
-from screening.reading.stream import read_batches
+from screening.reading.in_memory import Held, Music, hold, is_music
+from screening.reading.sources import Source, Works, find_music, read, read_one, read_sources, split_pick
+from screening.reading.stream import map_sources, read_batches
 from screening.reading.validity import check_work, check_works
 from screening.search.hits import Screened, Screening
 from screening.search.settings import Settings
@@ -22,10 +23,10 @@ if TYPE_CHECKING:
     from screening.catalog.changes import Change
 
 PathText = PathLike[str] | str
-OneWork = PathText | Work | list[Work]
-"""One work: its file, the work itself, or the list of one that `read` returns."""
-Inputs = PathText | Work | Iterable[PathText | Work]
-"""Files, folders, melody tables or works already read: one, or several."""
+OneWork = Music | Work | list[Work]
+"""One work: its file, the piece in memory, the work itself, or the list of one that `read` returns."""
+Inputs = Music | Work | Iterable[Music | Work]
+"""Files, folders, archives, tables, pieces in memory or works already read: one, or several."""
 
 # The search and the writer are imported where they are used, since opening a catalog should not load the compiler.
 
@@ -43,7 +44,7 @@ def add(
     """Add works to a catalog, which is made if there is none."""
     from screening.catalog import changes
 
-    works, sources, skipped = _gather(inputs, metadata, track)
+    works, sources, skipped = _gather(inputs, metadata, track, runner, progress)
     given: list[Source | Batch] = [Batch.of(works), *sources] if works else [*sources]
     change = changes.add(catalog, given, replace=replace_taken, runner=runner, progress=progress)
     return replace(change, skipped=(*skipped, *change.skipped))
@@ -63,7 +64,7 @@ def screen(
     from screening.similarity.methods import spell
 
     settings = replace(settings, method=spell(settings.method))  # A wrong one is refused before anything is read.
-    queries, sources, skipped = _gather(inputs, metadata, track)
+    queries, sources, skipped = _gather(inputs, metadata, track, runner, progress)
     for batch, unread in read_batches(sources, runner, progress):
         queries += batch
         skipped += unread
@@ -103,20 +104,35 @@ def compare(query: OneWork, work: OneWork, *, method: str, track: str | None = N
 def _one(piece: OneWork, track: str | None) -> Work:
     if isinstance(piece, Work):
         return check_work(piece)
-    name, works = ("the list", piece) if isinstance(piece, list) else (piece, read(piece, track=track))
-    if not all(isinstance(work, Work) for work in works):
+    if not isinstance(piece, list):
+        return read_one(piece, track=track)
+    if not all(isinstance(work, Work) for work in piece):
         raise InputError("the list holds something other than works: `screening.melody` makes a work from notes")
-    if len(works) != 1:
-        raise InputError(f"{name} holds {len(works)} works, and one is needed here; `screen` takes any number")
-    return check_work(works[0]) if isinstance(piece, list) else works[0]
+    if (count := len(piece) + len(_unread(piece))) != 1:
+        raise InputError(f"the list holds {count} works, and one is needed here; `screen` takes any number")
+    return check_work(piece[0])
+
+
+def _unread(inputs: Inputs) -> Sequence[Skipped]:
+    """What `read` left out of these works."""
+    return inputs.skipped if isinstance(inputs, Works) else ()
 
 
 def _gather(
-    inputs: Inputs, metadata: PathText | None, track: str | None
+    inputs: Inputs, metadata: PathText | None, track: str | None, runner: Runner, progress: Progress
 ) -> tuple[list[Work], list[Source], list[Skipped]]:
-    """The valid works among those that were given as such, the sources in the paths, and what is left out."""
-    given = [inputs] if isinstance(inputs, str | PathLike | Work) else list(inputs)
-    paths = [item for item in given if not isinstance(item, Work)]
+    """The valid works among those in memory or picked from a file, the sources in the paths, and what is left out."""
+    items = (
+        inputs if isinstance(inputs, Iterable) and not (is_music(inputs) or isinstance(inputs, Mapping)) else [inputs]
+    )
+    given = [item if isinstance(item, Work) else hold(item, number) for number, item in enumerate(items, 1)]
+    picked = dict.fromkeys(item for item in given if isinstance(item, Path) and split_pick(item)[1])
+    paths = [item for item in given if isinstance(item, Path) and item not in picked]
     sources, skipped = find_music(paths, metadata=Path(metadata) if metadata else None, track=track)
     works, invalid = check_works(item for item in given if isinstance(item, Work))
-    return works, sources, invalid + skipped
+    works += [work for path in picked for work in read(path, track=track)]
+    if held := [Source.of(item, track) for item in given if isinstance(item, Held)]:
+        for batch, unread in map_sources(read_sources, held, runner, progress):  # Pieces that repeat are all kept.
+            works += batch
+            invalid += unread
+    return works, sources, [*_unread(inputs), *invalid, *skipped]

@@ -14,7 +14,7 @@ from screening.workflows.audit.verdict import judge
 from screening.workflows.jobs import AuditJob
 from screening.workflows.results import Record
 from screening.works import Batch
-from tests.music import borrow, line, tune, work, write_midi, write_table
+from tests.music import borrow, line, midi_bytes, tune, work, write_archive, write_data_set, write_midi, write_table
 from tests.workflows.results import read
 
 
@@ -139,6 +139,26 @@ def test_the_gate_takes_what_it_could_not_judge_for_copies(lab, unread, passes):
         (lab / "model" / name).write_bytes(b"?")
     audit = run_audit(job(lab, generated="model", max_flag_rate=0.2))
     assert (audit.tallies[0].rate, not audit.failed) == (0, passes)
+
+
+def test_an_archive_or_a_data_set_is_a_set_with_the_rates_of_its_folder(lab):
+    files = {path.name: path.read_bytes() for path in (lab / "samples" / "leaky").iterdir()}
+    write_archive(lab / "samples" / "leaky.tar.gz", files)
+    write_data_set(lab / "samples" / "leaky.jsonl", [{"file": name, "midi": data} for name, data in files.items()])
+    write_data_set(lab / "samples" / "leaky-log.jsonl", [{"loss": 1}])
+    write_archive(lab / "all.zip", {f"late/{name}": data for name, data in files.items()} | {"early/a.mid": tune(1)})
+    tallies = run_audit(job(lab, generated=["samples/leaky*", "all.zip/late"], baseline=[])).tallies
+    assert [(one.name, one.flagged, one.judged, one.degenerate, one.skipped) for one in tallies] == [
+        (name, 3, 8, 1, 0) for name in ("leaky", "leaky.jsonl", "leaky.tar.gz", "late")
+    ]
+
+
+def test_the_gate_takes_a_bad_row_for_one_copy_and_a_broken_archive_for_any_number(lab):
+    write_data_set(lab / "rows.parquet", [{"midi": midi_bytes(tune(k)) if k else b"?"} for k in range(6)])
+    archive = write_archive(lab / "cut.tar", {f"{k}.mid": tune(k) for k in range(9)})
+    archive.write_bytes(archive.read_bytes()[: 8 * 1536])
+    audit = run_audit(job(lab, generated=["rows.parquet", "cut.tar"], baseline=[], max_flag_rate=0.2))
+    assert [(one.judged, one.skipped, one in audit.failed) for one in audit.tallies] == [(5, 1, False), (8, 1, True)]
 
 
 def test_the_verdicts_and_the_hits_have_one_threshold(lab):

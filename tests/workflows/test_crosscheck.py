@@ -10,7 +10,7 @@ from screening.cluster import Cluster, Runner
 from screening.similarity.default.query import QueryWindow
 from screening.similarity.published import paper
 from screening.workflows.crosscheck import crosscheck, networkx_total
-from tests.music import borrow, tune, write_midi, write_table
+from tests.music import borrow, tune, write_archive, write_midi, write_table
 from tests.naive.published import best_total
 
 
@@ -47,6 +47,13 @@ def test_true_hits_pass_even_after_the_catalog_has_changed(screened, method, mat
     found = check(screened, screened / f"{method}.csv")
     assert (found.hits, found.matchings, found.faults) == (6, matchings, ())
     assert min(matchings, 2) <= found.with_edges <= matchings
+
+
+def test_queries_are_read_again_from_their_archive(screened, tmp_path):
+    archive = write_archive(tmp_path / "new.tgz", {f"{k}/song.mid": borrow(tune(50 + k, 30), tune(k)) for k in (3, 2)})
+    Catalog.open(screened / "catalog").screen(archive, top=1).write_csv(tmp_path / "hits.csv")
+    found = check(screened, tmp_path / "hits.csv")
+    assert (found.hits, found.faults) == (2, ())
 
 
 @pytest.mark.parametrize("method", ["default", "paper", "tfidf"])

@@ -5,7 +5,7 @@ import pytest
 from screening.cluster import Runner
 from screening.errors import InputError
 from screening.workflows.evaluate import Evaluation, QueryResult, evaluate
-from tests.music import borrow, tune, write_midi, write_table
+from tests.music import borrow, midi_bytes, tune, write_archive, write_data_set, write_midi, write_table
 
 
 def run(labelled, *background, **options):
@@ -41,6 +41,13 @@ def test_a_relative_in_the_background_is_a_right_hit(tmp_path, melscreen):
     found = json.loads(melscreen("evaluate", labelled, "--background", one, two, "--method", "align", "--json").stdout)
     assert (found["catalog_works"], found["first"], found["map"], found["flagged"]) == (6, 1, 1, None)
     assert [result.right_ranks for result in run(labelled, one, two).results] == [(1, 2), (1, 2)]
+
+
+def test_an_archive_has_its_groups_in_a_csv_and_a_data_set_in_a_column(tmp_path):
+    files = {"set/a.mid": tune(1), "set/b.mid": version(1, 50), "set/groups.csv": b"file,group\na.mid,x\nb.mid,x"}
+    rows = [{"midi": midi_bytes(version(1, 51)), "group": "x"}, {"midi": midi_bytes(tune(2)), "group": None}]
+    found = run(write_archive(tmp_path / "set.tgz", files), write_data_set(tmp_path / "more.jsonl", rows))
+    assert ([result.right_ranks for result in found.results], found.skipped) == ([(1, 2), (1, 2)], ())
 
 
 def test_borrowings_and_outsiders_are_sought_in_the_background_alone(tmp_path):

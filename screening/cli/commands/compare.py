@@ -11,8 +11,10 @@ from screening.cli.method_options import with_method_options
 
 @with_method_options
 def compare(
-    query: Annotated[Path, typer.Argument(metavar="A", help="A file with one work.")],
-    work: Annotated[Path, typer.Argument(metavar="B", help="The file to compare it with.")],
+    query: Annotated[
+        Path, typer.Argument(metavar="A", help="A file with one work, or one of several: book.abc#3, set.zip/song.mid.")
+    ],
+    work: Annotated[Path, typer.Argument(metavar="B", help="The work to compare it with, named alike.")],
     method: str,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     report: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the report's pages here.")] = None,

@@ -27,7 +27,7 @@ LABELS = {
 @with_method_options
 def evaluate(
     labelled: Annotated[
-        Path, typer.Argument(help="A melody table with a group column, or a folder with a CSV of file and group.")
+        Path, typer.Argument(help="A table with a group column, or a folder or archive with a CSV of file and group.")
     ],
     # An option takes one value, so the paths after the first one of --background arrive as arguments.
     more: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="--background PATH")] = None,

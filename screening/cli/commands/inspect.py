@@ -19,7 +19,7 @@ OPENING_NOTES = 12
 
 
 def inspect(
-    file: Annotated[Path, typer.Argument(help="A MIDI file, a score or a melody table.")],
+    file: Annotated[Path, typer.Argument(help="A MIDI file, a score, a table or an archive.")],
     track: TrackOption = None,
     work: Annotated[str | None, typer.Option(help="The id of the work to show, if the file has several.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every note, as JSON.")] = False,
@@ -29,8 +29,7 @@ def inspect(
 
     readings, skipped = explain(file, track=track, work=work)
     if not readings:
-        lack = f"it has no work with the id {work!r}; leave out --work to list them" if work else "it is empty"
-        raise InputError(f"{file}: {skipped[0].reason if skipped else lack}")
+        raise InputError(f"{file}: {skipped[0].reason if skipped else 'it holds no works'}")
     if as_json:
         works = [_as_json(reading) for reading in readings]
         print(json.dumps(works[0] | ({"works": works} if len(works) > 1 else {})))

@@ -1,9 +1,8 @@
 """A set's pieces, listed once and then streamed in memory that does not grow with their number."""
 
-import json
+import pickle
 import zlib
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Collection, Iterator, Sequence
 
 from screening.cluster import Cluster, Runner
 from screening.errors import InputError
@@ -18,8 +17,25 @@ WORKS_AT_ONCE = 256
 """Works are cut from a table's batch in copies this small, so that one kept for the report holds little memory."""
 
 
+class _Packed(Collection[Source]):
+    """Sources that are kept compressed. As objects, those of 100,000 files would take 90 MB."""
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self._count, starts = len(sources), range(0, len(sources), FILES_AT_ONCE)
+        self._packs = [zlib.compress(pickle.dumps(sources[first : first + FILES_AT_ONCE])) for first in starts]
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Source]:
+        return (source for pack in self._packs for source in pickle.loads(zlib.decompress(pack)))
+
+    def __contains__(self, source: object) -> bool:
+        return any(own == source for own in self)
+
+
 class Listing:
-    """The files and table slices of one set."""
+    """The files, data sets and table slices of one set."""
 
     def __init__(self, pieces: PieceSet) -> None:
         self.set = pieces
@@ -29,20 +45,15 @@ class Listing:
         self.count = sum(source.works for source in sources)
         """How many pieces there are, as far as is known before reading them."""
         self._slices = [source for source in sources if source.slice]
-        # As objects, the sources of 100,000 files would take 90 MB.
-        files = [(str(source.path), source.id, source.seconds) for source in sources if not source.slice]
-        starts = range(0, len(files), FILES_AT_ONCE)
-        self._files = [zlib.compress(json.dumps(files[first : first + FILES_AT_ONCE]).encode()) for first in starts]
+        self._files = _Packed([source for source in sources if not source.slice])
 
     def works(self, runner: Runner) -> Iterator[Work]:
-        """The pieces in files, then those in tables. Any that cannot be read are added to `skipped`."""
-        for packed in self._files:
-            files = json.loads(zlib.decompress(packed))
-            yield from self._read([Source(Path(path), id, seconds=seconds) for path, id, seconds in files], runner)
+        """The pieces in files and data sets, then those in melody tables. Any that cannot be read go to `skipped`."""
+        yield from self._read(self._files, runner)
         # A table's slices are quick to read but large, and workers would hold several ready.
         yield from self._read(self._slices, Runner(Cluster(workers=1)))
 
-    def _read(self, sources: list[Source], runner: Runner) -> Iterator[Work]:
+    def _read(self, sources: Collection[Source], runner: Runner) -> Iterator[Work]:
         for batch, skipped in read_batches(sources, runner):
             self.skipped += skipped
             for first in range(0, len(batch), WORKS_AT_ONCE):

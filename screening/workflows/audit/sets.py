@@ -9,7 +9,7 @@ from pathlib import Path
 
 from screening.errors import InputError
 from screening.reading import folders
-from screening.reading.formats import TABLE, format_of
+from screening.reading.formats import NOT_MUSIC
 from screening.reading.text import path_text
 from screening.workflows.audit.verdict import DEGENERATE, FLAG, PASS, Verdict
 from screening.workflows.jobs import AuditJob
@@ -37,7 +37,7 @@ class Tally:
     verdicts: Counter[str] = field(default_factory=Counter)
     skipped: int = 0
     unopened: str = ""
-    """The name of a skipped input that may hold any number of pieces, such as an archive or a damaged table; or
+    """The name of a skipped input that may hold any number of pieces, such as a damaged archive or table; or
     empty."""
     sources: Counter[tuple[str, str]] = field(default_factory=Counter)
     """For each work's id and title, the flagged pieces whose closest work it is."""
@@ -119,18 +119,20 @@ def _name(place: Path, places: list[Path]) -> str:
 
 
 def _expand(key: str, patterns: list[Path]) -> dict[Path, list[Path]]:
-    """Each folder or table is a set. Music files that are named themselves make one set for each folder."""
+    """Each folder, archive or table is a set. Music files that are named themselves make one set for each folder."""
     sets = defaultdict(list)
     for pattern in patterns:
         starred = glob.escape(str(pattern)).replace("[*]", "*")  # Brackets in a folder's name are not a pattern.
         paths = [path for path in map(Path, sorted(glob.glob(starred))) if path == pattern or _holds_music(path)]  # noqa: PTH207
-        if not paths:
+        if not paths and folders.holder_of(pattern):
+            sets[pattern].append(pattern)
+        elif not paths:
             raise InputError(f"{key}: there is no music at {path_text(pattern)}")
         for path in paths:
-            sets[path if path.is_dir() or format_of(path) is TABLE else path.parent].append(path)
+            sets[path if path.is_dir() or folders.holds_many(path) else path.parent].append(path)
     return sets
 
 
 def _holds_music(path: Path) -> bool:
-    music = path.is_dir() or format_of(path) is not None or path.suffix.lower() in folders.REFUSALS
+    music = path.is_dir() or folders.reason_against(path) != NOT_MUSIC
     return music and not folders.LITTER.fullmatch(path.name)

@@ -9,7 +9,7 @@ from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
 from screening.progress import Progress
 from screening.reading.formats import TABLE, format_of
-from screening.reading.sources import Source, read_sources, sources_of
+from screening.reading.sources import Source, in_stored_order, read_sources, sources_of
 from screening.reading.stream import map_sources
 from screening.reading.text import path_text
 from screening.workflows.jobs import NightlyJob
@@ -22,7 +22,7 @@ from screening.workflows.results import RECORD_FILE
 from screening.works import Skipped, Work
 
 MAX_WORKS, MAX_NOTES = 20_000, 10_000_000
-"""In one file. A night holds its works in memory, and screens each against all the others."""
+"""In one file or archive. A night holds its works in memory, and screens each against all the others."""
 TOO_MUCH = (
     f"it is over the limit of {MAX_WORKS:,} works or {MAX_NOTES:,} notes in one file of the inbox; "
     "split it, or use `melscreen screen` and `melscreen add`"
@@ -181,20 +181,44 @@ def _notices(inbox: Inbox, sheets: Sheets, history: History) -> list[Receipt]:
 def _read(deliveries: Sequence[_Delivery], runner: Runner, progress: Progress) -> list[list[Work | Skipped]]:
     """What each file holds. Ids may clash here, so each file is listed alone."""
     contents: dict[str, list[Work | Skipped]] = {}
-    sources: list[Source] = []
+    groups: dict[Path | None, list[Source]] = defaultdict(list)
     for one in deliveries:
-        path = one.file.found.path
+        path, member = one.file.found.path, one.file.found.member
         own, unusable = sources_of([one.file.found], {path: replace(one.row.entry, fault="")} if one.row else {})
-        slices = [source.slice for source in own if source.slice]
-        if sum(len(cut.rows) for cut in slices) > MAX_WORKS or sum(cut.notes for cut in slices) > MAX_NOTES:
+        notes = sum(source.slice.notes for source in own if source.slice)
+        if sum(source.works for source in own) > MAX_WORKS or notes > MAX_NOTES:
             own, unusable = [], [Skipped(path_text(path), TOO_MUCH)]
         contents[path_text(path)] = [*unusable]
-        sources += [replace(source, track_alone=False) for source in own]
-    for batch, skipped in map_sources(read_sources, sources, runner, progress):
-        items: list[Work | Skipped] = list(batch)
-        for item in items + skipped:
-            contents[item.source].append(item)
+        for source in own:
+            holder = member.archive.path if member else path if source.data_set else None
+            groups[holder].append(replace(source, track_alone=False))
+    for holder, sources in groups.items():
+        if not _read_into(contents, in_stored_order(sources), runner, progress, limited=bool(holder)):
+            contents |= {(name := path_text(source.path)): [Skipped(name, TOO_MUCH)] for source in sources}
     return [items if len(items) <= MAX_WORKS else [Skipped(path, TOO_MUCH)] for path, items in contents.items()]
+
+
+def _read_into(
+    contents: dict[str, list[Work | Skipped]],
+    sources: list[Source],
+    runner: Runner,
+    progress: Progress,
+    *,
+    limited: bool,
+) -> bool:
+    """Read sources, unless they are `limited` as one file is and turn out to hold more."""
+    if limited and sum(source.works for source in sources) > MAX_WORKS:
+        return False
+    works = notes = 0
+    for batch, skipped in map_sources(read_sources, sources, runner, progress):
+        read = list(batch)
+        works, notes = works + len(read) + len(skipped), notes + sum(len(line) for one in read for line in one.lines)
+        if limited and (works > MAX_WORKS or notes > MAX_NOTES):
+            return False
+        items: list[Work | Skipped] = [*read, *skipped]
+        for item in items:
+            contents[item.source].append(item)
+    return True
 
 
 def _requests(

@@ -1,18 +1,22 @@
 """A look at the inbox: which files are there, what each holds, and which are still being copied."""
 
+import hashlib
 import json
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from screening.catalog.files import checksum
 from screening.errors import InputError
-from screening.reading.folders import Found, list_files
-from screening.reading.formats import MIDI, NOT_MUSIC, TABLE, format_of
+from screening.reading.archives import NOT_REGULAR, Allowance, contents
+from screening.reading.folders import Found, Listing, holds_many, list_archive, list_files
+from screening.reading.formats import MIDI, NOT_MUSIC, format_of
 from screening.reading.limits import MAX_FILE_BYTES, check_limit
 from screening.reading.midi_chunks import TRACK, is_cut_short
 from screening.reading.pieces import reason_for
+from screening.reading.suffixes import is_archive
 from screening.reading.text import path_text
 from screening.report.files import replacing
 from screening.workflows.jobs import NightlyJob
@@ -24,6 +28,9 @@ HASHES = ".inbox-hashes.json"
 STALL_SECONDS = 24 * 3600
 """A MIDI file that stays cut short for this long is taken as it is. It has then waited for one night at least."""
 MAX_TABLE_BYTES = 256 << 20
+"""The largest table or archive."""
+ARCHIVE_ALLOWANCE = Allowance(files=50_000, bytes=1 << 30)
+"""It has room for 20,000 works, each with the litter that macOS adds."""
 STILL_COPYING = "it is still being copied"
 CUT_SHORT = "it ends in mid-track, as an unfinished copy does. If it stays so for a day, it is read as it is"
 
@@ -38,6 +45,8 @@ class File:
     sha256: str = ""
     """Empty if it was not opened."""
     fault: str = ""
+    content: bytes | None = None
+    """That of a CSV in an archive."""
 
     @property
     def name(self) -> str:
@@ -51,14 +60,19 @@ class File:
     def changed_ns(self) -> int:
         return int(self.stamp.rpartition(" ")[2] or 0)
 
+    @property
+    def key(self) -> str:
+        """Its place in the cache of hashes."""
+        return f"{self.stamp} {self.found.path}"
+
     def has_changed(self) -> bool:
-        return _stamp(self.found.path) != self.stamp
+        return _stamp(self.found) != self.stamp
 
     def is_cut_short(self) -> bool:
         """Whether it is the beginning of a MIDI file, whose rest may yet come."""
         path = self.found.path
         with suppress(OSError):  # The reader will say what is wrong with it.
-            if format_of(path) is MIDI and time.time() - path.stat().st_ctime < STALL_SECONDS:
+            if format_of(path) is MIDI and not self.found.member and time.time() - path.stat().st_ctime < STALL_SECONDS:
                 return TRACK in (data := path.read_bytes()) and is_cut_short(data)
         return False
 
@@ -76,7 +90,7 @@ class Inbox:
     sheets: list[File]
     """The metadata CSVs."""
     refused: list[File]
-    """What may hold music and cannot be read: audio, archives, links and the like."""
+    """What may hold music and cannot be read: audio, damaged archives, links and the like."""
     others: list[File]
 
 
@@ -89,15 +103,60 @@ def require_inbox(job: NightlyJob) -> None:
 def look(job: NightlyJob, *, remember: bool) -> Inbox:
     """List the inbox, watching the files that it has not seen before for `settle_seconds`."""
     require_inbox(job)
-    music, refused, others = list_files([job.inbox], follow_links=False)
+    cache: dict[str, str] = {}
+    with suppress(OSError, ValueError):
+        cache = json.loads((job.results / HASHES).read_bytes())
+    music, refused, others = list_files([job.inbox], follow_links=False, enter_archives=False)
     sheets = _sheets(job, others, needed=bool(music))
-    files = _settled(job, [*music, *sheets], remember)
+    settled = _settled(job, [*music, *sheets], cache)
     paths = {sheet.path for sheet in sheets}
-    refused_files, other_files = (
-        [File(one, _stamp(one.path), fault=one.reason) for one in kind if one.path not in paths]
-        for kind in (refused, others)
-    )
-    return Inbox(files[: len(music)], files[len(music) :], refused_files, other_files)
+    inbox = Inbox([], settled[len(music) :], _unopened(refused, paths), _unopened(others, paths))
+    for file in settled[: len(music)]:
+        if is_archive(file.found.path) and not file.fault:
+            _add_archive(inbox, file, job, cache)
+        else:
+            inbox.music.append(file)
+    hashes = {file.key: file.sha256 for file in (*settled, *inbox.music) if file.sha256}
+    if remember and hashes.keys() - cache.keys():
+        with replacing(job.results / HASHES) as stream:
+            stream.write(json.dumps(hashes))
+    return inbox
+
+
+def _unopened(found: list[Found], sheets: set[Path]) -> list[File]:
+    return [File(one, _stamp(one), fault=one.reason) for one in found if one.path not in sheets]
+
+
+def _add_archive(inbox: Inbox, archive: File, job: NightlyJob, cache: dict[str, str]) -> None:
+    """Take an archive's files as a folder's. If some are missing, it waits whole, since its CSV may be among them."""
+    found, fault = list_archive(archive.found.path, f"{archive.name}/", ARCHIVE_ALLOWANCE)
+    music, refused, others = Listing.of(found)
+    sheets = [] if job.metadata else _sheets(job, others, needed=False)
+    if sum(sheet.member.size for sheet in sheets if sheet.member) > MAX_FILE_BYTES:
+        fault = f"its CSVs are over the limit of {MAX_FILE_BYTES:,} bytes; split it into smaller pieces"
+    files = [] if fault else list(_hashed_members(music, sheets, cache))
+    if archive.has_changed():
+        inbox.refused.append(File(archive.found, archive.stamp, fault=STILL_COPYING))
+    elif fault:
+        inbox.refused.append(replace(archive, fault=f"none of its files is taken, since {fault}"))
+    else:
+        inbox.music.extend(files[: len(music)])
+        inbox.sheets.extend(files[len(music) :])
+        inbox.refused.extend(_unopened(refused, set()))
+        inbox.others.extend(_unopened(others, {sheet.path for sheet in sheets}))
+        inbox.others.extend([] if found else [replace(archive, fault=NOT_MUSIC)])
+
+
+def _hashed_members(music: list[Found], sheets: list[Found], cache: dict[str, str]) -> Iterator[File]:
+    """One archive's files with their hashes, and its CSVs with their contents too. It is unpacked once for all."""
+    files = {one.member: _cached(one, cache) for one in (*music, *sheets)}
+    for member, content in contents([member for member, file in files.items() if member and not file.sha256]):
+        if isinstance(content, InputError):
+            files[member] = replace(files[member], fault=str(content))
+        else:
+            kept = content if files[member].found.reason else None
+            files[member] = replace(files[member], sha256=hashlib.sha256(content).hexdigest(), content=kept)
+    yield from files.values()
 
 
 def _sheets(job: NightlyJob, others: list[Found], *, needed: bool) -> list[Found]:
@@ -111,40 +170,38 @@ def _sheets(job: NightlyJob, others: list[Found], *, needed: bool) -> list[Found
     return []
 
 
-def _settled(job: NightlyJob, found: list[Found], remember: bool) -> list[File]:
+def _cached(found: Found, cache: dict[str, str]) -> File:
+    file = File(found, _stamp(found))
+    return replace(file, sha256=cache.get(file.key, ""))
+
+
+def _settled(job: NightlyJob, found: list[Found], cache: dict[str, str]) -> list[File]:
     """The files with their hashes. One that changes while it is watched has none."""
-    cache: dict[str, str] = {}
-    with suppress(OSError, ValueError):
-        cache = json.loads((job.results / HASHES).read_bytes())
-    stamps = [_stamp(one.path) for one in found]
-    files = [File(one, stamp, cache.get(f"{stamp} {one.path}", "")) for one, stamp in zip(found, stamps, strict=True)]
+    files = [_cached(one, cache) for one in found]
     if all(file.sha256 for file in files):
         return files
     settled = time.monotonic() + job.settle_seconds
     files = [file if file.sha256 else _hashed(file, trusted=file.found.path == job.metadata) for file in files]
     time.sleep(max(settled - time.monotonic(), 0))
-    files = [File(file.found, file.stamp, fault=STILL_COPYING) if file.has_changed() else file for file in files]
-    if remember:
-        with replacing(job.results / HASHES) as stream:
-            stream.write(json.dumps({f"{file.stamp} {file.found.path}": file.sha256 for file in files if file.sha256}))
-    return files
+    return [File(file.found, file.stamp, fault=STILL_COPYING) if file.has_changed() else file for file in files]
 
 
-def _stamp(path: Path) -> str:
+def _stamp(found: Found) -> str:
+    """A file in an archive has its own size and the archive's times."""
     try:
-        status = path.lstat()
+        status = (found.member.archive.path if found.member else found.path).lstat()
     except OSError:
         return ""
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return f"{found.member.size if found.member else status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def _hashed(file: File, *, trusted: bool) -> File:
     path = file.found.path
     try:
         if not path.is_file():
-            raise InputError("it is not a regular file")
+            raise InputError(NOT_REGULAR)
         if not trusted:
-            check_limit(file.size, MAX_TABLE_BYTES if format_of(path) is TABLE else MAX_FILE_BYTES, "bytes")
+            check_limit(file.size, MAX_TABLE_BYTES if holds_many(path) else MAX_FILE_BYTES, "bytes")
         return File(file.found, file.stamp, checksum(path))
     except (InputError, OSError) as error:
         return File(file.found, file.stamp, fault=reason_for(error))

@@ -4,7 +4,9 @@ import hashlib
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from pathlib import PurePath
 
+from screening.reading.suffixes import is_archive
 from screening.works import Work
 
 ANYBODY = ""
@@ -66,9 +68,9 @@ class Request:
 
 
 def sender_of(file: str) -> str:
-    """Each folder at the top of the inbox is one sender's."""
+    """Each folder at the top of the inbox is one sender's. An archive there may be anybody's, like any file."""
     folder, slash, _ = file.partition("/")
-    return folder if slash else ANYBODY
+    return folder if slash and not is_archive(PurePath(folder)) else ANYBODY
 
 
 def short_hash(*values: object) -> str:

@@ -12,7 +12,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from screening.errors import InputError
-from screening.reading.folders import Found
 from screening.reading.metadata import Entry, files_named, one_row_each, read_metadata
 from screening.reading.text import decode, path_text
 from screening.workflows.jobs import NightlyJob
@@ -91,10 +90,10 @@ def _entries(sheet: File) -> list[Entry]:
     if sheet.fault:
         raise InputError(sheet.fault)
     try:
-        entries = read_metadata(sheet.found.path)
+        entries = read_metadata(sheet.found.path, data=sheet.content)
     except InputError as error:
         try:
-            entries = read_metadata(sheet.found.path, "instruction")
+            entries = read_metadata(sheet.found.path, "instruction", sheet.content)
         except InputError:
             raise error from None
     if sheet.has_changed():
@@ -132,7 +131,7 @@ def _by_folder(files: Sequence[File]) -> dict[str, list[File]]:
 
 def _named(entries: Sequence[Entry], files: Sequence[File], folder: str) -> list[list[File]]:
     by_path = {file.found.path: file for file in files}
-    found = [Found(file.found.path, file.name.removeprefix(f"{folder}/")) for file in files]
+    found = [replace(file.found, name=file.name.removeprefix(f"{folder}/")) for file in files]
     return [[by_path[path] for path in paths] for paths in files_named(entries, found)]
 
 
@@ -140,7 +139,8 @@ def _mentioned(sheet: File, files: Sequence[File]) -> Sequence[File]:
     """The files whose names stand in a CSV that cannot be read as one: all of them, if it cannot be opened yet."""
     with suppress(OSError):
         if sheet.sha256 and not sheet.has_changed():
-            cells = set(CELL_BREAKS.split(decode(sheet.found.path.read_bytes()).casefold()))
+            data = sheet.found.path.read_bytes() if sheet.content is None else sheet.content
+            cells = set(CELL_BREAKS.split(decode(data).casefold()))
             names = ((file, PurePosixPath(file.name.casefold())) for file in files)
             return [
                 f for f, name in names if any(cells.issuperset(CELL_BREAKS.split(n)) for n in (name.name, name.stem))
