@@ -26,7 +26,7 @@ from screening.reading.pieces import reason_for
 from screening.reading.signatures import suffix_for
 from screening.reading.suffixes import PARQUET, suffix_of, without_suffix
 from screening.reading.tables import NOTES, READ_BUFFER_BYTES
-from screening.reading.text import first_few, path_text
+from screening.reading.text import as_file, first_few, path_text
 from screening.works import Metadata
 
 LEAST_SAMPLE_ROWS, MOST_SAMPLE_ROWS = 100, 10_000
@@ -182,12 +182,7 @@ def _text(value: object) -> str:
         return ";".join(map(_text, value))
     if value is None or value != value:  # NaN is how pandas writes a missing value.
         return ""
-    return (value if isinstance(value, bytes) else _encoded(str(value))).decode(errors="replace").strip()
-
-
-def _encoded(text: str) -> bytes:
-    """JSON can hold halves of characters, which are not text."""
-    return text.encode(errors="replace")
+    return (value if isinstance(value, bytes) else str(value).encode(errors="replace")).decode(errors="replace").strip()
 
 
 def _content(cell: object) -> bytes:
@@ -198,7 +193,7 @@ def _content(cell: object) -> bytes:
         cell = cell.get("bytes")
     try:
         if isinstance(cell, str):
-            cell = base64.b64decode(found[1]) if (found := BASE64.fullmatch(cell)) else _encoded(cell)
+            cell = base64.b64decode(found[1]) if (found := BASE64.fullmatch(cell)) else as_file(cell)
         elif isinstance(cell, list):
             cell = bytes(cell)
     except (TypeError, ValueError) as error:

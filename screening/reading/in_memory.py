@@ -18,7 +18,7 @@ from screening.reading.limits import MAX_FILE_BYTES
 from screening.reading.pieces import reason_for
 from screening.reading.signatures import suffix_for
 from screening.reading.suffixes import without_suffix
-from screening.reading.text import path_text
+from screening.reading.text import as_file, path_text
 
 ID_DIGITS = 12
 LONGEST_PATH, LONGEST_NAME = 4095, 255
@@ -94,7 +94,7 @@ def _is_text(text: str) -> bool:
 
 
 def _encoded(content: Any) -> bytes:
-    return content.encode(errors="replace") if isinstance(content, str) else bytes(content)
+    return as_file(content) if isinstance(content, str) else bytes(content)
 
 
 def _content(item: Any) -> bytes:

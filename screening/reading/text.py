@@ -1,6 +1,7 @@
 """Users' bytes as text."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Sequence
 from pathlib import PurePath
@@ -32,6 +33,11 @@ def encoding_of(data: bytes) -> str:
 def decode(data: bytes, encoding: str | None = None) -> str:
     """Text in whichever encoding it was saved in."""
     return data.decode(encoding or encoding_of(data), "replace")
+
+
+def as_file(text: str) -> bytes:
+    """A piece's text in UTF-8, without an XML declaration, which may name the encoding that it once had."""
+    return re.sub(r"\A\ufeff?\s*<\?xml [^>]*>", "", text).encode(errors="replace")
 
 
 def printable(text: str) -> str:

@@ -72,6 +72,11 @@ def test_abc_and_scores_are_known_by_their_content(tmp_path):
     assert [one.id for one in screening.read(BOOK, id="book")] == ["book#1", "book#2"]
 
 
+def test_a_score_as_text_keeps_its_accents_whatever_encoding_it_declares():
+    [piece] = screening.read(f'<?xml version="1.0" encoding="ISO-8859-1"?>{score(PLAIN)}')
+    assert piece.metadata.title == "Étude"
+
+
 def test_pieces_keep_their_order_and_a_bad_one_is_named_by_its_place(tmp_path):
     with screening.Catalog.create(tmp_path / "catalog") as catalog:
         catalog.add(work("old", tune(0)))
