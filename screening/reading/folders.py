@@ -20,7 +20,7 @@ REFUSALS = {
     suffix: reason
     for suffixes, reason in {
         ".wav .mp3 .flac .ogg .oga .opus .m4a .aac .aif .aiff .wma .mp4": "it is audio; transcribe it to MIDI first",
-        ".mscz .mscx .sib .mus .musx .dorico .capx .gp .gp3 .gp4 .gp5 .gpx .krn .mei .ly": (
+        ".sib .mus .musx .dorico .capx .gp .gp3 .gp4 .gp5 .gpx .ly": (
             "this notation format is not read; export it as MusicXML or MIDI"
         ),
         ".7z .rar .gz .bz2 .xz .zst": "it is packed in a way that is not read; unpack it, or pack it as zip or tar",

@@ -12,6 +12,7 @@ from screening.errors import InputError
 from screening.reading.pieces import Piece
 from screening.reading.signatures import suffix_for
 from screening.reading.suffixes import JSON_LINES, PARQUET, suffix_of
+from screening.reading.text import decode
 
 Tunes = dict[str, Callable[[], Piece]]
 """The function that parses each tune of a file, by the tune's number. One may fail without harm to the others."""
@@ -42,7 +43,27 @@ def _single(piece: Piece) -> Tunes:
 def _musicxml(data: bytes) -> Tunes:
     from screening.reading.musicxml import read_musicxml
 
+    if b"//www.music-encoding.org/" in data[:2000]:  # MEI is often saved as .xml too.
+        return _mei(data)
     return _single(read_musicxml(data))
+
+
+def _musescore(data: bytes) -> Tunes:
+    from screening.reading.musescore import read_musescore
+
+    return _single(read_musescore(data))
+
+
+def _mei(data: bytes) -> Tunes:
+    from screening.reading.mei import read_mei
+
+    return _single(read_mei(data))
+
+
+def _humdrum(data: bytes) -> Tunes:
+    from screening.reading.humdrum import read_kern, split_pieces
+
+    return {str(number): partial(read_kern, text) for number, text in enumerate(split_pieces(decode(data)), 1)}
 
 
 def _abc(data: bytes) -> Tunes:
@@ -55,6 +76,9 @@ def _abc(data: bytes) -> Tunes:
 FORMATS = (
     MIDI := Format("MIDI", dict.fromkeys((".mid", ".midi", ".kar", ".rmi", ".smf"), 1e-7), _midi),
     Format("MusicXML", {".musicxml": 6e-8, ".xml": 6e-8, ".mxl": 1.5e-6}, _musicxml),
+    Format("MuseScore", {".mscx": 6e-8, ".mscz": 1e-6}, _musescore),
+    Format("MEI", {".mei": 2e-7}, _mei),
+    Format("Humdrum", dict.fromkeys((".krn", ".kern", ".hum"), 2e-6), _humdrum),
     Format("ABC", {".abc": 1e-5}, _abc),
     TABLE := Format("a melody table", dict.fromkeys((*PARQUET, *JSON_LINES), 0.0), None),
 )

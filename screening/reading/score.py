@@ -18,6 +18,9 @@ _VALUES = "maxima long breve whole half quarter eighth 16th 32nd 64th 128th 256t
 QUARTERS = {name: 32 / 2**halved for halved, name in enumerate(_VALUES.split())}
 """The length of each note value, by the name that MusicXML and MuseScore give it."""
 
+_TICKS = 256 * 9 * 5 * 7 * 11 * 13
+"""Divides a quarter note evenly for every note value, in tuplets of up to 16."""
+
 _JUMP = re.compile(
     r"(?:.*\b)?(?:(?P<capo>d\.? ?c\b|da capo)|d\.? ?s\b|dal segno)(?:.*?(?:(?P<fine>fine)|(?P<coda>coda|𝄌)))?.*"
 )
@@ -50,17 +53,20 @@ class Score:
         self.bars: list[Bar] = []
         self.movements: set[int] = {0}
         """The rows at which movements start. Repeats and jumps stay within their movement."""
+        self._forms: dict[int, list[Bar]] = {}
+        """For the first row of a movement that lists its sections in playing order, the bars in that order."""
         self.drums: set[int] = set()
         """The staves whose pitches only stand for drums."""
         self.omitted: Counter[Omission] = Counter()
-        self._names: list[str] = []
+        self.names: list[str] = []
+        """Those of the staves."""
         self._copied = 0
 
     def add_staff(self, name: str) -> int:
         """Returns the number that its notes have as their `part`."""
-        self._names.append(" ".join(name.split()))
-        check_limit(len(self._names), MAX_TRACKS, "staves")
-        return len(self._names) - 1
+        self.names.append(" ".join(name.split()))
+        check_limit(len(self.names), MAX_TRACKS, "staves")
+        return len(self.names) - 1
 
     @contextmanager
     def bar(self, row: int, number: int) -> Iterator[Bar]:
@@ -96,14 +102,31 @@ class Score:
         else:
             bar.chords[onset] = mask
 
+    def set_form(self, rows: range, sections: Sequence[range]) -> None:
+        """Play these rows section by section, whatever their signs say. Rows that are in no section follow."""
+        check_limit(sum(map(len, sections)), MAX_SCORE_NOTES, "bars, with its repeats")
+        if listed := list(chain.from_iterable(sections)):
+            self.movements = {row for row in self.movements if row not in rows} | {rows.start, rows.stop}
+            self._forms[rows.start] = [self.bars[row] for row in listed + sorted(set(rows).difference(listed))]
+
     def piece(self, title: str) -> Piece:
         """The music as it is played."""
         for bar in self.bars:
             bar.length = bar.length or bar.metre or ASSUMED_BAR_LENGTH
         cuts = pairwise(sorted({*self.movements, len(self.bars)}))
-        order = chain.from_iterable(playing_order(self.bars[first:stop]) for first, stop in cuts)
+        order = chain.from_iterable(
+            self._forms.get(first) or playing_order(self.bars[first:stop]) for first, stop in cuts
+        )
         repairs = [f"left out {what.value} ({count}x)" for what in Omission if (count := self.omitted[what])]
-        return perform(order, self._names, title.strip(), repairs, self.drums)
+        return perform(order, self.names, title.strip(), repairs, self.drums)
+
+
+def count_on(bars: Sequence[Bar], row: int) -> int:
+    """The number of a bar that has none printed. A pickup is bar 0, and the two halves of a bar share a number."""
+    bar, last = bars[row], bars[row - 1]
+    if not row:
+        return int(not 0 < bar.length < bar.metre)
+    return last.number + (not (last.number and bar.length and 0 < last.length <= exact(bar.metre - bar.length)))
 
 
 def finite(text: str | None, default: float = 0.0) -> float:
@@ -112,6 +135,12 @@ def finite(text: str | None, default: float = 0.0) -> float:
     if not math.isfinite(value):
         raise ValueError(text)
     return value
+
+
+def exact(quarters: float) -> float:
+    """A time without the error that adding up tuplets leaves, so that notes that start together have equal onsets."""
+    ticks = quarters * _TICKS
+    return round(ticks) / _TICKS if abs(ticks - round(ticks)) < 1e-3 else quarters
 
 
 def dotted(quarters: float, dots: int) -> float:

@@ -49,6 +49,11 @@ def parse_xml(text: str, note_tag: str) -> ElementTree.Element:
         raise InputError(f"it is not well-formed XML ({error}); export it again") from error
 
 
+def text_of(element: ElementTree.Element | None) -> str:
+    """An element's words, without their formatting."""
+    return "" if element is None else " ".join("".join(element.itertext()).split())
+
+
 def _text(data: bytes) -> str:
     if declared := _DECLARED.match(data):
         with suppress(LookupError):
