@@ -5,7 +5,7 @@ from pathlib import Path
 from screening.errors import InputError
 
 LEAST_READ_SECONDS, MOST_READ_SECONDS, READ_SECONDS_PER_BYTE = 15.0, 60.0, 2e-4
-"""The CPU time for reading one file, or one slice of a table. Compressed scores, the slowest, take 3e-5 s a byte."""
+"""The CPU time for reading one file, or one slice of a table."""
 READ_SECONDS_PER_WORK = 0.01
 """Each work read from a file adds this much to the file's time, so that a book of ordinary tunes may be long."""
 MAX_READ_BYTES = 1 << 30
