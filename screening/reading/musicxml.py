@@ -76,6 +76,8 @@ class _PartReader:
         self.slashed: set[int] = set()
         """The staves that are in a stretch of slash notation."""
         self.slashes: list[Note] = []
+        self.chord_staff: str | None = None
+        """A chord that is spread over two staves belongs to that of its first note."""
         self.clefs: set[str | None] = set()
         self.now = self.onset = self.end = 0.0
 
@@ -160,7 +162,7 @@ class _PartReader:
             return
         duration = _printed_quarters(note) if note.find("duration") is None else self._quarters(note)
         if note.find("chord") is None:
-            self.onset = self.now
+            self.onset, self.chord_staff = self.now, note.findtext("staff")
             self._move(duration)
             self.end = max(self.end, self.now)
         pitch = note.find("pitch")
@@ -169,7 +171,7 @@ class _PartReader:
         elif note.find("cue") is not None:
             self.score.omitted[Omission.CUE] += 1
         else:
-            staff = self._staff(note.findtext("staff"))
+            staff = self._staff(self.chord_staff)
             key = _key(pitch) + self.semitones.get(staff, self.semitones[None])
             voice = self.voices.setdefault(note.findtext("voice"), len(self.voices))
             notes = self.slashes if staff in self.slashed or note.findtext("notehead") == "slash" else bar.notes

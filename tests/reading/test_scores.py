@@ -164,9 +164,9 @@ def test_real_scores_have_the_notes_that_music21_finds(name):
     assert struck(read_musicxml((CORPUS / name).read_bytes())) == music21_notes(CORPUS / name)
 
 
-def test_voices_share_a_part_and_each_staff_is_a_part():
+def test_each_staff_is_a_part_with_its_voices_and_the_chords_that_start_on_it():
     bar = two("GA") + move("backup", 2) + move("forward", 1) + note("E", more="<voice>2</voice>")
-    bar += move("backup", 2) + note("C", 2, "<staff>2</staff>") + note("D", 2, "<chord/><staff>2</staff>")
+    bar += move("backup", 2) + note("C", 2, "<staff>2</staff>") + note("D", 2, "<chord/><staff>1</staff>")
     assert parts_of(score([bar])) == [(pitches("GEA"), [0, 1, 1]), (pitches("CD"), [0, 0])]
 
 
