@@ -110,15 +110,19 @@ class Voice:
                 _HANDLERS[kind](self, sign[kind])
 
     def end_line(self) -> None:
+        """Grace notes that are not closed end here. A chord goes on, as mail programs wrap lines anywhere."""
+        self._in_grace = False
+
+    def _end_layer(self) -> None:
         self._in_grace = False
         if self._chord is not None:
             self._on_chord("]")
+        self._bar.length = max(self._bar.length, self._now)
 
     def end_bar(self) -> None:
         """End the bar, unless it is still empty."""
-        self.end_line()
+        self._end_layer()
         bar = self._bar
-        bar.length = max(bar.length, self._now)
         if bar.length:
             self.bars.append(bar)
             self._bar = Bar(passes=bar.passes)
@@ -231,8 +235,7 @@ class Voice:
         self._in_grace = text != "}"
 
     def _on_overlay(self, _: str) -> None:
-        self.end_line()
-        self._bar.length = max(self._bar.length, self._now)
+        self._end_layer()
         self._now, self._layer, self._last, self._tied = 0.0, self._layer + 1, ([], [], 0.0), {}
 
     def _on_quoted(self, text: str) -> None:

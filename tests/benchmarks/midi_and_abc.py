@@ -1,7 +1,6 @@
 """How well and how fast MIDI and ABC are parsed. Run as `python -m tests.benchmarks.midi_and_abc [FOLDER...]`.
 
-ABC is compared with abc2midi on the folders of tunes given, or else on collections that come with music21. The reader
-was written without a look at miscFolk.
+ABC is compared with abc2midi on the folders of tunes given, or else on collections that come with music21.
 """
 
 import sys
