@@ -12,19 +12,24 @@ SAME_QUARTERS = 1e-6
 
 
 def complete_repeats(bars: list[Bar], double_bars: set[int]) -> None:
-    """Add the signs that writers leave out. `double_bars` has the rows that follow a double bar line.
+    """Add the signs that writers leave out. `double_bars` has the rows that follow a double bar line."""
+    _complete_endings(bars)
+    _add_starts(bars, double_bars)
 
-    The first repeat without a start goes back to the beginning. A later one goes back to the latest double bar line or
-    repeat. A last ending that runs on into another section's endings is as long as its own first ending.
-    """
-    first = ending = 0
-    for row, bar in enumerate(bars):
-        ending = row if not row or bar.passes != bars[row - 1].passes else ending
-        first = row - ending + 1 if 1 in bar.passes else first
-        following = bars[row + 1].passes if row + 1 < len(bars) else EVERY_PASS
-        if bar.passes and 1 not in bar.passes and 1 in following and 0 < first <= row - ending:
-            for later in bars[ending + first : row + 1]:
-                later.passes = EVERY_PASS
+
+def _complete_endings(bars: list[Bar]) -> None:
+    """A first ending leads back, and a last one that runs on into further endings is as long as the first."""
+    runs = [list(run) for _, run in groupby(bars, attrgetter("passes"))]
+    for first, second, following in zip(runs, runs[1:], [*runs[2:], [Bar()]], strict=False):
+        if 1 in first[0].passes and second[0].passes and 1 not in second[0].passes:
+            if first[-1].times == 1:
+                first[-1].times, second[-1].times = 2, 1
+            for bar in second[len(first) :] if 1 in following[0].passes else ():
+                bar.passes = EVERY_PASS
+
+
+def _add_starts(bars: list[Bar], double_bars: set[int]) -> None:
+    """The first repeat without a start goes back to the beginning, and a later one to the latest double bar line."""
     start, opened, repeated = 0, False, False
     for row, bar in enumerate(bars):
         opened |= Mark.REPEAT_START in bar.marks

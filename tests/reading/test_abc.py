@@ -137,6 +137,7 @@ ORDERS = {
     "spaces in the signs": ("|:C2| [1 D2: | 2 E2|]", "CDCE"),
     "lists of passes": ("|:C2|1,3D2:|2E2:|4F2|]", "CDCECDCF"),
     "endings that take turns": ("|:C2|1,3D2:|2,4E2:|F2|", "CDCECDCEF"),
+    "a repeat sign after the wrong ending": ("|:C2|1D2|2E2:|F2|", "CDCEF"),
     "a range of passes": ("|:C2[1-2D2:|[3E2|]", "CDCDCE"),
     "the first repeat, from the beginning": ("C2||D2:|", "CDCD"),
     "a later repeat, from a double bar": ("C2:|D2||E2:|", "CCDEE"),
