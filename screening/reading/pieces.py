@@ -1,6 +1,9 @@
 """What a MIDI file or a score holds before its melody is looked for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +13,8 @@ from screening.notes import MIN_NOTES, Timeline
 from screening.works import Work
 
 TOO_SHORT = f"too short to screen: it has no line of {MIN_NOTES} notes or more"
+MOST_PLACES = 6
+"""How many parts are named in the place of a line that joins them."""
 
 
 def reason_for(error: Exception) -> str:
@@ -38,6 +43,8 @@ class Part:
     """The sorted onsets of the lyrics that it might sing."""
     drums: bool = False
     """The file gives it to a drum kit, so its pitches are only the numbers of keys."""
+    serial: Int64s = field(default_factory=lambda: np.empty(0, np.int64))
+    """Each note's number in its piece, which it keeps in any line. Empty until the lines are looked for."""
 
     def __len__(self) -> int:
         return len(self.pitch)
@@ -45,13 +52,23 @@ class Part:
     def take(self, rows: Int64s | Bools, onset: Float64s | None = None) -> "Part":
         """Some of its notes, moved to new onsets if these are given."""
         onset = self.onset[rows] if onset is None else onset
-        return replace(
-            self, pitch=self.pitch[rows], onset=onset, duration=self.duration[rows], velocity=self.velocity[rows]
-        )
+        serial = self.serial[rows] if len(self.serial) else self.serial
+        pitch, duration, velocity = self.pitch[rows], self.duration[rows], self.velocity[rows]
+        return replace(self, pitch=pitch, onset=onset, duration=duration, velocity=velocity, serial=serial)
 
     @property
     def name(self) -> str:
         return f"{self.title} ({self.place})" if self.title else self.place
+
+
+def together(parts: Sequence[Part]) -> Part:
+    """The notes of several parts as one, with the first part's title."""
+    if len(parts) == 1:
+        return parts[0]
+    names = ("pitch", "onset", "duration", "velocity", "serial")
+    notes: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+    whole = replace(parts[0], place=" + ".join(part.place for part in parts[:MOST_PLACES]), **notes)
+    return whole.take(np.argsort(whole.onset, kind="stable"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +86,29 @@ class Piece:
     """The onset of each chord symbol in order, and its pitch classes as in `Line.chord`."""
 
 
+class Fate(StrEnum):
+    """What became of a note. It has the first of these that is true of it."""
+
+    KEPT = "in kept lines"
+    FURTHER = "in further lines"
+    REPEATED = "left out as repeats or doublings"
+    TOO_PLAIN = "left out as too few or too plain"
+    NO_TUNE = "left out as chord notes or grace notes"
+    DRUMS = "left out as drum hits"
+    NOT_NAMED = "left out as a track was named"
+
+    @property
+    def left_out(self) -> bool:
+        return self not in (Fate.KEPT, Fate.FURTHER)
+
+
+class Account(NamedTuple):
+    """How many of a part's notes had each fate."""
+
+    part: str
+    notes: dict[Fate, int]
+
+
 @dataclass(frozen=True, eq=False)
 class Reading:
     """A work, and how it was read."""
@@ -80,3 +120,5 @@ class Reading:
     parts: tuple[str, ...] = ()
     """The names of all the pitched parts, kept or not."""
     incomplete: bool = False
+    accounts: tuple[Account, ...] = ()
+    """One for each part, drums too."""
