@@ -29,6 +29,8 @@ class Line:
     """Whether each note starts on a bar line or is held across one, if the input marks this. Otherwise bars decide."""
     chord: Int16s | None = None
     """The harmony under each note as a mask of pitch classes (bit 0 is C; 0 is no chord), where the input has it."""
+    further: bool = False
+    """Whether it is a further line: one that is searched when its work is a query, but is not stored or hashed."""
 
     def __len__(self) -> int:
         return len(self.pitch)

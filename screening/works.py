@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import date
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,9 @@ from screening.beats import BAR_TOLERANCE, bars_passed, run_holding
 from screening.notes import Line, Notes, Timeline, offsets, ranges
 
 MAX_LINES = 4
-"""The most lines that a work keeps."""
+"""The most lines that a catalog keeps of a work."""
+MAX_FURTHER_LINES = 1000
+"""The most further lines that a query may have. A band file has about nine."""
 
 
 def column(name: str, kind: pa.DataType, description: str, *, nullable: bool = False) -> pa.Field:
@@ -55,6 +58,9 @@ LINES = pa.schema(
         column("chord", pa.list_(pa.int16()), "The chord under each note: bit 0 is C, 11 is B.", nullable=True),
     ]
 )
+FURTHER_LINES = column(
+    "further_lines", pa.list_(pa.struct(LINES)), "The lines that are searched but not registered.", nullable=True
+)
 NOTE_COLUMNS = {"pitch": np.int16, "onset": np.float32, "duration": np.float32, "downbeat": np.bool_, "chord": np.int16}
 
 
@@ -75,7 +81,7 @@ class Metadata:
 
 @dataclass(frozen=True, eq=False)
 class Work:
-    """A piece of music: its melodic lines, the likeliest melody first."""
+    """A piece of music: its melodic lines, the likeliest melody first, and any further lines last."""
 
     id: str
     lines: tuple[Line, ...] = field(repr=False)
@@ -83,10 +89,20 @@ class Work:
     metadata: Metadata = field(default_factory=Metadata)
     source: str = ""
 
+    @property
+    def kept_lines(self) -> tuple[Line, ...]:
+        """The lines that a catalog stores: all but the further ones."""
+        return tuple(line for line in self.lines if not line.further)
+
+    @property
+    def further_lines(self) -> tuple[Line, ...]:
+        """The lines that are only searched."""
+        return tuple(line for line in self.lines if line.further)
+
     @cached_property
     def digest(self) -> str:
-        """A hash that is equal for works with the same notes."""
-        return digest_notes([(line.pitch, line.onset, line.duration) for line in self.lines])
+        """A hash that is equal for works with the same notes in their kept lines."""
+        return digest_notes([(line.pitch, line.onset, line.duration) for line in self.kept_lines])
 
 
 @dataclass(frozen=True)
@@ -134,47 +150,49 @@ class Batch:
 
     works: pa.Table
     lines: pa.Table
+    """The kept lines."""
+    further: pa.ChunkedArray | None = None
+    """Each work's `FURTHER_LINES`, or None if no work has any. They only ride along: no shard or index holds them."""
 
     @classmethod
     def of(cls, works: Sequence[Work]) -> "Batch":
         """Lay works out as tables."""
         work_rows = [
-            {"id": work.id, "digest": work.digest, "source": work.source, "lines": len(work.lines)}
+            {"id": work.id, "digest": work.digest, "source": work.source, "lines": len(work.kept_lines)}
             | vars(work.metadata)
             | vars(work.timeline)
             for work in works
         ]
-        line_rows = [
-            {"work_id": work.id, "name": line.name}
-            | {name: _typed(getattr(line, name), kind) for name, kind in NOTE_COLUMNS.items()}
-            for work in works
-            for line in work.lines
-        ]
-        return cls(pa.Table.from_pylist(work_rows, WORKS), pa.Table.from_pylist(line_rows, LINES))
+        line_rows = [_line_row(work, line) for work in works for line in work.kept_lines]
+        further = [[_line_row(work, line) for line in work.further_lines] for work in works]
+        tables = pa.Table.from_pylist(work_rows, WORKS), pa.Table.from_pylist(line_rows, LINES)
+        return cls(*tables, pa.chunked_array([further], FURTHER_LINES.type) if any(further) else None)
 
     @classmethod
     def concat(cls, batches: Sequence["Batch"]) -> "Batch":
         """The works of several batches, in order."""
         if not batches:
             return cls.of([])
-        return cls(pa.concat_tables(b.works for b in batches), pa.concat_tables(b.lines for b in batches))
+        tables = pa.concat_tables(b.works for b in batches), pa.concat_tables(b.lines for b in batches)
+        if all(batch.further is None for batch in batches):
+            return cls(*tables)
+        return cls(*tables, pa.chunked_array([chunk for batch in batches for chunk in batch.further_column().chunks]))
 
     def __len__(self) -> int:
         return int(self.works.num_rows)
 
     def __iter__(self) -> Iterator[Work]:
-        columns = {name: flatten(self.lines[name]) for name in NOTE_COLUMNS}
-        names = self.lines["name"].to_pylist()
-
-        def line(row: int) -> Line:
-            own = {name: values[start[row] : start[row + 1]] for name, (start, values) in columns.items()}
-            return Line(names[row], **{name: values for name, values in own.items() if len(values)})
-
-        for row, first in zip(self.works.to_pylist(), self.first_line, strict=False):
-            lines = tuple(line(first + k) for k in range(row["lines"]))
+        kept, further = _lines(self.lines), self.further_column().combine_chunks()
+        others = _lines(pa.Table.from_struct_array(further.flatten()), further=True)
+        for row, count in zip(self.works.to_pylist(), further.value_lengths().fill_null(0).to_pylist(), strict=True):
+            lines = (*islice(kept, row["lines"]), *islice(others, count))
             yield Work(
                 row["id"], lines, Timeline(**_own(Timeline, row)), Metadata(**_own(Metadata, row)), row["source"]
             )
+
+    def further_column(self) -> pa.ChunkedArray:
+        """`further`, with nulls if there is none."""
+        return pa.chunked_array([pa.nulls(len(self), FURTHER_LINES.type)]) if self.further is None else self.further
 
     @cached_property
     def first_line(self) -> Int64s:
@@ -185,10 +203,11 @@ class Batch:
         """The works at these rows, copied."""
         rows = np.asarray(rows, np.int64)
         lines = ranges(self.first_line[rows], np.diff(self.first_line)[rows])
-        return Batch(self.works.take(rows), self.lines.take(lines))
+        further = None if self.further is None else self.further.take(rows)
+        return Batch(self.works.take(rows), self.lines.take(lines), further)
 
     def notes(self) -> Notes:
-        """All lines end to end, with each note's place in its bar."""
+        """All kept lines end to end, with each note's place in its bar."""
         start, pitch = flatten(self.lines["pitch"])
         onset, duration = (flatten(self.lines[name])[1] for name in ("onset", "duration"))
         into_bar, bar_length = self._bar_positions(np.diff(start[self.first_line]), onset)
@@ -215,6 +234,19 @@ class Batch:
         length = np.append(run_length, np.nan)[run]
         since = onset - np.append(run_onset, np.nan)[run]
         return np.maximum(since - bars_passed(since, length) * length, 0), length
+
+
+def _line_row(work: Work, line: Line) -> dict[str, Any]:
+    notes = {name: _typed(getattr(line, name), kind) for name, kind in NOTE_COLUMNS.items()}
+    return {"work_id": work.id, "name": line.name} | notes
+
+
+def _lines(table: pa.Table, *, further: bool = False) -> Iterator[Line]:
+    """The rows of a table with the schema `LINES`."""
+    columns = {name: flatten(table[name]) for name in NOTE_COLUMNS}
+    for row, line_name in enumerate(table["name"].to_pylist()):
+        own = {name: values[start[row] : start[row + 1]] for name, (start, values) in columns.items()}
+        yield Line(line_name, **{name: values for name, values in own.items() if len(values)}, further=further)
 
 
 def _typed(values: AnyArray | None, kind: type) -> AnyArray | None:

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from screening.errors import InputError
 from screening.reading.formats import tunes_in
 from screening.reading.limits import MAX_EXPANSION, MAX_NOTES, check_limit, read_bytes
-from screening.reading.pieces import TOO_SHORT, Reading, reason_for
+from screening.reading.pieces import Reading, reason_for
 from screening.reading.reader_process import leave_compiling_untimed
 from screening.reading.text import path_text
 from screening.works import Metadata, Skipped, Work
@@ -22,12 +21,13 @@ def read_file(
     *,
     track_alone: bool = True,
     only: str | None = None,
+    further: bool = True,
 ) -> Iterator[Reading | Skipped]:
     """Each tune of a file, or why it cannot be screened. `only` is the id of the one to read. See `Source`."""
     source, data = path_text(path), read_bytes(content)
     tunes, notes = tunes_in(path, data), 0
     leave_compiling_untimed()
-    from screening.reading.melody import find_lines  # A file that is refused at once need not wait for numba.
+    from screening.reading.further import all_lines  # A file that is refused at once need not wait for numba.
 
     for done, (number, parse) in enumerate(tunes.items()):
         check_limit(notes, MAX_NOTES + MAX_EXPANSION * len(data) * done / len(tunes), "notes for its size")
@@ -37,13 +37,12 @@ def read_file(
         try:
             piece = parse()
             notes += sum(map(len, piece.parts))
-            choices = find_lines(piece, track, alone=track_alone)
-            if not choices:
-                raise InputError(TOO_SHORT)
+            choices, accounts = all_lines(piece, track, alone=track_alone, further=further)
         except Exception as error:  # Parsers fail in many ways, and no tune may stop the others.
             yield Skipped(source, reason_for(error), own_id)
             continue
         title = (piece.title or metadata.title) if len(tunes) > 1 else (metadata.title or piece.title)
         lines, reasons = tuple(c.line for c in choices), tuple(c.reason for c in choices)
         work = Work(own_id, lines, piece.timeline, replace(metadata, title=title), source)
-        yield Reading(work, reasons, piece.repairs, tuple(p.name for p in piece.parts if not p.drums), piece.incomplete)
+        pitched = tuple(part.name for part in piece.parts if not part.drums)
+        yield Reading(work, reasons, piece.repairs, pitched, piece.incomplete, accounts)

@@ -5,10 +5,10 @@ from numpy.typing import ArrayLike
 
 from screening.arrays import Float64s
 from screening.errors import InputError
-from screening.notes import Line, Timeline
+from screening.notes import MIN_NOTES, Line, Timeline
 from screening.reading.bars import WRITTEN_VELOCITY
-from screening.reading.melody import find_lines
-from screening.reading.pieces import TOO_SHORT, Part, Piece
+from screening.reading.further import all_lines
+from screening.reading.pieces import Part, Piece
 from screening.reading.top_line import is_monophonic
 
 LOUDEST = 127
@@ -45,9 +45,7 @@ def lines_of(notes: dict[str, Float64s], as_given: Line) -> tuple[Line, ...]:
     force = notes["velocity"] / LOUDEST if "velocity" in notes else np.full(len(as_given), WRITTEN_VELOCITY)
     part = Part(as_given.name, "", notes["pitch"].astype(np.int64), notes["onset"], notes["duration"], force)
     sounding = part.take(part.duration > 0)
-    lines = [choice.line for choice in find_lines(Piece((sounding,), Timeline()))] if len(sounding) else []
-    if is_monophonic(sounding):
-        return (as_given, *lines[1:])
-    if not lines:
-        raise InputError(TOO_SHORT)
-    return tuple(lines)
+    if len(sounding) < MIN_NOTES and is_monophonic(sounding):
+        return (as_given,)
+    lines = [choice.line for choice in all_lines(Piece((sounding,), Timeline())).choices]
+    return (as_given, *lines[1:]) if is_monophonic(sounding) else tuple(lines)

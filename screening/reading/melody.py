@@ -1,4 +1,4 @@
-"""Finds the few lines of a piece that are worth searching, the likeliest melody first."""
+"""Finds the few lines of a piece that are kept in a catalog, the likeliest melody first."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,8 @@ import numpy as np
 from screening.arrays import Bools
 from screening.errors import InputError
 from screening.notes import MIN_NOTES, Line
-from screening.reading.pieces import Part, Piece
+from screening.reading.pace import scaled, usual_scale
+from screening.reading.pieces import Part, Piece, together
 from screening.reading.timing import on_the_grid
 from screening.reading.top_line import is_monophonic, top_line
 from screening.reading.tunefulness import HINT_WEIGHTS, SHAPE_WEIGHTS, Traits, advantages, figures, measure, score
@@ -56,6 +57,19 @@ class Choice:
 
     line: Line
     reason: str
+    notes: Part
+    """The line as it was drawn from the piece."""
+
+    @classmethod
+    def of(cls, notes: Part, reason: str, piece: Piece, *, further: bool = False) -> "Choice":
+        """Some notes as a line, with each cut off where the next one starts."""
+        duration = np.minimum(notes.duration, np.diff(notes.onset, append=np.inf))
+        chord = None
+        if piece.chords:
+            onsets, masks = zip(*piece.chords, strict=True)
+            chord = np.array((0, *masks), np.int16)[np.searchsorted(onsets, notes.onset + 1e-6)]
+        played = notes.pitch.astype(np.int16), notes.onset.astype(np.float32), duration.astype(np.float32)
+        return cls(Line(notes.name, *played, chord=chord, further=further), reason, notes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,16 +96,14 @@ def find_lines(piece: Piece, track: str | None = None, *, alone: bool = True) ->
         ]
         return [*named, *others][:MAX_LINES]
     pitched = [part for part in piece.parts if not part.drums]
-    if piece.parts and not pitched:
-        raise InputError("it has only drums, so there is no melody to screen")
     parts = pitched if track is None else _named(pitched, track)
     if not parts:
         return []
-    whole = _together(parts)
+    whole = together(parts)
     found = _solo(whole) if is_monophonic(whole) else _arranged(parts, float(np.ptp(whole.onset)))
     if track is not None:
         found = [(line, "you named its track") for line, _ in found[:1]]
-    return [Choice(_as_line(line, piece), reason) for line, reason in found if len(line) >= MIN_NOTES]
+    return [Choice.of(line, reason, piece) for line, reason in found if len(line) >= MIN_NOTES]
 
 
 def _named(parts: Sequence[Part], track: str) -> Sequence[Part]:
@@ -108,17 +120,6 @@ def _named(parts: Sequence[Part], track: str) -> Sequence[Part]:
     raise InputError(f"it has no track {track!r} with pitched notes; name one of: {'; '.join(p.name for p in parts)}")
 
 
-def _together(parts: Sequence[Part]) -> Part:
-    if len(parts) == 1:
-        return parts[0]
-    pitch, onset, duration, velocity = np.concatenate([(p.pitch, p.onset, p.duration, p.velocity) for p in parts], 1)
-    place = " + ".join(part.place for part in parts[:RIVALS])
-    whole = replace(
-        parts[0], place=place, pitch=pitch.astype(np.int64), onset=onset, duration=duration, velocity=velocity
-    )
-    return whole.take(np.argsort(whole.onset, kind="stable"))
-
-
 def _solo(part: Part) -> list[tuple[Part, str]]:
     """A lone melody is taken as it stands. Loose timing or many grace notes would hide it, so it is kept plain too."""
     found, top = [(part, "it is the only line")], top_line(part)
@@ -133,9 +134,12 @@ def _solo(part: Part) -> list[tuple[Part, str]]:
 
 def _arranged(parts: Sequence[Part], quarters: float) -> list[tuple[Part, str]]:
     """The lines of a piece with chords or several parts, each with its reason. `quarters` is the piece's length."""
+    scale = usual_scale(parts)
+    parts, quarters = [scaled(part, scale) for part in parts], quarters * scale
     rivals = _ranked([_contender(part, quarters) for part in parts])
     if rivals and (rivals[0].score < CLEAR_SCORE or _accompanies_itself(rivals[0])):
-        rivals = _ranked([*rivals[RIVALS:], *(v for rival in rivals[:RIVALS] for v in _voices(rival, quarters))])
+        voices = [voice for rival in rivals[:RIVALS] for voice in _voices(rival, quarters, alone=len(parts) == 1)]
+        rivals = _ranked([*rivals[RIVALS:], *voices])
     if not rivals:
         return []
     by_shape = sorted(rivals, key=lambda rival: -rival.shape)
@@ -147,7 +151,7 @@ def _arranged(parts: Sequence[Part], quarters: float) -> list[tuple[Part, str]]:
     for rival in others[: 2 * RIVALS]:
         if len(found) < MAX_LINES and _is_tune(rival) and _is_new(rival.line, [line for line, _ in found]):
             found.append((rival.line, "it has a tune of its own"))
-    return [(on_the_grid(line), reason) for line, reason in found]
+    return [(scaled(on_the_grid(line), 1 / scale), reason) for line, reason in found]
 
 
 def _contender(notes: Part, quarters: float, *, drawn_from: Part | None = None) -> Contender | None:
@@ -180,11 +184,11 @@ def _accompanies_itself(top: Contender) -> bool:
     return len(top.part) > THICK_NOTES * len(top.line) and bool(leaps.mean() > THICK_LEAPS)
 
 
-def _voices(top: Contender, quarters: float) -> list[Contender]:
+def _voices(top: Contender, quarters: float, *, alone: bool) -> list[Contender]:
     """The contenders in one part: its top line, and two more if it accompanies itself.
 
     Those are the melody that `melody_notes` traces through it, and the best line in its other notes, which never ranks
-    higher.
+    higher. Nor does the top line of a part that plays `alone`, as that is the music which the tracing was fitted to.
     """
     if not _accompanies_itself(top):
         return [top]
@@ -197,6 +201,7 @@ def _voices(top: Contender, quarters: float) -> list[Contender]:
     if not first:
         return [top]
     top = replace(top, line=replace(top.line, place=f"{part.place}, top notes"))
+    top = replace(top, score=min(first.score, top.score)) if alone else top
     return [first, top, *([replace(second, part=part, score=min(first.score, second.score))] if second else [])]
 
 
@@ -208,9 +213,9 @@ def _relay(lead: Contender, rivals: Sequence[Contender], quarters: float) -> Con
             continue
         free, unison = _turns(line, rival.line)
         if np.mean(free | unison) >= RELAY_FREE_SHARE and free.sum() >= RELAY_SHARE * len(lead.line):
-            line = _together([line, rival.line.take(free)])
+            line = together([line, rival.line.take(free)])
             parts.append(rival.part)
-    return _contender(line, quarters, drawn_from=_together(parts)) if len(parts) > 1 else None
+    return _contender(line, quarters, drawn_from=together(parts)) if len(parts) > 1 else None
 
 
 def _turns(lead: Part, other: Part) -> tuple[Bools, Bools]:
@@ -259,14 +264,3 @@ def _reason(first: Contender, rivals: Sequence[Contender]) -> str:
     if best := advantages(first.traits, rival.traits)[:3]:
         return f"it {', '.join(best)}, compared with the next best part, {rival.part.name}"
     return f"it is as much like a melody as the next best part, {rival.part.name}"
-
-
-def _as_line(part: Part, piece: Piece) -> Line:
-    """The part as a stored line, with each note cut off where the next one starts."""
-    duration = np.minimum(part.duration, np.diff(part.onset, append=np.inf))
-    chord = None
-    if piece.chords:
-        onsets, masks = zip(*piece.chords, strict=True)
-        chord = np.array((0, *masks), np.int16)[np.searchsorted(onsets, part.onset + 1e-6)]
-    pitch, onset = part.pitch.astype(np.int16), part.onset.astype(np.float32)
-    return Line(part.name, pitch, onset, duration.astype(np.float32), chord=chord)

@@ -61,6 +61,8 @@ class Source:
     fault: str = ""
     place: str = ""
     """Which rows of its table it is."""
+    further: bool = True
+    """Whether its further lines are wanted. A catalog does not store them."""
 
     @classmethod
     def of(cls, held: Held, track: str | None) -> "Source":
@@ -241,7 +243,14 @@ def _parse(source: Source, content: Path | bytes, only: str | None) -> Iterable[
         batch, skipped = read_slice(source.path, source.slice)
         return [batch, *skipped]
     tunes = read_file(
-        source.path, content, source.id, source.metadata, source.track, track_alone=source.track_alone, only=only
+        source.path,
+        content,
+        source.id,
+        source.metadata,
+        source.track,
+        track_alone=source.track_alone,
+        only=only,
+        further=source.further,
     )
     return (source.placed(item) if isinstance(item, Skipped) else item for item in tunes)
 

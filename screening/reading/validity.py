@@ -12,7 +12,7 @@ from screening.errors import InputError
 from screening.notes import MIN_NOTES, Line, Timeline, offsets
 from screening.reading.limits import MAX_NOTES, MAX_QUARTERS
 from screening.reading.pieces import TOO_SHORT
-from screening.works import MAX_LINES, NOTE_COLUMNS, Batch, Metadata, Skipped, Work, flatten
+from screening.works import MAX_FURTHER_LINES, MAX_LINES, NOTE_COLUMNS, Batch, Metadata, Skipped, Work, flatten
 
 Columns = Mapping[str, tuple[Int64s, AnyArray]]
 """Many lines, by the names in `NOTE_COLUMNS`: where each line's values start, and the values end to end."""
@@ -92,14 +92,17 @@ def _shaped(work: Work) -> Work:
         raise InputError(f"{NO_ID}: give it one, as text")
     if not (isinstance(work.lines, Sequence) and all(isinstance(line, Line) for line in work.lines)):
         raise InputError("its lines are not a tuple of `Line`s: `screening.melody` makes a work from notes")
-    if not 1 <= len(work.lines) <= MAX_LINES:
-        raise InputError(f"it has {len(work.lines)} lines, and a work has 1 to {MAX_LINES}")
+    kept = len(work.kept_lines)
+    if not 1 <= kept <= MAX_LINES:
+        raise InputError(f"it has {kept} lines, and a work has 1 to {MAX_LINES}; any others must be marked `further`")
+    if len(work.lines) > kept + MAX_FURTHER_LINES or any(line.further for line in work.lines[:kept]):
+        raise InputError(f"its further lines must come last, and be at most {MAX_FURTHER_LINES}")
     if not (isinstance(work.metadata, Metadata) and isinstance(work.timeline, Timeline)):
         raise InputError("its metadata is not a `Metadata`, or its timeline not a `Timeline`")
     metadata = msgspec.convert({name: _plain(value) for name, value in vars(work.metadata).items()}, Metadata)
     texts = metadata.title, metadata.iswc, *metadata.writers, *metadata.derived_from
     "".join((work.id, work.source, *texts, *(line.name for line in work.lines))).encode()  # Arrow holds only UTF-8.
-    lines = tuple(Line(line.name, **{name: _numbers(line, name) for name in NOTE_COLUMNS}) for line in work.lines)
+    lines = tuple(replace(line, **{name: _numbers(line, name) for name in NOTE_COLUMNS}) for line in work.lines)
     return replace(work, lines=lines, metadata=metadata, timeline=_timeline(work.timeline))
 
 
@@ -141,7 +144,8 @@ def _columns(lines: Sequence[Line]) -> Columns:
 
 def _typed(line: Line) -> Line:
     rows = {name: row for name in NOTE_COLUMNS if (row := getattr(line, name)) is not None}
-    return Line(line.name, **{name: np.asarray(row, NOTE_COLUMNS[name]) for name, row in rows.items() if len(row)})
+    typed: dict[str, Any] = {name: np.asarray(row, NOTE_COLUMNS[name]) for name, row in rows.items() if len(row)}
+    return Line(line.name, **typed, further=bool(line.further))
 
 
 def _of_line(work: Work, line: int, fault: str) -> str:

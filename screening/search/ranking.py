@@ -14,7 +14,7 @@ from screening.similarity.method import Hints, Pairing, Question
 from screening.works import MAX_LINES, Batch
 
 FOUND = np.dtype(
-    [("shard", "i4"), ("work", "i4"), *zip(Pairing._fields, ("f8", "i1", "i1", "i4", "i4", "f4"), strict=True)]
+    [("shard", "i4"), ("work", "i4"), *zip(Pairing._fields, ("f8", "i2", "i1", "i4", "i4", "f4"), strict=True)]
 )
 """A work that may be a hit: where it is stored, and its best `Pairing`."""
 Pairings = NDArray[np.void]

@@ -1,6 +1,6 @@
 """A work as either side of a pair."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -31,4 +31,6 @@ class Side:
 
     @cached_property
     def notes(self) -> Notes:
-        return Batch.of([self.work]).notes()
+        """All its lines, the further ones too."""
+        lines = tuple(replace(line, further=False) for line in self.work.lines)
+        return Batch.of([replace(self.work, lines=lines)]).notes()

@@ -21,6 +21,7 @@ from screening.search.scope import Scope
 from screening.search.settings import Settings
 from screening.similarity import model
 from screening.similarity.method import Graph
+from screening.workflows.nightly.night import sent_works
 from screening.works import Skipped, Work
 
 COLUMNS = (
@@ -91,9 +92,13 @@ class _Task:
 def crosscheck(
     snapshot: Snapshot, hits: Path, *, runner: Runner, queries: Sequence[Path] = (), progress: Progress = silent
 ) -> Crosscheck:
-    """Check every row of a hits CSV that has a score. A query is sought in `queries`, its file and the catalog."""
+    """Check every row of a hits CSV that has a score.
+
+    A query is sought in the night's folder that holds the CSV, in `queries`, in its file and in the catalog.
+    """
     rows = [_row(hits, line, cells) for line, cells in read_hits(hits, COLUMNS) if cells["score"]]
     stored, read = _stored(snapshot, rows), _read_queries(rows, queries, runner, progress)
+    read |= {(work.id, work.digest): work for work in sent_works(hits.absolute().parent) if work.lines}
     pairs = [(row, read.get(row.query) or stored.get(row.query), stored.get(row.work)) for row in rows]
     tasks = (_Task(snapshot.path, pairs[k : k + HITS_PER_TASK]) for k in range(0, len(pairs), HITS_PER_TASK))
     checks: list[RowCheck] = []
@@ -186,6 +191,8 @@ def _check(catalog: Path, row: HitRow, query: Work | None, work: Work | None) ->
         return RowCheck(row, f"the query's notes are not in {row.query_file} or the catalog; give --queries")
     if work is None:
         return RowCheck(row, "the catalog has no work with this id and these notes")
+    if row.query_line >= len(query.lines) and not query.further_lines and not Path(row.query_file).is_file():
+        return RowCheck(row, unchecked="the catalog does not keep the query's line that it names; give --queries")
     if row.query_line not in range(len(query.lines)) or row.work_line not in range(len(work.lines)):
         return RowCheck(row, "it names a line that is not there")
     try:

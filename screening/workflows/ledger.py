@@ -22,7 +22,7 @@ from screening.search.settings import Settings
 from screening.similarity.model import shipped
 from screening.workflows.jobs import Job
 from screening.workflows.results import alone
-from screening.works import Work
+from screening.works import Work, digest_notes
 
 LEDGER, LOCK = ".progress.sqlite", ".lock"
 WORKS_PER_WORKER = 500
@@ -114,4 +114,5 @@ def _basis(snapshot: Snapshot, settings: Settings) -> str:
 
 
 def _key(work: Work) -> bytes:
-    return hashlib.sha256(repr((work.id, work.digest, work.timeline, work.metadata)).encode()).digest()[:16]
+    notes = digest_notes([(line.pitch, line.onset, line.duration) for line in work.lines])  # The further lines too.
+    return hashlib.sha256(repr((work.id, notes, work.timeline, work.metadata)).encode()).digest()[:16]

@@ -45,6 +45,7 @@ def add(
     from screening.catalog import changes
 
     works, sources, skipped = _gather(inputs, metadata, track, runner, progress)
+    sources = [replace(source, further=False) for source in sources]
     given: list[Source | Batch] = [Batch.of(works), *sources] if works else [*sources]
     change = changes.add(catalog, given, replace=replace_taken, runner=runner, progress=progress)
     return replace(change, skipped=(*skipped, *change.skipped))

@@ -28,12 +28,11 @@ def accuracy_rows():
     melodies = {kind: true_melodies(kind) for kind in ("band", "piano")}
     works = {path: read(path)[0] for files in melodies.values() for path in files}
     rows = []
-    for kind, target in (("band", "0.90"), ("piano", "0.80")):
+    for kind, target in (("band", "0.90"), ("piano", "0.85")):
+        fitted = "fitted on them" if kind == "band" else "held out"
         f1 = np.mean([note_f1(works[path].lines[0], true) for path, true in melodies[kind].items()])
-        rows.append(
-            (f"Note F1 of the first line, {len(melodies[kind])} {kind} files (fitted on them)", f"{f1:.3f}", target)
-        )
-    rows.append(("Lines kept for an arrangement", f"{np.mean([len(w.lines) for w in works.values()]):.1f}", ""))
+        rows.append((f"Note F1 of the first line, {len(melodies[kind])} {kind} files ({fitted})", f"{f1:.3f}", target))
+    rows.append(("Lines kept for an arrangement", f"{np.mean([len(w.kept_lines) for w in works.values()]):.1f}", ""))
     return [*rows, odd_files_row(), *search_rows(melodies["band"] | melodies["piano"], works)]
 
 

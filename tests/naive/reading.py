@@ -87,3 +87,26 @@ def top_notes(notes):
             elif not covered:
                 kept.append(note)
     return [note[:2] for note in kept]
+
+
+def least_octave_cost(pitches, move):
+    """The least sum of intervals, and of `move` for each note that is moved, by trying every octave for every note."""
+    return min(octave_cost(pitches, octaves, move) for octaves in product((-1, 0, 1), repeat=len(pitches)))
+
+
+def octave_cost(pitches, octaves, move):
+    moved = [pitch + 12 * octave for pitch, octave in zip(pitches, octaves, strict=True)]
+    return sum(abs(b - a) for a, b in pairwise(moved)) + move * sum(map(abs, octaves))
+
+
+def meeting(notes, one, other):
+    """The turns, clashes and longest close streak of two lines. Notes are (onset, line, pitch, duration), in order."""
+    turns = clashes = streak = longest = 0
+    for (start, before, low, length), (onset, line, high, _) in pairwise(n for n in notes if n[1] in (one, other)):
+        if line != before:
+            together, rest = onset - start <= 0.07, onset - start - length
+            clashes += together or rest < -0.15
+            turns += not together and -0.15 <= rest <= 4
+            streak = 0 if together or rest > 4 else streak + 1 if abs(high - low) <= 5 else max(streak - 1, 0)
+            longest = max(longest, streak)
+    return [turns, clashes, longest]

@@ -69,7 +69,7 @@ def test_the_melody_is_followed_from_track_to_track(turn_quarters):
     assert listed(found) == listed(MELODY)
 
 
-def test_a_tune_in_a_bass_riff_is_kept_as_a_further_line():
+def test_a_tune_in_a_bass_riff_is_kept_as_a_second_line():
     hook = tune(7, 16)
     riff = line(np.tile(hook.pitch, 6) - 24, np.tile(hook.duration, 6))
     first, second = lines(*BAND, part(riff, "track 2"), part(MELODY))
@@ -92,7 +92,7 @@ def test_a_piano_melody_is_found_though_the_left_hand_plays_in_its_rests(left_ha
     assert f1(lines(rows(listed(sung) + left_hand))[0], sung) > 0.95
 
 
-def test_a_tune_in_a_pianists_left_hand_is_kept_as_a_further_line():
+def test_a_tune_in_a_pianists_left_hand_is_kept_as_a_second_line():
     hook = tune(7, 16)
     riff = line(np.tile(hook.pitch, 8) - 24, np.tile(hook.duration, 8))
     sung = part(MELODY, shift=12).take(MELODY.onset % 16 < 12)
@@ -167,7 +167,7 @@ def test_the_chances_of_notes_agree_with_listing_every_chain(seed):
     assert chain_chances(gain, links, -1.5)[0] == pytest.approx(naive.chain_chances(gain, links, -1.5))
 
 
-@pytest.mark.parametrize(("kind", "target"), [("band", 0.9), ("piano", 0.8)])
+@pytest.mark.parametrize(("kind", "target"), [("band", 0.9), ("piano", 0.84)])
 def test_the_first_line_of_real_arrangements_is_their_melody(data, kind, target):
     assert np.mean([note_f1(read(path)[0].lines[0], true) for path, true in true_melodies(kind).items()]) >= target
 

@@ -39,15 +39,18 @@ def inspect(
 
 
 def _as_json(reading: "Reading") -> dict[str, Any]:
+    from screening.reading.pieces import Fate
+
     work = reading.work
     lines = [
-        {"name": line.name, "reason": reason, "pitch": line.pitch.tolist()}
+        {"name": line.name, "reason": reason, "further": line.further, "pitch": line.pitch.tolist()}
         | {name: getattr(line, name).astype(float).round(6).tolist() for name in ("onset", "duration")}
         | {"bar": work.timeline.bars(line.onset).number.tolist()}
         for line, reason in zip(work.lines, reading.reasons, strict=True)
     ]
     about = {"id": work.id, "title": work.metadata.title, "seconds": round(_seconds(reading), 3)}
-    return about | {"lines": lines, "repairs": reading.repairs, "parts": reading.parts}
+    notes = [{"part": part} | {fate.name.lower(): own.get(fate, 0) for fate in Fate} for part, own in reading.accounts]
+    return about | {"lines": lines, "repairs": reading.repairs, "parts": reading.parts, "notes": notes}
 
 
 def _as_text(reading: "Reading") -> str:
@@ -55,8 +58,13 @@ def _as_text(reading: "Reading") -> str:
     minutes, seconds = divmod(round(_seconds(reading)), 60)
     rows = [f"{work.id}{f': {work.metadata.title}' if work.metadata.title else ''} ({minutes}:{seconds:02})"]
     for number, (line, reason) in enumerate(zip(work.lines, reading.reasons, strict=True), 1):
-        rows.append(f"{'Melody' if number == 1 else f'Line {number}'}: {line.name}")
-        rows += [f"  {_summary(line, work.timeline)}", f"  {'Chosen' if number == 1 else 'Kept'} because {reason}."]
+        role, verb = ("Further line", "Searched") if line.further else ("Line", "Kept")
+        title, verb = ("Melody", "Chosen") if number == 1 else (f"{role} {number}", verb)
+        rows += [f"{title}: {line.name}", f"  {_summary(line, work.timeline)}", f"  {verb} because {reason}."]
+    if any(fate.left_out for account in reading.accounts for fate in account.notes):
+        rows.append("The notes of each part:")
+        for part, own in reading.accounts:
+            rows.append(f"  {part}: {'; '.join(f'{count} {fate}' for fate, count in own.items())}")
     if len(reading.parts) > 1:
         rows.append(f"Parts that --track can name: {'; '.join(reading.parts)}")
     rows += [f"Repaired: {repair}" for repair in reading.repairs]

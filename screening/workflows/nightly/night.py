@@ -11,6 +11,8 @@ from datetime import date
 from functools import cached_property
 from pathlib import Path
 
+import pyarrow as pa
+
 from screening.catalog.files import sync
 from screening.catalog.shard import write_shard
 from screening.catalog.snapshot import Snapshot
@@ -24,7 +26,7 @@ from screening.search.hits import Screening
 from screening.search.settings import Settings
 from screening.workflows.nightly import explained, receipts, waiting
 from screening.workflows.nightly.intake import Intake
-from screening.workflows.nightly.receipts import Outcome, Receipt
+from screening.workflows.nightly.receipts import History, Outcome, Receipt
 from screening.workflows.nightly.waiting import Waiting
 from screening.workflows.results import RECORD_FILE, REPORT, Record, keep_hits
 from screening.workflows.verbs import screen_works
@@ -34,6 +36,8 @@ RECEIPTS_CSV, WAITING_CSV, WORKS_FOLDER = "receipts.csv", "waiting.csv", "works"
 RECEIPTS, WAITING, EXPLAINED, UNEXPLAINED = "receipts", "waiting", "explained", "unexplained"
 REOPENED = "reopened-"
 """Starts the names of the two tables with the query and then the work of each hit that has opened."""
+FURTHER = "further"
+"""The table with each work's further lines. Nights of catalog format 1 have none."""
 UNREGISTERED = "NOT-YET-REGISTERED"
 """A file that stays in the folder until the catalog has the night's works."""
 LATE = "late-"
@@ -59,6 +63,12 @@ class Night:
     def works(self) -> list[Work]:
         """What the night registers."""
         return self._works("")
+
+    @cached_property
+    def reopened(self) -> list[tuple[Work, Work]]:
+        """The query and the work of each hit that has opened."""
+        works = self._works(REOPENED) if self._path(f"{REOPENED}works").exists() else []
+        return list(zip(works[::2], works[1::2], strict=True))
 
     @cached_property
     def waiting(self) -> list[Waiting] | None:
@@ -96,6 +106,7 @@ class Night:
             batch = Batch.of(works)
             write_table(night._path(f"{prefix}works"), batch.works)
             write_table(night._path(f"{prefix}lines"), batch.lines)
+            write_table(night._path(prefix + FURTHER), pa.table([batch.further_column()], [FURTHER]))
         write_table(night._path(RECEIPTS), table)
         dismissed = [replace(item, reason="") for item in intake.dismissed]
         write_table(night._path(WAITING), waiting.to_table([*intake.waiting, *dismissed]))
@@ -115,8 +126,7 @@ class Night:
         with tempfile.TemporaryDirectory(prefix=DRAFT, dir=scratch) as temporary:
             among = write_shard(Path(temporary, "batch"), Batch.of(others)) if others[1:] else None
             screening = screen_works(snapshot, queries, settings, runner, progress, among=among, skipped=self.skipped)
-        works = self._works(REOPENED) if self._path(f"{REOPENED}works").exists() else []
-        reopened = screen_pairs(snapshot, list(zip(works[::2], works[1::2], strict=True)), settings)
+        reopened = screen_pairs(snapshot, self.reopened, settings)
         return replace(screening, queries=(*screening.queries, *reopened), each_pair_once=True)
 
     def _path(self, table: str) -> Path:
@@ -124,7 +134,31 @@ class Night:
 
     def _works(self, prefix: str) -> list[Work]:
         works, lines = (read_table(self._path(prefix + name)) for name in ("works", "lines"))
-        return list(Batch(with_claims(works), lines))
+        further = read_table(path)[FURTHER] if (path := self._path(prefix + FURTHER)).exists() else None
+        return list(Batch(with_claims(works), lines, further))
+
+
+def sent_works(folder: Path) -> list[Work]:
+    """All the music that a dated folder holds, with its further lines. Any other folder has none."""
+    night = Night(folder.parent if folder.name.startswith(LATE) else folder)
+    if not night._path(RECEIPTS).exists():
+        return []
+    return [*night.works, *(item.request.work for item in night.waiting or ()), *(one for one, _ in night.reopened)]
+
+
+def as_screened(pairs: Sequence[tuple[Work, Work]], history: History, results: Path) -> list[tuple[Work, Work]]:
+    """Pairs of registered works as a night saw them: the query with its further lines, and the work without.
+
+    Only the folder of the night that screened a work has those. Of one day's two works, either may have been the query.
+    """
+    arrived = history.matching("digest", {work.digest for pair in pairs for work in pair})
+    folders = sorted({results / receipt.night for receipt in arrived if receipt.outcome == Outcome.SCREENED})
+    sent = {work.digest: work.lines for folder in folders for work in sent_works(folder) if work.further_lines}
+    mirrored = [(b, a) for a, b in pairs if b.digest in sent and a.metadata.registered == b.metadata.registered]
+    return [
+        (replace(query, lines=sent.get(query.digest, query.lines)), replace(work, lines=work.kept_lines))
+        for query, work in (*pairs, *mirrored)
+    ]
 
 
 def only(screening: Screening, work_ids: Sequence[str]) -> Screening:

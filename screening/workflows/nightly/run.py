@@ -22,7 +22,7 @@ from screening.workflows.nightly import night as nights
 from screening.workflows.nightly.inbox import look, require_inbox
 from screening.workflows.nightly.intake import Intake, take_in
 from screening.workflows.nightly.night import Night
-from screening.workflows.nightly.receipts import listed_once
+from screening.workflows.nightly.receipts import History, listed_once
 from screening.workflows.nightly.registration import register
 from screening.workflows.results import RECORD_FILE, Stopwatch, alone, record_of, write_evidence
 from screening.works import Skipped
@@ -106,6 +106,8 @@ def _screen(job: NightlyJob, runner: Runner, progress: Progress) -> tuple[Intake
         if not intake.receipts and not intake.waiting:
             return intake, None
         with nights.publishing(folder, job.results) as draft:
+            if intake.reopened:
+                intake.reopened = nights.as_screened(intake.reopened, History(snapshot), job.results)
             night = Night.keep(draft, intake, unique_name())
             screening = night.screen(snapshot, settings, job.results, runner, progress)
             before = explained.recorded(snapshot)

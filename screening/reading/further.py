@@ -1,0 +1,142 @@
+"""Finds every line of a piece that a query is searched by, and accounts for the notes that are in none.
+
+The kept lines come from `melody`. The further ones are the other places where a tune could be: each part's top notes
+and inner voices, parts that take turns, drums, and a line with its stray octaves put right. Each costs a search, so it
+has only the notes that no earlier line has.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from screening.arrays import Int64s
+from screening.errors import InputError
+from screening.notes import MIN_NOTES, offsets
+from screening.reading.layers import inner_voices, is_drum_loop, peeled
+from screening.reading.limits import check_limit
+from screening.reading.melody import Choice, find_lines
+from screening.reading.octaves import folded
+from screening.reading.pace import scaled, usual_scale
+from screening.reading.pieces import TOO_SHORT, Account, Fate, Part, Piece
+from screening.reading.stretches import Heard, Tune, around, variety
+from screening.reading.timing import on_the_grid
+from screening.reading.top_line import top_line
+from screening.reading.tunefulness import SHAPE_WEIGHTS, measure, score
+from screening.reading.weaving import woven_lines
+from screening.works import MAX_FURTHER_LINES
+
+SINGLE_NOTES = 1.1
+"""A part plays single notes if it has at most this many for each note of its top line. Folding the octaves of any
+other would make tunes of its broken chords."""
+FATES = list(Fate)
+
+
+class _Kind(NamedTuple):
+    """A way to draw further lines."""
+
+    reason: str
+    least_figures: int
+    """The `variety` that a line's new notes must have."""
+    context_notes: int = 0
+    """How many notes stay on either side of the new ones, where other lines hold only pieces of its tune."""
+
+
+TOP = _Kind("it is the top of a part", 8)
+WOVEN = _Kind("its parts take turns to play a tune", 10, 16)
+DRUMS = _Kind("it is like a tune, though it is given to drums", 9)
+VOICE = _Kind("it is an inner voice with a tune", 12)
+FOLDED = _Kind("it is a tune if its stray octaves are put right", 12, 4)
+LOOSE = Tune(notes=16, least_moves=5, least_steps=1, most_leaps=4, most_slow=15)
+STRICT = Tune(notes=20, least_moves=7, least_steps=2, most_leaps=3, most_slow=9)
+"""Nearly any tune passes `LOOSE`. `STRICT` is for the places where real bands would give many lines."""
+
+
+class Lines(NamedTuple):
+    """A piece's lines, the kept ones first, and what became of each part's notes."""
+
+    choices: list[Choice]
+    accounts: tuple[Account, ...]
+
+
+@dataclass(frozen=True)
+class _Ledger:
+    """For each note of a piece by its serial number, the place in `FATES` of the best fate that it has had."""
+
+    fates: Int64s
+
+    def enter(self, notes: Part, fate: Fate) -> None:
+        self.fates[notes.serial] = np.minimum(self.fates[notes.serial], FATES.index(fate))
+
+    def has_kept(self, notes: Part) -> bool:
+        return bool((self.fates[notes.serial] == FATES.index(Fate.KEPT)).all())
+
+    def account(self, part: Part) -> Account:
+        counts = np.bincount(self.fates[part.serial], minlength=len(FATES)).tolist()
+        return Account(part.name, {fate: count for fate, count in zip(FATES, counts, strict=True) if count})
+
+
+def all_lines(piece: Piece, track: str | None = None, *, alone: bool = True, further: bool = True) -> Lines:
+    """The lines of a piece. The arguments are those of `find_lines`, and a track that is named `alone` has no others.
+
+    A piece that is only to be stored is read sooner without `further`. Raises `InputError` if there is no line at all.
+    """
+    first = offsets(np.array([len(part) for part in piece.parts], np.int64))
+    parts = tuple(replace(part, serial=np.arange(*first[k : k + 2])) for k, part in enumerate(piece.parts))
+    piece, one_track = replace(piece, parts=parts), track is not None and alone
+    choices, ledger = find_lines(piece, track, alone=alone), _Ledger(np.full(first[-1], FATES.index(Fate.NOT_NAMED)))
+    for choice in choices:
+        ledger.enter(choice.notes, Fate.KEPT)
+    if first[-1] and not one_track and (further or not choices):
+        for part in parts:
+            ledger.enter(part, Fate.DRUMS if part.drums else Fate.NO_TUNE)
+        choices += _further(piece, tuple(choices), ledger)
+    if not choices:
+        only_drums = parts and all(part.drums for part in parts)
+        raise InputError("it has only drums, so there is no melody to screen" if only_drums else TOO_SHORT)
+    return Lines(choices, tuple(map(ledger.account, parts)))
+
+
+def _further(piece: Piece, kept: Sequence[Choice], ledger: _Ledger) -> Iterator[Choice]:
+    """What is new in each place where a tune could be, the most tuneful first. If no line is kept yet, that one is."""
+    scale, heard, count = usual_scale(piece.parts), Heard(), 0
+    for choice in kept:
+        heard.add(scaled(choice.notes, scale))
+    drawn = _candidates([scaled(part, scale) for part in piece.parts if len(part)], ledger)
+    for line, kind in sorted((one for one in drawn if len(one[0]) >= MIN_NOTES), key=lambda one: -_shape(one[0])):
+        new = line.take(around(heard.new_notes(line), kind.context_notes))
+        if variety(new) < kind.least_figures:
+            ledger.enter(line, Fate.REPEATED if variety(line) >= kind.least_figures else Fate.TOO_PLAIN)
+            continue
+        further, count = bool(kept or count), count + 1
+        new = new if further else line
+        check_limit(count, MAX_FURTHER_LINES, "further lines")
+        heard.add(line)
+        ledger.enter(line, Fate.REPEATED)
+        ledger.enter(new, Fate.FURTHER if further else Fate.KEPT)
+        yield Choice.of(scaled(on_the_grid(new), 1 / scale), kind.reason, piece, further=further)
+
+
+def _candidates(parts: Sequence[Part], ledger: _Ledger) -> Iterator[tuple[Part, _Kind]]:
+    """Each line that might hold a tune."""
+    tops = [top_line(part) for part in parts]
+    for line in woven_lines([top for top in tops if not top.drums]):
+        yield LOOSE.stretches(line), WOVEN
+        yield STRICT.stretches(folded(line)), FOLDED
+    for part, top in zip(parts, tops, strict=True):
+        single = len(part) <= SINGLE_NOTES * len(top)
+        if part.drums:
+            drawn = [LOOSE.stretches(top)] if single else [STRICT.stretches(top), *map(LOOSE.stretches, peeled(part))]
+            yield from ((line, DRUMS) for line in drawn if not is_drum_loop(line))
+            continue
+        if not ledger.has_kept(top):
+            ledger.enter(top, Fate.TOO_PLAIN)
+            yield top, TOP
+        if single:
+            yield STRICT.stretches(folded(top)), FOLDED
+        yield from ((STRICT.stretches(voice), VOICE) for voice in inner_voices(part, top))
+
+
+def _shape(line: Part) -> float:
+    return score(measure(line, len(line), 1), SHAPE_WEIGHTS)
