@@ -136,4 +136,4 @@ def test_the_containers_commands_screen_a_night_over_tls(deploy, melscreen, monk
         listening = {c.laddr.ip for p in processes for c in p.net_connections() if c.status == psutil.CONN_LISTEN}
     assert listening == {"127.0.0.1"}
     [hits] = (deploy / "data" / "results").glob("*/hits.csv")
-    assert "open,copy," in hits.read_text()
+    assert re.search("^open,(copy,.*,source|source,.*,copy),", hits.read_text(), re.MULTILINE)

@@ -1,4 +1,4 @@
-"""Reading a shard's indexes: its notes as the default method reads them, posting lists, counts and segments."""
+"""Reading a shard's indexes: its notes as the default method reads them, posting lists, figures and segments."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -6,7 +6,7 @@ from functools import cache, cached_property, lru_cache, partial
 
 import numpy as np
 
-from screening.arrays import AnyArray, Bools, Float32s
+from screening.arrays import AnyArray, Bools, Float32s, Int32s, Int64s
 from screening.catalog.first_segments import FirstSegmentIndex
 from screening.catalog.guard import Stamp
 from screening.catalog.keeping import Keeper
@@ -21,6 +21,8 @@ from screening.similarity.encoding.windows import Windows
 
 KEPT_INDEXES = 32
 """How many shards' indexes a process keeps mapped between single queries: about two million works."""
+FIGURE_SHARDS = 32
+"""The most shards whose figures a query is looked up in. In a larger catalog they are spread evenly over it."""
 
 
 class Index:
@@ -67,6 +69,11 @@ class Index:
         return np.asarray(np.exp2(-0.4 * self.windows.contours.size))
 
     @cached_property
+    def song(self) -> Int32s:
+        """For each window, a number that the versions of one song share."""
+        return self.read("figures", "songs.npy")
+
+    @cached_property
     def postings(self) -> patterns.Postings:
         read = partial(self.read, "postings")
         keys, start, entries = read("postings-keys.npy"), read("postings-start.npy"), read("postings-parts.npy")
@@ -100,7 +107,7 @@ class Index:
 @cache
 def _built(shard: Shard, index: str) -> Files:
     """An index that an outdated shard lacks. It is not stored, since a reader may have no right to write."""
-    return build_index(index, require_usable(shard.read()))
+    return build_index(index, require_usable(shard.read()), None if index == "contours" else Index(shard).windows)
 
 
 _kept = Keeper[Index](KEPT_INDEXES)
@@ -127,8 +134,29 @@ def searching(shard: Shard, *, keep: bool) -> Iterator[Index]:
     shard.check_index()
 
 
-@lru_cache(4)
+class StoredFigures:
+    """Some shards' tables of figures. They are mapped when first used, and only the shards travel to a worker."""
+
+    def __init__(self, shards: Sequence[Shard]) -> None:
+        self.shards = shards
+
+    def __reduce__(self) -> tuple[type, tuple[Sequence[Shard]]]:
+        return StoredFigures, (self.shards,)
+
+    def __iter__(self) -> Iterator[Int64s]:
+        return iter(self._tables)
+
+    @cached_property
+    def _tables(self) -> list[Int64s]:
+        return [Index(shard).read("figures", "figures.npy") for shard in self.shards]
+
+
 def fit_rarity(shards: tuple[Shard, ...]) -> rarity.Rarity:
-    """How rare each interval and rhythm is in a catalog."""
+    """How rare each interval, rhythm and figure is in a catalog."""
+    return _counted(shards)._replace(figures=StoredFigures(shards[:: len(shards) // (FIGURE_SHARDS + 1) + 1]))
+
+
+@lru_cache(4)
+def _counted(shards: tuple[Shard, ...]) -> rarity.Rarity:
     counts = (Index(shard).read("counts", "counts.npy") for shard in shards)
     return rarity.learned(sum(counts, np.zeros(rarity.COUNTS_SHAPE, np.int64)) if shards else None)

@@ -62,6 +62,14 @@ def _counts(batch: Batch, windows: "Windows") -> Files:
     return {"counts.npy": count(windows.contours.start, windows.contours.notes)}
 
 
+def _figures(batch: Batch, windows: "Windows") -> Files:
+    from screening.similarity.encoding.figures import count
+    from screening.similarity.encoding.songs import songs
+
+    song = songs(windows)
+    return {"songs.npy": song, "figures.npy": count(windows.contours.start, windows.contours.notes, song)}
+
+
 def _segments(batch: Batch, windows: "Windows") -> Files:
     from screening.catalog.segments import faiss_index, segment_table
 
@@ -73,6 +81,7 @@ INDEXES = {
     "contours": IndexKind(1, _contours),
     "postings": IndexKind(1, _postings),
     "counts": IndexKind(1, _counts),
+    "figures": IndexKind(1, _figures),
     "segments": IndexKind(2, _segments, also_reads=(1,)),
 }
 
@@ -82,9 +91,9 @@ def current_versions() -> dict[str, int]:
     return {name: kind.version for name, kind in INDEXES.items()}
 
 
-def build_index(name: str, batch: Batch) -> Files:
-    """The files of one index."""
-    return INDEXES[name].build(batch, _windows(batch))
+def build_index(name: str, batch: Batch, windows: "Windows | None" = None) -> Files:
+    """The files of one index. It is quicker if the batch's windows are at hand."""
+    return INDEXES[name].build(batch, windows or _windows(batch))
 
 
 def write_indexes(folder: Path, batch: Batch) -> None:

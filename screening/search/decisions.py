@@ -1,6 +1,8 @@
 """Reviewers' decisions, as the catalog keeps them and as they return in later screenings."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
@@ -64,6 +66,18 @@ class Decisions:
     """Every opinion on every undirected pair, the oldest first."""
 
     history: dict[Pair, list[Opinion]]
+
+    def about(self, ids: Iterable[str]) -> "Decisions":
+        """Only the decisions on pairs with one of these works."""
+        return Decisions({pair: self.history[pair] for id in ids for pair in self._pairs_of.get(id, ())})
+
+    @cached_property
+    def _pairs_of(self) -> dict[str, list[Pair]]:
+        pairs: dict[str, list[Pair]] = {}
+        for pair in self.history:
+            for id in (pair.query_id, pair.work_id):
+                pairs.setdefault(id, []).append(pair)
+        return pairs
 
     def standing(self, pair: Pair) -> Opinion:
         """The pair's last opinion, which is empty if it has none."""

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from operator import call
 
@@ -12,12 +13,13 @@ from screening.catalog.shard import Shard
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Cluster, Runner
 from screening.progress import Progress, silent
+from screening.search.cohort import cohort_of
 from screening.search.decisions import Decisions, load_decisions
 from screening.search.evidence import Evidence
 from screening.search.hits import Hit, Screened
 from screening.search.pair import ScoredPair
 from screening.search.prior_art import with_prior_art
-from screening.search.ranking import Leaders, Pairings, Ranking
+from screening.search.ranking import Ranking, merged
 from screening.search.relations import relate
 from screening.search.scope import Scope
 from screening.search.settings import Settings
@@ -69,7 +71,8 @@ def screen_pairs(snapshot: Snapshot, pairs: Sequence[tuple[Work, Work]], setting
     scope, decisions = Scope.of(snapshot, settings), load_decisions(snapshot)
     by_query: dict[str, list[Hit]] = {}
     for query, work in pairs:
-        pair = ScoredPair.best(scope.side(query), scope.side(work), scope.method)
+        sides = scope.side(query), scope.side(work)
+        pair = ScoredPair(*sides, scope.method, scope.method.best(*sides, cohort_of=partial(cohort_of, scope)))
         hit = replace(pair.hit(snapshot.works), passages=pair.passages())
         by_query.setdefault(query.id, []).append(decisions.apply(relate(hit, query)))
     screened = []
@@ -103,8 +106,9 @@ def _run(
     def evidence() -> Iterator[Evidence]:
         ranked = runner.map(call, rankings(), seconds=seconds)
         while by_group := list(islice(ranked, len(groups))):
-            batch, leaders = waiting.popleft(), [_merged(scope, found) for found in zip(*by_group, strict=True)]
-            yield Evidence(scope, batch, leaders, _about(batch, decisions))
+            batch, by_query = waiting.popleft(), zip(*by_group, strict=True)
+            leads = [[merged(scope, own) for own in zip(*query, strict=True)] for query in by_query]
+            yield Evidence(scope, batch, leads, decisions.about(query.id for query in batch))
 
     return runner.map(call, evidence(), seconds=seconds)
 
@@ -116,16 +120,3 @@ def _batch_sizes(total: int, width: int, most: int) -> Iterator[int]:
         size = max(min(left // (2 * width), most), least) if width > 1 and left > 0 else most
         left -= size
         yield size
-
-
-def _merged(scope: Scope, found: tuple[Pairings, ...]) -> Pairings:
-    leaders = Leaders(scope)
-    leaders.admit(np.concatenate(found))
-    return leaders.found
-
-
-def _about(queries: list[Work], decisions: Decisions) -> Decisions:
-    """The decisions that a task needs."""
-    ids = {query.id for query in queries}
-    own = {pair: verdicts for pair, verdicts in decisions.history.items() if ids & {pair.query_id, pair.work_id}}
-    return Decisions(own)

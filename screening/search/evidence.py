@@ -1,4 +1,4 @@
-"""From leaders to hits: a task reads the works, chooses those to list, and finds their passages and prior art."""
+"""From leaders to hits: a task calibrates their scores, chooses those to list, and finds passages and prior art."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from screening.search import listing
+from screening.search.cohort import cohorts
 from screening.search.decisions import Decisions
 from screening.search.hits import Hit, Passage, Screened
 from screening.search.pair import ScoredPair
 from screening.search.prior_art import with_prior_art
-from screening.search.ranking import Leaders, Pairings
+from screening.search.ranking import Lead, Leaders, Pairings
 from screening.search.relations import is_same_work, relate
 from screening.search.scope import Scope
 from screening.similarity.method import Pairing
@@ -27,18 +28,36 @@ class Evidence:
 
     scope: Scope
     queries: Sequence[Work]
-    found: Sequence[Pairings]
-    """Each query's leaders, from all shards."""
+    leads: Sequence[Sequence[Lead]]
+    """For each query, the lead of each of its questions, from all shards."""
     decisions: Decisions
 
     def __call__(self) -> list[Screened]:
-        found = [self._without_surplus_ties(leaders) for leaders in self.found]
+        queries = [self.scope.side(query) for query in self.queries]
+        found = [self._without_surplus_ties(leaders.found) for leaders in self._calibrated(queries)]
         works = self._read(np.concatenate(found))
-        results = [self._screened(query, leaders, works) for query, leaders in zip(self.queries, found, strict=True)]
+        results = [self._screened(query, leaders, works) for query, leaders in zip(queries, found, strict=True)]
         if self.scope.settings.evidence and self.scope.settings.prior_art:
             completed = iter(with_prior_art([hit for one in results for hit in one.hits], self.scope))
             results = [replace(one, hits=tuple(next(completed) for _ in one.hits)) for one in results]
         return results
+
+    def _calibrated(self, queries: Sequence[Side]) -> list[Leaders]:
+        """Each query's leaders, by their calibrated scores."""
+        leaders = [Leaders(self.scope) for _ in queries]
+        asked = [
+            (own, question, lead)
+            for own, query, leads in zip(leaders, queries, self.leads, strict=True)
+            if any(len(lead.found) for lead in leads)
+            for question, lead in zip(self.scope.method.questions(query), leads, strict=True)
+            if len(lead.found)
+        ]
+        judges = cohorts(self.scope, [(question, lead.members) for _, question, lead in asked], keep=len(queries) == 1)
+        for (own, question, lead), cohort in zip(asked, judges, strict=True):
+            found = lead.found.copy()
+            found["score"] = question.calibrated(found["score"], found["hints"], cohort)
+            own.admit(found)
+        return leaders
 
     def _without_surplus_ties(self, found: Pairings) -> Pairings:
         """The leaders without the unflagged ones that tie for the last places and lose by id.
@@ -63,8 +82,8 @@ class Evidence:
                 works[shard, row] = self.scope.side(work)
         return works
 
-    def _screened(self, query: Work, found: Pairings, works: dict[Address, Side]) -> Screened:
-        settings, ours = self.scope.settings, self.scope.side(query)
+    def _screened(self, ours: Side, found: Pairings, works: dict[Address, Side]) -> Screened:
+        settings, query = self.scope.settings, ours.work
         ranked, itself, pairs = [], None, {}
         for shard, row, *pairing in found.tolist():
             work = works[shard, row].work

@@ -61,7 +61,8 @@ class Wanted:
         """A passage of the matched work's line."""
         notes = slice(*passage.work.notes)
         excerpt = Line(line.name, line.pitch[notes], line.onset[notes], line.duration[notes])
-        asked = Probe(Windows.of_lines([excerpt]).contours, 0, rarity)
+        # A stock figure must keep its bits here, or no work could be said to match most of them.
+        asked = Probe(Windows.of_lines([excerpt]).contours, 0, rarity._replace(figures=()))
         own, profile = asked.notes, QueryWindow(asked, model.shipped()).profile
         same = np.array(passage.same, np.int64).reshape(-1, 2) - (0, notes.start)
         same = same[same[:, 1] < own.shape[1]]

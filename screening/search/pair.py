@@ -35,10 +35,6 @@ class ScoredPair:
     method: Method
     pairing: Pairing
 
-    @classmethod
-    def best(cls, query: Side, work: Side, method: Method) -> "ScoredPair":
-        return cls(query, work, method, method.best(query, work))
-
     def hit(self, works: int) -> Hit:
         """The pair as a hit in a catalog of so many works, as yet without rank or passages."""
         score, query_line, work_line = self.pairing.score, self.pairing.query_line, self.pairing.work_line
@@ -72,7 +68,8 @@ class ScoredPair:
 
 def compare(query: Work, work: Work, method: str = DEFAULT) -> Hit:
     """How alike two works are. The evalue is that of a catalog of this one work: the chance of such a score."""
-    pair = ScoredPair.best(Side(query, rarity.learned()), Side(work, rarity.learned()), parse(method))
+    sides, parsed = (Side(query, rarity.learned()), Side(work, rarity.learned())), parse(method)
+    pair = ScoredPair(*sides, parsed, parsed.best(*sides))
     hit, slight = replace(pair.hit(1), rank=1, passages=pair.passages()), pair.method.least_score(SLIGHT_EVALUE, 1)
     if slight is not None and hit.score > slight and not _substantial(hit):
         return replace(hit, score=slight, evalue=SLIGHT_EVALUE)

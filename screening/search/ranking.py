@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,18 +11,20 @@ from numpy.typing import NDArray
 from screening.arrays import Float64s, Int64s
 from screening.catalog.index import Index, searching
 from screening.search import prefilter
+from screening.search.cohort import Members
 from screening.search.scope import Scope
-from screening.similarity.method import Hints, Pairing, Question
+from screening.search.settings import USUAL_TOP
+from screening.similarity.method import HINTS, Bounds, Pairing, Question
 from screening.works import MAX_LINES, Batch
 
-FOUND = np.dtype(
-    [("shard", "i4"), ("work", "i4"), *zip(Pairing._fields, ("f8", "i2", "i1", "i4", "i4", "f4"), strict=True)]
-)
+PAIRING_TYPES = ("f8", "i2", "i1", "i4", "i4", ("f8", HINTS))
+FOUND = np.dtype([("shard", "i4"), ("work", "i4"), *zip(Pairing._fields, PAIRING_TYPES, strict=True)])
 """A work that may be a hit: where it is stored, and its best `Pairing`."""
 Pairings = NDArray[np.void]
 """An array with the dtype `FOUND`."""
 FIRST_ROUND = 16
 """How many candidates are scored before the leaders are first looked at."""
+RESERVE = 6
 MOST_NEW_WORKS = 48
 """The search among a night's new works stops once this many are flagged for a query. Otherwise a file of thousands of
 copies would take hours. Each work that is passed over is a query too, and has its own search."""
@@ -28,18 +32,24 @@ copies would take hours. Each work that is passed over is a query too, and has i
 
 @dataclass
 class Leaders:
-    """A query's best works so far, ties included, and all that are flagged. The best come first."""
+    """The best works so far, ties included, and all that are flagged. The best come first."""
 
     scope: Scope
+    reserve: int = 0
     found: Pairings = field(default_factory=lambda: np.zeros(0, FOUND))
+
+    @classmethod
+    def uncalibrated(cls, scope: Scope) -> "Leaders":
+        """With places in reserve, for the works that calibration may lift above others."""
+        return cls(scope, RESERVE if scope.calibrated else 0)
 
     @property
     def spare(self) -> int:
-        """Extra places for the query itself, which is not its own hit.
+        """Extra places: the reserve, and those for the query itself, which is not its own hit.
 
         It may be in the catalog, and among the new works.
         """
-        return len(set(self.scope.works))
+        return self.reserve + len(set(self.scope.works))
 
     @property
     def places(self) -> int:
@@ -67,6 +77,13 @@ class Leaders:
         return float(self.found["score"][place - 1]) if place <= len(self.found) else -np.inf
 
 
+class Lead(NamedTuple):
+    """What one question found in some shards. Its leaders' scores are not yet calibrated."""
+
+    found: Pairings
+    members: Members
+
+
 @dataclass(frozen=True)
 class Ranking:
     """The task that finds some queries' leaders in some shards. How the work is cut into tasks changes no result."""
@@ -75,15 +92,25 @@ class Ranking:
     shards: Sequence[int]
     queries: Batch
 
-    def __call__(self) -> list[Pairings]:
-        """For each query, its leaders in these shards."""
-        asked = [(self.scope.method.questions(self.scope.side(query)), Leaders(self.scope)) for query in self.queries]
+    def __call__(self) -> list[list[Lead]]:
+        """For each query, the lead of each of its questions."""
+        scope = self.scope
+        questions = (scope.method.questions(scope.side(query)) for query in self.queries)
+        asked = [[(question, Leaders.uncalibrated(scope), Members()) for question in own] for own in questions]
         for shard in self.shards:
-            with searching(self.scope.shards[shard], keep=len(asked) == 1) as index:
-                for questions, leaders in asked:
-                    for question in questions:
-                        _Search(self.scope, shard, index, question, leaders).run()
-        return [leaders.found for _, leaders in asked]
+            with searching(scope.shards[shard], keep=len(asked) == 1) as index:
+                for one in chain.from_iterable(asked):
+                    _Search(scope, shard, index, *one).run()
+        return [[Lead(leaders.found, members) for _, leaders, members in own] for own in asked]
+
+
+def merged(scope: Scope, leads: Sequence[Lead]) -> Lead:
+    """One question's leads from groups of shards, in the catalog's order, as one."""
+    leaders, members = Leaders.uncalibrated(scope), Members()
+    for lead in leads:
+        leaders.admit(lead.found)
+        members.join(lead.members)
+    return Lead(leaders.found, members)
 
 
 @dataclass(frozen=True)
@@ -95,6 +122,7 @@ class _Search:
     index: Index
     question: Question
     leaders: Leaders
+    members: Members
 
     def run(self) -> None:
         """Score the candidates.
@@ -102,25 +130,43 @@ class _Search:
         Many flagged works may have crowded others out, so in that case widen the search and go on.
         """
         tried = self._candidates(0)
-        crowd = flagged = self._score(tried)
+        bounds = self._bounds(tried)
+        self._offer_members(bounds)
+        crowd = flagged = self._score(bounds)
         while flagged >= prefilter.CROWD and self.shard < self.scope.registered:
             further = np.setdiff1d(self._candidates(crowd), tried)
-            flagged = self._score(further)
+            flagged = self._score(self._bounds(further))
             tried, crowd = np.concatenate((tried, further)), crowd + flagged
 
     def _candidates(self, crowd: int) -> Int64s:
         """Windows of the shard, rising."""
         if self.scope.settings.exhaustive:
             return np.flatnonzero(self.index.live)
-        allowance = self.scope.share(self.shard), self.scope.settings.places, crowd
+        return self._prefiltered(max(self.scope.settings.places, USUAL_TOP), crowd)
+
+    def _prefiltered(self, hits: int, crowd: int) -> Int64s:
+        allowance = self.scope.share(self.shard), hits, crowd
         found = [prefilter.candidates(probe, self.index, *allowance) for probe in self.question.probes]
         return np.unique(np.concatenate(found)) if found[1:] else found[0]
 
-    def _score(self, candidates: Int64s) -> int:
-        """Score the candidates that could be hits. Returns how many are flagged."""
+    def _bounds(self, candidates: Int64s) -> Bounds:
+        shard = self.index.shard
+        keep = self.leaders.places * (MAX_LINES if shard.lines > shard.works else 1)
+        return self.question.ceilings(self.index, candidates, keep)
+
+    def _offer_members(self, bounds: Bounds) -> None:
+        """Offer the cohort those of the candidates that default settings would give."""
+        if bounds.closeness is None or self.shard >= self.scope.registered:
+            return
+        if self.scope.settings.exhaustive or self.scope.settings.places > USUAL_TOP:
+            usual = np.searchsorted(bounds.windows, self._prefiltered(USUAL_TOP, 0))
+            bounds = Bounds(bounds.windows[usual], bounds.ceilings[usual], bounds.closeness[usual])
+        self.members.offer(self.shard, self.index, bounds)
+
+    def _score(self, bounds: Bounds) -> int:
+        """Score the candidates that could be hits. Returns how many are flagged before calibration."""
         scope, index, flagged_score, flagged = self.scope, self.index, self.scope.flagged_score[self.shard], 0
-        keep = self.leaders.places * (MAX_LINES if index.shard.lines > index.shard.works else 1)
-        windows, ceilings = self.question.ceilings(index, candidates, keep)
+        windows, ceilings, _ = bounds
         wanted = ceilings >= self._floor()
         if not scope.settings.exhaustive and np.isfinite(flagged_score):
             allowance = scope.share(self.shard), scope.settings.places, flagged_score
@@ -138,7 +184,7 @@ class _Search:
     def _floor(self) -> float:
         return self.leaders.floor(self.shard)
 
-    def _found(self, windows: Int64s, scores: Float64s, hints: Hints) -> Pairings:
+    def _found(self, windows: Int64s, scores: Float64s, hints: Float64s) -> Pairings:
         stored, found = self.index.windows, np.empty(len(windows), FOUND)
         works = stored.work[windows]
         lines = self.question.line, stored.line[windows]

@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 
 from screening.arrays import Float64s
-from screening.catalog.index import Index, fit_rarity
+from screening.catalog.index import fit_rarity
 from screening.catalog.shard import Shard
 from screening.catalog.snapshot import Snapshot
 from screening.search.settings import Settings
 from screening.similarity.encoding.rarity import Rarity
-from screening.similarity.method import Census, Method
+from screening.similarity.method import Method
 from screening.similarity.methods import parse
 from screening.similarity.side import Side
 from screening.works import Work
@@ -35,13 +35,18 @@ class Scope:
     def of(cls, snapshot: Snapshot, settings: Settings, among: Shard | None = None) -> Self:
         """The method learns from the catalog alone, so that no score depends on the other queries."""
         shards, works = snapshot.shards, (snapshot.works,) * len(snapshot.shards)
-        method, rarity = _fitted(settings.method, shards), fit_rarity(shards)
+        method, rarity = _fitted(settings.method, shards, snapshot.works), fit_rarity(shards)
         if among:
             shards, works = (*shards, among), (*works, snapshot.works + among.works)
         return cls(shards, works, settings, method, rarity, len(snapshot.shards))
 
     def side(self, work: Work) -> Side:
         return Side(work, self.rarity)
+
+    @property
+    def calibrated(self) -> bool:
+        """Whether the method gives evalues."""
+        return self.method.evalue(0.0, 1) is not None
 
     @cached_property
     def listed_score(self) -> Float64s:
@@ -68,6 +73,5 @@ class Scope:
 
 
 @lru_cache(4)
-def _fitted(spec: str, shards: tuple[Shard, ...]) -> Method:
-    largest = Index(max(shards, key=lambda shard: shard.notes)) if shards else None
-    return parse(spec).fitted(Census(fit_rarity(shards), largest, (shard.read_live().notes() for shard in shards)))
+def _fitted(spec: str, shards: tuple[Shard, ...], works: int) -> Method:
+    return parse(spec).fitted(works, (shard.read_live().notes() for shard in shards))

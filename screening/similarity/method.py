@@ -2,7 +2,8 @@
 
 The search has the `Method` turn a query into `Question`s. For each shard it asks each question for the ceilings of the
 prefilter's candidates, and then for the scores of those whose ceilings are high enough. A work's best score becomes a
-`Pairing`, and for a listed hit the method turns that into `Match`es, which become passages.
+`Pairing`. Once all shards are searched, the question calibrates its scores by its cohort: the songs most like it. For a
+listed hit the method turns the pairing into `Match`es, which become passages.
 """
 
 from abc import ABC, abstractmethod
@@ -12,15 +13,14 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from screening.arrays import Bools, Float64s, Int64s
+from screening.arrays import Float64s, Int64s
 from screening.notes import Notes
 from screening.similarity.encoding.probe import Probe
-from screening.similarity.encoding.rarity import Rarity
 from screening.similarity.encoding.windows import Windows
 from screening.similarity.side import Side
 
-Hints = Bools | Float64s
-"""A `Pairing.hint` for each of some windows."""
+HINTS = 2
+"""How many numbers there are in `Pairing.hints`."""
 
 
 class Works(Hashable, Protocol):
@@ -34,15 +34,15 @@ class Works(Hashable, Protocol):
         """All their lines. A shard must read its tables for these."""
 
 
-@dataclass(frozen=True)
-class Census:
-    """What a method may learn from a catalog."""
+class Bounds(NamedTuple):
+    """What a question knows of some windows before it scores them."""
 
-    rarity: Rarity
-    sample: Works | None
-    """The largest shard. None in an empty catalog."""
-    notes: Iterable[Notes]
-    """The lines of all works, read a shard at a time if they are asked for."""
+    windows: Int64s
+    ceilings: Float64s
+    """The most that each can score."""
+    closeness: Float64s | None = None
+    """Shape (windows, `HINTS`): a guess at each one's hints. The highest of each column make up the cohort. A method
+    that needs no cohort leaves this out."""
 
 
 class Pairing(NamedTuple):
@@ -54,8 +54,8 @@ class Pairing(NamedTuple):
     query_window: int
     """The two windows in which the score was reached. Each is counted from its own work's first window."""
     work_window: int
-    hint: float
-    """One number that the method passes from scoring to `Method.matches`, for its own use."""
+    hints: Sequence[float] = (0.0,) * HINTS
+    """Numbers that the method passes from scoring to `Question.calibrated` and `Method.matches`, for its own use."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,19 +88,23 @@ class Question(ABC):
     """Its windows, for the prefilter."""
 
     @abstractmethod
-    def ceilings(self, works: Works, candidates: Int64s, keep: int) -> tuple[Int64s, Float64s]:
+    def ceilings(self, works: Works, candidates: Int64s, keep: int) -> Bounds:
         """The candidate windows that are to be scored, and the most that each can score.
 
         A window that cannot be among the `keep` best may get minus infinity.
         """
 
     @abstractmethod
-    def scores(self, works: Works, windows: Int64s, ceilings: Float64s) -> tuple[Float64s, Hints]:
-        """The scores of some of those windows, and their hints. Higher is more alike."""
+    def scores(self, works: Works, windows: Int64s, ceilings: Float64s) -> tuple[Float64s, Float64s]:
+        """The scores of some of those windows, and their hints, in shape (windows, `HINTS`). Higher is more alike."""
+
+    def calibrated(self, scores: Float64s, hints: Float64s, cohort: Float64s) -> Float64s:
+        """What some scores are worth, given the hints of its cohort. None may rise: a search drops the lower ones."""
+        return scores
 
     def rounds(
         self, works: Works, windows: Int64s, ceilings: Float64s, floor: Callable[[], float], count: int
-    ) -> Iterator[tuple[Int64s, Float64s, Hints]]:
+    ) -> Iterator[tuple[Int64s, Float64s, Float64s]]:
         """Score windows in rounds, the highest ceilings first. Yields each round's windows, scores and hints.
 
         The first round has `count` windows, and each later one twice as many. `floor` gives the least score that is
@@ -112,14 +116,14 @@ class Question(ABC):
             yield windows[now], *self.scores(works, windows[now], ceilings[now])
 
     def best(self, work: Side, line: int | None = None) -> Pairing:
-        """Its best pairing with a work, or with one of that work's lines."""
-        lines, best = work.windows.line, Pairing(-np.inf, self.line, 0, 0, 0, 0.0)
+        """Its best pairing with a work, or with one of that work's lines, before calibration."""
+        lines, best = work.windows.line, Pairing(-np.inf, self.line, 0, 0, 0)
         candidates = np.arange(len(lines)) if line is None else np.flatnonzero(lines == line)
         to_beat = lambda: float(np.nextafter(best.score, np.inf))  # noqa: E731
-        for windows, scores, hints in self.rounds(work, *self.ceilings(work, candidates, 1), to_beat, 1):
+        for windows, scores, hints in self.rounds(work, *self.ceilings(work, candidates, 1)[:2], to_beat, 1):
             if scores[at := int(scores.argmax())] > best.score:
                 place = int(lines[windows[at]]), self.probes[0].window, int(windows[at])
-                best = Pairing(float(scores[at]), self.line, *place, float(hints[at]))
+                best = Pairing(float(scores[at]), self.line, *place, hints[at].tolist())
         return best
 
 
@@ -129,8 +133,8 @@ class Method(ABC):
     Their fields are the parameters that a user may set, and, marked ``repr=False``, what they learn from a catalog.
     """
 
-    def fitted(self, census: Census) -> Self:
-        """A copy that has learned from a catalog, to search it with. An unfitted method compares two works alone."""
+    def fitted(self, works: int, lines: Iterable[Notes]) -> Self:
+        """A copy for a catalog of so many works. Their lines are read a shard at a time, if they are asked for."""
         return self
 
     @abstractmethod
@@ -153,7 +157,18 @@ class Method(ABC):
         """The score that has this evalue among so many works. None if the method is not calibrated."""
         return None
 
-    def best(self, query: Side, work: Side, lines: tuple[int, int] | None = None) -> Pairing:
-        """The best pairing of two works, or of one line of each."""
-        questions = [one for one in self.questions(query) if lines is None or one.line == lines[0]]
-        return max((one.best(work, lines[1] if lines else None) for one in questions), key=lambda found: found.score)
+    def best(
+        self,
+        query: Side,
+        work: Side,
+        lines: tuple[int, int] | None = None,
+        cohort_of: Callable[[Question], Float64s] = lambda question: np.zeros((0, HINTS)),
+    ) -> Pairing:
+        """The best pairing of two works, or of one line of each, calibrated."""
+        pairings = []
+        for question in self.questions(query):
+            if lines is None or question.line == lines[0]:
+                found = question.best(work, lines[1] if lines else None)
+                scores = question.calibrated(np.array([found.score]), np.array([found.hints]), cohort_of(question))
+                pairings.append(found._replace(score=float(scores[0])))
+        return max(pairings, key=lambda found: found.score)

@@ -28,6 +28,21 @@ class Listener(NamedTuple):
     """That one starts."""
 
 
+class Edits(NamedTuple):
+    """What a step of the strict alignment earns, in bits. One that ends in `bits` is earned for each of the query's."""
+
+    kept: float
+    """An interval that agrees earns this besides nine tenths of its bits."""
+    other_interval: float
+    one_for_two: float
+    """A note that is split in two, or merged from two, and leads to the same pitch."""
+    changed: float
+    changed_bits: float
+    """A changed note, after which the tune goes on. The bits are those of both its intervals."""
+    segment_floor: float
+    """The bits that two segments must share before their edge in the matching weighs anything."""
+
+
 class Weights(NamedTuple):
     """What a step of the loose alignment earns.
 
@@ -85,8 +100,6 @@ class Terms(NamedTuple):
     """The share of the strict alignment that the loose likeness gets."""
     high_backwards: float
     """Few unrelated pairs score more than this backwards."""
-    mixed_backwards: float
-    """The mean score backwards up to which a catalog counts as one of mixed styles."""
 
 
 class Curve(NamedTuple):
@@ -119,18 +132,36 @@ class Ceiling(NamedTuple):
     """These give a bound on the bits of the loose likeness."""
 
 
+class Caution(NamedTuple):
+    """How far a query's cohort is believed when it calibrates one likeness."""
+
+    shift: float
+    """The bits that are taken off where there is no cohort. Two works are then taken to be of one style."""
+    slope_doubt: float
+    """How many songs of a cohort the curve's own slope weighs as much as."""
+    tail: float
+    """The factor on the slope beyond the cohort."""
+    small_tail: float
+    """What that factor gains for each halving of a small catalog."""
+    plain_tail: float
+    """What it gains for the plainest query."""
+
+
 @dataclass(frozen=True)
 class Model:
     """One set of fitted numbers."""
 
     version: int
     listener: Listener
+    edits: Edits
     weights: Weights
     scan: ScanWeights
     terms: Terms
     strict_curve: Curve
     loose_curve: Curve
     ceiling: Ceiling
+    strict_caution: Caution
+    loose_caution: Caution
 
     @cached_property
     def name(self) -> str:

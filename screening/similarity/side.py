@@ -27,7 +27,8 @@ class Side:
     @cached_property
     def probes(self) -> list[Probe]:
         """One for each window."""
-        return [Probe(self.windows.contours, window, self.rarity) for window in range(len(self.windows.line))]
+        lines = (self.work.lines[line] for line in self.windows.line)
+        return [Probe(self.windows.contours, window, self.rarity, line.further) for window, line in enumerate(lines)]
 
     @cached_property
     def notes(self) -> Notes:

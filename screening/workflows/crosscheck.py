@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import networkx as nx
@@ -17,6 +18,7 @@ from screening.reading.folders import holder_of, list_files
 from screening.reading.sources import find_sources, in_stored_order, sources_of
 from screening.reading.stream import read_batches
 from screening.report.hits_csv import read_hits
+from screening.search.cohort import cohort_of
 from screening.search.scope import Scope
 from screening.search.settings import Settings
 from screening.similarity import model
@@ -36,7 +38,7 @@ WEIGHT_STEPS = 1 << 40
 """NetworkX is exact only for whole numbers, so the heaviest edge is scaled to this."""
 MOST_EDGES = 250_000
 """NetworkX takes minutes for a graph this large, and its time grows faster than the graph."""
-SECONDS_PER_HIT = 0.05
+SECONDS_PER_HIT = 0.08
 HITS_PER_TASK = 8
 
 Key = tuple[str, str]
@@ -199,12 +201,12 @@ def _check(catalog: Path, row: HitRow, query: Work | None, work: Work | None) ->
         with Snapshot.open(catalog, row.version) as snapshot:
             scope = Scope.of(snapshot, Settings(method=row.method))
         sides = scope.side(query), scope.side(work)
-        pairing = scope.method.best(*sides, (row.query_line, row.work_line))
+        pairing = scope.method.best(*sides, (row.query_line, row.work_line), partial(cohort_of, scope))
     except MelscreenError as error:
         return RowCheck(row, str(error))
     if math.isclose(pairing.score, row.score, rel_tol=WRITTEN_TOLERANCE):
         return _check_graph(row, scope.method.graph(*sides, pairing))
-    if row.model != model.shipped().name and scope.method.evalue(pairing.score, 1) is not None:
+    if row.model != model.shipped().name and scope.calibrated:
         return RowCheck(row, unchecked=f"it was scored with another model than {model.shipped().name}: screen it again")
     return RowCheck(row, f"the score is {pairing.score:.6g}, not {row.score:.6g}")
 

@@ -17,17 +17,21 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from screening import Catalog, Cluster, read
+from screening.catalog.index import StoredFigures
 from screening.catalog.segments import SegmentIndex
 from screening.cluster import Runner
-from screening.search import prefilter, scope
+from screening.search import prefilter
 from screening.similarity.default import significance
+from screening.similarity.default.method import WindowQuestion
 from screening.similarity.default.query import QueryWindow
 from screening.similarity.encoding.rarity import learned, prior
+from screening.similarity.method import Question
 from screening.similarity.methods import METHODS
 from screening.workflows.evaluate import measure
 from screening.workflows.groups import read_groups
-from tests.benchmarks import reading, workflows
+from tests.benchmarks import evalues, reading, workflows
 from tests.benchmarks.page import TARGETS, regenerate, table
+from tests.benchmarks.styles import first_notes
 from tests.conftest import DATA
 
 SCRATCH = TemporaryDirectory(prefix="melscreen-accuracy-")
@@ -119,13 +123,13 @@ def targets():
         ("families, MAP", f"{families['map']:.3f}", "0.75"),
         ("versions, MAP", f"{versions['map']:.3f}", "0.88"),
         ("borrowings, top ten", f"{borrowings.measures()['top_ten']:.3f}", "0.98"),
-        ("borrowings flagged", f"{borrowings.measures()['flagged']:.3f}", "0.90"),
+        ("borrowings flagged", f"{borrowings.measures()['flagged']:.3f}", "0.95"),
         *(
             (f"of them `{kind}`", f"{fmean(one.flagged for one in own):.2f}", "0.80" * kind.startswith("scattered"))
             for kind, own in sorted(by_kind.items())
         ),
-        ("outsiders with a false alarm", f"{outsiders['false_alarms']:.3f}", "at most 0.03"),
-        ("hits per outsider at evalue ≤ 1", f"{outsiders['chance_hits']:.2f}", "0.3 to 3"),
+        ("outsiders with a false alarm", f"{outsiders['false_alarms']:.3f}", "at most 0.015"),
+        ("hits per outsider at evalue ≤ 1", f"{outsiders['chance_hits']:.2f}", "0.3 to 2"),
         ("planted notes against reported passages, F1", f"{passage_f1():.3f}", "0.85"),
         ("the first paper's two sets, first of 59", paper_firsts(), "50"),
         (
@@ -179,13 +183,14 @@ def components():
         "the strict alignment and the matching": partial(without_likeness, 0),
         "the loose alignment": partial(without_likeness, 1),
         "the backwards alignment": partial(without_measure, 3),
+        "the figures": partial(mock.patch.object, StoredFigures, "__iter__", lambda self: iter(())),
+        "calibration": partial(mock.patch.object, WindowQuestion, "calibrated", Question.calibrated),
         "the catalog's rarity": partial(mock.patch, "screening.search.scope.fit_rarity", lambda shards: even),
         "FAISS": partial(mock.patch.object, SegmentIndex, "nearest", lambda *given: np.zeros(0, int)),
         "the posting lists": partial(mock.patch.object, prefilter.patterns, "vote", lambda *given: None),
     }
     rows = []
     for name, change in changes.items():
-        scope._fitted.cache_clear()
         with change():
             rows.append((name, *ranking_cells(workers=1)))
     return table(("Without", *RANKING), rows)
@@ -213,10 +218,7 @@ def second_paper():
 
 
 def excerpt(work, notes):
-    (line,) = work.lines
-    return replace(
-        work, lines=(replace(line, pitch=line.pitch[:notes], onset=line.onset[:notes], duration=line.duration[:notes]),)
-    )
+    return replace(work, lines=(first_notes(work.lines[0], notes),))
 
 
 def chance_hits(catalog, queries, limits=(10, 1, 0.1, 0.01)):
@@ -246,6 +248,5 @@ def duplicates():
 
 
 if __name__ == "__main__":
-    regenerate(
-        "accuracy.md", [targets, calibration, methods, components, faiss, second_paper, files, audit, duplicates]
-    )
+    sections = [evalues.styles, evalues.catalogs, evalues.arrangements, targets, calibration, methods, components]
+    regenerate("accuracy.md", [*sections, faiss, second_paper, files, audit, duplicates])

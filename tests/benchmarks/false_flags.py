@@ -1,21 +1,17 @@
-"""How often `compare` flags unrelated pairs, and related ones, for choosing `ASSUMED_SAMENESS`.
+"""How often `compare` flags unrelated pairs, and related ones.
 
-python -m tests.benchmarks.false_flags [SAMENESS...]
+python -m tests.benchmarks.false_flags
 """
 
-import sys
 from dataclasses import replace
 from itertools import combinations
 from statistics import fmean
-from unittest import mock
 
 import numpy as np
 import pyarrow.parquet as pq
 
 from screening import compare, read
 from screening.notes import Line
-from screening.search import pair
-from screening.similarity.default.method import ASSUMED_SAMENESS, Default
 from tests.benchmarks.page import table
 from tests.conftest import DATA
 
@@ -43,12 +39,6 @@ def pairs():
         yield name, [(a, b) for a, b in combinations(read(path), 2) if groups[a.id] == groups[b.id]]
 
 
-def flagged(drawn, sameness):
-    with mock.patch.object(pair, "parse", lambda spec: Default(sameness=sameness)):
-        return f"{fmean(compare(*two).flagged for two in drawn):.3f}"
-
-
 if __name__ == "__main__":
-    tried = list(map(float, sys.argv[1:])) or [ASSUMED_SAMENESS]
-    rows = [(name, len(drawn), *(flagged(drawn, sameness) for sameness in tried)) for name, drawn in pairs()]
-    print(table(("Pairs", "Count", *(f"Flagged at {sameness:g}" for sameness in tried)), rows))
+    rows = [(name, len(drawn), f"{fmean(compare(*two).flagged for two in drawn):.3f}") for name, drawn in pairs()]
+    print(table(("Pairs", "Count", "Flagged"), rows))

@@ -69,4 +69,4 @@ if __name__ == "__main__":
         os.chdir(scratch)
         make()
         shutil.copytree("catalog", FIXTURE)
-    GOLDEN.write_text(json.dumps(flagged(Catalog.open(FIXTURE)), indent=2) + "\n")
+    GOLDEN.write_text(json.dumps({"release": flagged(Catalog.open(FIXTURE))}, indent=2) + "\n")

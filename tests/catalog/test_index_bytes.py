@@ -17,7 +17,7 @@ from tests.catalog.released import FIXTURE
 from tests.catalogs import songs
 from tests.music import tune, work
 
-LATER = {("segments", 2): "7dc3a7be01c379b4"}
+LATER = {("segments", 2): "7dc3a7be01c379b4", ("figures", 1): "0bb0d56fcba94a02"}
 """The fingerprints of indexes that the first release did not write."""
 
 

@@ -17,12 +17,14 @@ from screening.search import prefilter
 from screening.similarity.encoding.probe import Probe
 from screening.similarity.encoding.rarity import learned
 from screening.similarity.encoding.windows import Windows
+from screening.similarity.model import shipped
 from tests.benchmarks import forks
 from tests.catalog import released
 from tests.catalogs import add, flip_a_byte, listed, songs, stored
 from tests.music import work
 
-SCORES = pytest.approx(json.loads(released.GOLDEN.read_text()), abs=1e-3)
+SCORES = pytest.approx(json.loads(released.GOLDEN.read_text())[shipped().name], abs=1e-3)
+"""A new model needs an entry of its own, with the same hits as the release's."""
 
 
 @pytest.fixture
@@ -41,7 +43,7 @@ def untouched(folder):
     return {path: path.stat().st_ctime_ns for path in (folder, *folder.rglob("*"))}
 
 
-def test_it_gives_the_scores_of_the_release_through_the_prefilter_and_nothing_is_written(catalog):
+def test_it_gives_the_hits_of_the_release_through_the_prefilter_and_nothing_is_written(catalog):
     for path in catalog.snapshot.path.rglob("*"):
         path.chmod(0o555)
     before, index = untouched(catalog.snapshot.path), open_index(catalog.snapshot.shards[0], keep=False)
@@ -49,6 +51,7 @@ def test_it_gives_the_scores_of_the_release_through_the_prefilter_and_nothing_is
         asked = Probe(Windows.of_lines(query.lines).contours, 0, learned())
         assert len(prefilter.candidates(asked, index, 1, 10)) < index.live.sum()
     assert released.flagged(catalog) == SCORES
+    assert SCORES.expected.keys() == json.loads(released.GOLDEN.read_text())["release"].keys()
     assert (catalog.info().format, integrity.check(catalog.snapshot)) == (1, [])
     assert untouched(catalog.snapshot.path) == before
 
@@ -81,7 +84,7 @@ def test_any_write_of_works_brings_it_up_to_date_and_its_old_version_still_scree
     catalog.refresh()
     after = contents(folder)
     assert dict(works.items() ^ after[0].items()).keys() == {"add": {"song-77"}, "remove": {"p1000"}}.get(write, set())
-    assert (after[1], catalog.info().format, integrity.check(catalog.snapshot)) == (records, 2, [])
+    assert (after[1], catalog.info(quick=True).format, integrity.check(catalog.snapshot)) == (records, 2, [])
     assert not any(shard.outdated for shard in catalog.snapshot.shards)
     assert released.flagged(catalog).keys() == SCORES.expected.keys()
     assert released.flagged(Catalog.open(folder, version=old)) == SCORES
@@ -101,7 +104,7 @@ def test_reindex_mends_it_for_its_old_version_too(catalog):
     upkeep.reindex(catalog.snapshot.path)
     assert released.flagged(catalog) == SCORES
     catalog.refresh()
-    assert (released.flagged(catalog), integrity.check(catalog.snapshot)) == (SCORES, [])
+    assert (released.flagged(catalog).keys(), integrity.check(catalog.snapshot)) == (SCORES.expected.keys(), [])
 
 
 def test_an_index_that_a_later_release_adds_is_built_by_readers_and_stored_by_the_next_write(catalog, monkeypatch):

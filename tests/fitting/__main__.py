@@ -14,28 +14,31 @@ from dataclasses import replace
 import numpy as np
 
 from screening.similarity.model import SHIPPED, shipped
-from tests.fitting import ceiling, curves, rarity, weights
-from tests.fitting.pairs import Pairs, make_pools
+from tests.fitting import caution, ceiling, curves, edits, grounds, rarity, weights
+from tests.fitting.pairs import Pairs, make_pools, source_pool
 from tests.fitting.start import START
 
 
 def fit(threads):
-    melodies = rarity.free_melodies()
+    melodies, background = rarity.free_melodies(), grounds.background()
     rarity.write_prior(melodies)
     model = replace(START, listener=rarity.fit_listener(melodies, START.listener))
-    pools = make_pools(model, threads)
+    model = replace(model, edits=edits.fit_edits(model, [background, grounds.style("oneills")], threads))
+    pools = make_pools(model, background, threads)
+    pools += [source_pool(background, window, model) for window in background.queries("borrowings")]
     model = replace(model, weights=weights.fit_weights(model, pools, threads))
     pairs = Pairs(pools, list(threads.map(lambda pool: pool.measures(model), pools)))
     model = curves.fit_terms_and_curves(model, pairs)
     model = replace(model, scan=ceiling.fit_scan(model, pairs, threads))
     scans = np.concatenate(list(threads.map(lambda pool: pool.scans(model), pools)), axis=1)
-    return replace(model, ceiling=ceiling.fit_ceiling(model, pairs, scans))
+    model = replace(model, ceiling=ceiling.fit_ceiling(model, pairs, scans))
+    return caution.fit_cautions(caution.with_shifts(model, background), caution.contests(model, threads))
 
 
 def validate(threads):
     """Two folds by group. Each query is ranked by the loose alignment alone, with the other fold's weights."""
-    model = replace(START, listener=shipped().listener)
-    pools = [pool for pool in make_pools(model, threads) if pool.set in weights.SHARES]
+    model = replace(START, listener=shipped().listener, edits=shipped().edits)
+    pools = make_pools(model, grounds.background(), threads, grounds.LABELLED)
     folds = [weights.fit_weights(model, [pool for pool in pools if pool.fold != fold], threads) for fold in (0, 1)]
     results = list(threads.map(lambda p: weights.ranking(p, weights.loose_bits(model, folds[p.fold], p)), pools))
     for name in weights.SHARES:

@@ -8,7 +8,8 @@ import numpy as np
 from screening.similarity.default import significance
 from screening.similarity.model import ScanWeights
 from tests.fitting.descent import descend
-from tests.fitting.pairs import STRANGERS, Pairs
+from tests.fitting.grounds import STRANGERS
+from tests.fitting.pairs import Pairs
 
 FLOORS = (12.0, 15.0, 18.5, 25.0)
 """Scores that a search may have to reach: from a tenth hit in the background to a flag among 300,000 works."""

@@ -8,16 +8,14 @@ from screening.similarity.default import significance
 from screening.similarity.default.exact import BACKWARDS_MEASURE
 from screening.similarity.model import Curve
 from tests.fitting.descent import descend
-from tests.fitting.pairs import STRANGERS
+from tests.fitting.grounds import STRANGERS
 from tests.fitting.weights import SHARES, rank_loss
 
-STRICT_BITS, STRICT_SHARE = 15.0, 0.2
-LOOSE_BITS, LOOSE_SHARE = (2.0, 5.0, 12.0, 18.5), 0.65
-"""The scores at which each curve is read off the strangers, and its share of the chance of such a score. The rest is
-for pairs that pass on both likenesses together. Higher scores are too rare to count, and are often real quotations."""
-TOP_BITS, TOP_SLOPE = 22.0, 0.3
-"""A curve goes straight on up to a flag. Beyond it nothing was measured, so it is flattened."""
-FLAGGED_BITS = np.log2(36_520 / 0.01)
+CURVE_BITS = (2.0, 6.0, 12.0, 17.0)
+"""The scores at which each curve is read off the strangers. Higher ones are too rare to count, and are often real
+quotations, so a curve goes straight on from there."""
+FLAGGED_BITS = np.log2(36_520 / 0.01) + 2
+"""A flag in the background, and about what calibration takes off there."""
 LEVEL_BITS = (12.0, 15.0)
 """Strangers of every length should pass these scores equally often. Higher ones are too rare to count."""
 POWER, LEVELNESS = 2.0, 0.1
@@ -27,7 +25,7 @@ FALSE_ALARM = 4
 STEPS = {"matching": 0.05, "strict_size": 0.1, "loose_size": 0.01, "strict_in_loose": 0.03}
 PULL = 1e-4
 """The loss is nearly flat in some terms, so each is pulled towards where it starts."""
-HIGH_SHARE, MIXED_MARGIN = 0.01, 1.15
+HIGH_SHARE = 0.01
 
 
 def exceeded(values, weights, shares):
@@ -37,35 +35,26 @@ def exceeded(values, weights, shares):
 
 
 def with_backwards(model, pairs):
-    """The model with what is usual backwards, among strangers of about the usual size."""
+    """The model with what is high backwards, among strangers of about the usual size."""
     own = pairs.of("first 48")
     scaled = pairs.measures[BACKWARDS_MEASURE] * significance.loose_scale(
         model.terms, pairs.query_size, pairs.work_size
     )
-    high, mean = (
-        exceeded(scaled[own], pairs.stands_for[own], HIGH_SHARE),
-        np.average(scaled[own], 0, pairs.stands_for[own]),
-    )
-    terms = model.terms._replace(high_backwards=float(round(high)), mixed_backwards=float(round(MIXED_MARGIN * mean)))
-    return replace(model, terms=terms)
+    high = exceeded(scaled[own], pairs.stands_for[own], HIGH_SHARE)
+    return replace(model, terms=model.terms._replace(high_backwards=float(round(high))))
 
 
 def with_curves(model, pairs):
-    """The strict likeness is in bits already, so its curve only shifts it."""
     own = pairs.of(*STRANGERS)
     sizes, weights = (pairs.query_size[own], pairs.work_size[own]), pairs.stands_for[own]
     strict, loose = significance.likenesses(model.terms, pairs.measures[:, own], *sizes)
-    shift = exceeded(strict, weights, STRICT_SHARE * 2**-STRICT_BITS) - STRICT_BITS
-    points = exceeded(loose, weights, LOOSE_SHARE * 2.0 ** -np.array(LOOSE_BITS))
-    strict_curve = curve(shift + np.array([0, STRICT_BITS]), (0.0, STRICT_BITS))
-    return replace(model, strict_curve=strict_curve, loose_curve=curve(points, LOOSE_BITS))
+    return replace(model, strict_curve=curve(strict, weights), loose_curve=curve(loose, weights))
 
 
-def curve(likeness, bits):
-    slopes = np.diff(bits) / np.diff(likeness)
-    likeness = np.r_[likeness, likeness[-1] + (TOP_BITS - bits[-1]) / slopes[-1]]
-    ends = np.round([slopes[0], min(slopes[-1], TOP_SLOPE)], 2)
-    return Curve(tuple(likeness.round(1).tolist()), (*bits, TOP_BITS), tuple(ends.tolist()))
+def curve(likeness, weights):
+    points = exceeded(likeness, weights, 1 / (1 + 2 ** np.array(CURVE_BITS))).round(1)
+    slopes = (np.diff(CURVE_BITS) / np.diff(points)).round(2)
+    return Curve(tuple(points.tolist()), CURVE_BITS, tuple(slopes[[0, -1]].tolist()))
 
 
 def scores(model, pairs):

@@ -8,22 +8,16 @@ import zlib
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow.parquet as pq
 
-from screening import read
-from screening.notes import Line
 from screening.similarity.default import significance
 from screening.similarity.default.query import QueryWindow
-from screening.similarity.encoding import rarity
 from screening.similarity.encoding.probe import Probe
-from screening.similarity.encoding.windows import Windows
-from tests.conftest import DATA
+from tests.fitting.grounds import LABELLED, STRANGERS
 
-LABELLED = {"court": 1, "families": 3, "versions": 16}
+EVERY = {"court": 1, "families": 3, "versions": 16} | dict.fromkeys(STRANGERS, 1)
 """Every how many rows of a set are queries."""
-EXCERPTS = (16, 48, 128)
-STRANGERS = (*(f"first {notes}" for notes in EXCERPTS), "outsiders")
-LIKED, SAMPLED = 1500, 500
+LIKED, SAMPLED = (300, 700), 300
+"""How many works are taken for the bound on each likeness, and how many of the rest."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +40,9 @@ class Pool:
     def scans(self, model):
         return QueryWindow(self.probe, model).profile.scan(self.probe.contours, self.windows)
 
+    def bounds(self, model):
+        return significance.bounds(model, self.scans(model), *self.sizes())
+
     def sizes(self):
         """The query's size for each pair, the work's, and the work's notes."""
         lines = self.probe.contours
@@ -53,44 +50,30 @@ class Pool:
         return query, lines.size[self.windows], np.diff(lines.start)[self.windows]
 
 
-def make_pools(model, threads):
-    lines, sets, groups = _lines()
-    background = np.flatnonzero(sets == "background")
-    heard = rarity.learned(rarity.count(lines.start[: len(background) + 1], lines.notes))._replace(
-        listener=model.listener
-    )
+def everything(ground, window, model):
+    """A query with the whole catalog."""
+    fold, stands_for = zlib.crc32(ground.groups[window].encode()) % 2, np.ones(len(ground.catalog))
+    return Pool(ground.sets[window], fold, ground.probe(window, model), ground.catalog, stands_for)
 
+
+def source_pool(ground, window, model):
+    """A borrowing with the versions of its source."""
+    sources = ground.relatives(window)
+    return replace(everything(ground, window, model), windows=sources, stands_for=np.zeros(len(sources)))
+
+
+def make_pools(model, ground, threads, sets=tuple(EVERY)):
     def pool(window):
-        name, probe = sets[window], Probe(lines, window, heard)
-        among = sets == ("background" if name == "borrowings" else name)
-        relatives = np.flatnonzero(among & (groups == groups[window]) & (lines.line != lines.line[window]))
-        fold = zlib.crc32(groups[window].encode()) % 2
-        if name == "borrowings":
-            return Pool(name, fold, probe, relatives, np.zeros(len(relatives)))
-        everything = Pool(name, fold, probe, background, np.ones(len(background)))
-        order = np.argsort(-significance.ceiling(model, everything.scans(model), *everything.sizes()), kind="stable")
-        sample = np.random.default_rng(window).choice(order[LIKED:], SAMPLED, replace=False)
-        relatives = relatives[: len(relatives) * (name in LABELLED)]
-        stands_for = np.repeat([0, 1, (len(order) - LIKED) / SAMPLED], [len(relatives), LIKED, SAMPLED])
-        return Pool(name, fold, probe, np.r_[relatives, order[:LIKED], sample], stands_for)
+        whole = everything(ground, window, model)
+        orders = np.argsort(-whole.bounds(model), axis=1, kind="stable")
+        liked = np.union1d(*(order[:count] for order, count in zip(orders, LIKED, strict=True)))
+        rest = np.setdiff1d(ground.catalog, liked)
+        sample = np.random.default_rng(window).choice(rest, SAMPLED, replace=False)
+        relatives = ground.relatives(window) if whole.set in LABELLED else liked[:0]
+        stands_for = np.repeat([0, 1, len(rest) / SAMPLED], [len(relatives), len(liked), SAMPLED])
+        return replace(whole, windows=np.r_[relatives, liked, sample], stands_for=stands_for)
 
-    every = LABELLED | dict.fromkeys(("borrowings", *STRANGERS), 1)
-    queries = [w for name, n in every.items() for w in np.flatnonzero((sets == name) & (lines.first_note == 0))[::n]]
-    return list(threads.map(pool, queries))
-
-
-def _lines():
-    """All melodies as one set of contours, with each window's set and group."""
-    melodies, groups = {}, {}
-    for name in ("background", *LABELLED, "borrowings", "outsiders"):
-        path = DATA / "melodies" / f"{name}.parquet"
-        melodies[name], groups[name] = [work.lines[0] for work in read(path)], pq.read_table(path)["group"].to_pylist()
-    for notes, name in zip(EXCERPTS, STRANGERS, strict=False):
-        cut = [Line("", one.pitch[:notes], one.onset[:notes], one.duration[:notes]) for one in melodies["outsiders"]]
-        melodies[name], groups[name] = cut, groups["outsiders"]
-    lines = Windows.of_lines([line for own in melodies.values() for line in own]).contours
-    sets = np.repeat(list(melodies), list(map(len, melodies.values())))
-    return lines, sets[lines.line], np.concatenate(list(groups.values()))[lines.line]
+    return list(threads.map(pool, [window for name in sets for window in ground.queries(name)[:: EVERY[name]]]))
 
 
 class Pairs:

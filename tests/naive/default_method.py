@@ -8,7 +8,7 @@ import numpy as np
 
 from screening.similarity.model import shipped
 
-W = shipped().weights
+E, W = shipped().edits, shipped().weights
 
 
 def clip(value, limit):
@@ -63,12 +63,16 @@ def listen(heard, fresh, fidelity, goes_on, starts):
     return np.array(chances)
 
 
-def surprisal(notes, chances, habits):
+def fresh_chances(notes, chances):
     said = [(15, 15), *symbols(notes)]
     fresh = np.ones((2, len(notes)))
     for kind in (0, 1):
         for note in range(1 + kind, len(notes)):
             fresh[kind, note] = chances[kind, said[note - 1][kind], said[note][kind], said[note + 1][kind]]
+    return fresh
+
+
+def surprisal(notes, fresh, habits):
     pitch = (listen([note[0] for note in notes], fresh[0], *habits) + listen(intervals(notes), fresh[0], *habits)) / 2
     expected, most = np.array([pitch, listen([note[1] / 3 for note in notes], fresh[1], *habits)]), np.array([[7], [5]])
     catalog, listener = np.minimum(-np.log2(fresh), most), np.minimum(-np.log2(expected), most)
@@ -80,10 +84,10 @@ def surprisal(notes, chances, habits):
 
 
 class Side:
-    """A line's notes with their bits."""
+    """A line's notes with their bits. Those that the strict alignment uses may be others."""
 
-    def __init__(self, notes, bits):
-        self.notes, self.count, (self.p, self.r) = notes, len(notes), bits
+    def __init__(self, notes, bits, strict=None):
+        self.notes, self.count, (self.p, self.r), self.strict = notes, len(notes), bits, strict
         fresh = sum(map(self.new, range(self.count)))
         self.loose = [
             np.array(own) * min((0.02 + usual * fresh) / (0.02 + sum(own[: self.count])), 1)
@@ -117,15 +121,16 @@ def graded(apart, same, near, far):
 
 def strict_step(q, i, w, j, a, b):
     def rhythm(i, j):
-        return graded(q.rhythm(i) - w.rhythm(j), 0.45 * (q.r[i] + w.r[j]), -0.8, -1.6)
+        return graded(q.rhythm(i) - w.rhythm(j), 0.9 * q.strict[1][i], -0.8, -1.6)
 
-    apart, bits = abs(q.interval(i, a) - w.interval(j, b)), (q.p[i] + w.p[j]) / 2
+    apart, bits = q.interval(i, a) != w.interval(j, b), q.strict[0]
     if a == b == 1:
-        return {0: 0.05 + 0.9 * bits, 1: -1.2}.get(apart, -2.5) + rhythm(i, j)
+        return (E.other_interval if apart else E.kept + 0.9 * bits[i]) + rhythm(i, j)
     if a == b == 2:
-        return -math.inf if apart else 0.35 * bits - 3 + rhythm(i, j) + rhythm(i - 1, j - 1)
-    whole, at = (q, i) if a == 1 else (w, j)
-    return (-6 if apart else 0.8 * whole.p[at] - 4) + graded(q.rhythm(i, a) - w.rhythm(j, b), 0.7 * whole.r[at], 0, 0)
+        changed = E.changed + E.changed_bits * (bits[i] + bits[i - 1])
+        return -math.inf if apart else changed + rhythm(i, j) + rhythm(i - 1, j - 1)
+    timed = graded(q.rhythm(i, a) - w.rhythm(j, b), 0.9 * q.strict[1][i], 0, 0)
+    return (-6 if apart else E.one_for_two + 0.8 * bits[i]) + timed
 
 
 def in_key(q, i, w, j, shift):
@@ -184,7 +189,8 @@ def segment_edges(q, w):
             steps=((1, 1), (1, 2), (2, 1)),
         )
         for end in range(w.count):
-            edges[first // 2, end // 2] = max(edges[first // 2, end // 2], (scores[first + 6, end] - 12) / 3)
+            weight = (scores[first + 6, end] - E.segment_floor) / 3
+            edges[first // 2, end // 2] = max(edges[first // 2, end // 2], weight)
     return edges
 
 
@@ -194,7 +200,7 @@ def best_shift(query_keys, work_keys):
 
 def scan(profile, notes, shift):
     """The cheap alignments in whole numbers from 0 to 255. A row and a column of zeros come before the notes."""
-    names = ("iv", "leap", "pc", "rhythm", "same", "timed", "split", "changed", "kept", "off", "even", "near")
+    names = ("iv", "leap", "pc", "rhythm", "same", "timed", "split", "changed", "other", "kept", "off", "even", "near")
     rows = [dict(zip(names, row, strict=True)) for row in profile.tolist()]
 
     def interval(j, span):
@@ -203,17 +209,18 @@ def scan(profile, notes, shift):
     def byte(score):
         return max(0, min(255, score))
 
-    strict, loose = defaultdict(int), defaultdict(int)
+    strict, timed, loose = defaultdict(int), defaultdict(int), defaultdict(int)
     for i, row in enumerate(rows):
         for j, note in enumerate(notes):
             apart, late = abs(interval(j, 1) - row["iv"]), abs(note[2] - row["rhythm"])
-            step = {0: row["same"], 1: -2}.get(apart, -5) + (row["timed"] if late <= 2 else -1 if late <= 10 else -3)
+            step = row["timed"] if late <= 2 else -2 if late <= 10 else -3
+            timed[i, j] = byte(strict[i - 1, j - 1] + step)
             strict[i, j] = byte(
                 max(
-                    strict[i - 1, j - 1] + step,
+                    strict[i - 1, j - 1] + step + (row["other"] if apart else row["same"]),
                     strict[i - 1, j - 2] + (row["split"] if interval(j, 2) == row["iv"] else -12),
                     strict[i - 2, j - 1] + (row["split"] if interval(j, 1) == row["leap"] else -12),
-                    strict[i - 2, j - 2] + row["changed"] if interval(j, 2) == row["leap"] else 0,
+                    timed[i - 1, j - 1] + step + row["changed"] if interval(j, 2) == row["leap"] else 0,
                 )
             )
             step = (row["even"] if late <= 2 else row["near"] if late <= 10 else -2) + (apart <= 1)
@@ -222,7 +229,7 @@ def scan(profile, notes, shift):
                 reached + (row["kept"] if (note[0] - notes[0][0] + shift) % 12 == row["pc"] else row["off"])
             )
     columns = [max(strict[i, j] for i in range(len(rows))) for j in range(len(notes))]
-    return max(columns), sum(min(max(best - 28, 0), 127) for best in columns), max(loose.values())
+    return max(columns), sum(min(max(best - 24, 0), 127) for best in columns), max(loose.values())
 
 
 def rhythm_class(rhythm):

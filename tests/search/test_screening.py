@@ -10,6 +10,7 @@ import pytest
 from screening import Catalog, Cluster, compare
 from screening.catalog.index import open_index
 from screening.search import prefilter
+from screening.search.cohort import cohort_of
 from screening.search.scope import Scope
 from screening.search.settings import Settings
 from screening.similarity.encoding import patterns
@@ -137,7 +138,8 @@ def test_a_query_s_hits_do_not_depend_on_the_others_in_its_batch(catalog):
 def test_an_exhaustive_search_skips_no_pair_that_matters(catalog):
     query, scope = work("new", borrow(host(3), tune(5), notes=9)), Scope.of(catalog.snapshot, Settings())
     ours = scope.side(query)
-    scores = {w.id: scope.method.best(ours, scope.side(w)).score for w in next(catalog.snapshot.batches())}
+    cohort, works = cohort_of(scope, *scope.method.questions(ours)), next(catalog.snapshot.batches())
+    scores = {w.id: scope.method.best(ours, scope.side(w), cohort_of=lambda _: cohort).score for w in works}
     hits = catalog.check(query, top=5, max_evalue=math.inf, exhaustive=True).hits
     assert [(hit.work_id, hit.score) for hit in hits] == sorted(scores.items(), key=lambda item: -item[1])[:5]
 
@@ -179,7 +181,7 @@ def test_many_copies_of_a_song_neither_hide_it_nor_make_it_commonplace(tmp_path)
     copies = [work(f"copy{k:03}", line(tune(7).pitch + k % 5, tune(7).duration)) for k in range(900)]
     many = catalog_of(tmp_path / "many", others + copies).check(query).hits
     assert [hit.work_id for hit in many] == [f"copy{k:03}" for k in range(3)]
-    assert many[0].score == pytest.approx(few[0].score, abs=0.5)
+    assert many[0].evalue <= few[0].evalue
     assert many[0].passages[0].prior_art.count == 0
 
 

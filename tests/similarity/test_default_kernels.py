@@ -6,7 +6,7 @@ import pytest
 
 from screening.similarity.default import alignment, exact, features, plain
 from screening.similarity.default.query import QueryWindow
-from screening.similarity.encoding import histograms, patterns, rarity
+from screening.similarity.encoding import figures, histograms, patterns, rarity
 from screening.similarity.encoding.contours import WINDOW_NOTES, WINDOW_OVERLAP
 from screening.similarity.encoding.probe import Probe
 from screening.similarity.encoding.windows import Windows
@@ -15,7 +15,7 @@ from tests import music
 from tests.naive import default_method as naive
 
 SEEDS = range(12)
-RARITY, FITTED = rarity.learned(), shipped().weights
+RARITY, FITTED = rarity.learned(), (shipped().edits, shipped().weights)
 
 
 def melody(seed):
@@ -47,8 +47,11 @@ def asked(line, rarity=RARITY):
 
 def sides(*lines):
     """Each line as the kernels have it, and as the twins do."""
-    windows = [asked(line) for line in lines]
-    return windows, [naive.Side(naive.encode(line), one.probe.bits) for line, one in zip(lines, windows, strict=True)]
+    stock = encoded(*(music.tune(seed) for seed in range(200, 500)))
+    table = figures.count(stock.start, stock.notes, np.arange(len(stock), dtype=np.int32))
+    windows = [asked(line, RARITY._replace(figures=[table])) for line in lines]
+    bits = [(one.probe.bits, one.probe.figure_bits) for one in windows]
+    return windows, [naive.Side(naive.encode(line), *own) for line, own in zip(lines, bits, strict=True)]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -57,7 +60,9 @@ def test_notes_and_their_bits_are_the_twins(seed):
     notes = naive.encode(line)
     assert encoded(line).window(0).T.tolist() == [list(note) for note in notes]
     bits = asked(line).probe.bits
-    assert bits == pytest.approx(naive.surprisal(notes, *RARITY), abs=0.01)
+    assert bits == pytest.approx(
+        naive.surprisal(notes, naive.fresh_chances(notes, RARITY.chances), RARITY.listener), abs=0.01
+    )
     defining = asked(line, rarity.Rarity(rarity.prior(), rarity.SIZE_LISTENER)).probe.bits
     assert encoded(line).size[0] == pytest.approx(np.log2(defining.sum() + 8), abs=1e-3)
 
@@ -84,13 +89,13 @@ def test_counts_are_the_twins_and_copies_add_nothing():
 def test_both_alignments_are_the_twins_and_their_paths_earn_their_scores(seed):
     (query, work), (q, w) = sides(*related(seed))
     table = alignment.new_table(q.count, w.count)
-    score, i, j = alignment.align(query.features, work.features, table, alignment.STRICT, 0.05, FITTED)
+    score, i, j = alignment.align(query.gains, work.features, table, alignment.STRICT, 0.0, *FITTED)
     assert score == pytest.approx(naive.strict(q, w), abs=1e-3)
     path = alignment.trace(table, alignment.width(work.features), i, j)[::-1]
     steps = [naive.strict_step(q, i, w, j, *step) for (i, j), step in zip(path[1:], np.diff(path, axis=0), strict=True)]
     assert sum(steps) == pytest.approx(score, abs=1e-3)
     for shift, tempo in ((seed, 0.0), (q.interval(3, 3) % 12, 0.5)):
-        score = alignment.align(query.features, work.features, table, shift, tempo, FITTED)[0]
+        score = alignment.align(query.gains, work.features, table, shift, tempo, *FITTED)[0]
         assert score == pytest.approx(naive.loose(q, w, shift, tempo), abs=1e-3)
 
 
@@ -99,7 +104,7 @@ def test_the_measures_are_the_twins_with_the_work_backwards_too(seed):
     (query, work), (q, w) = sides(*related(seed))
     strict, _, loose, backwards = query.measure(work.probe.contours, np.array([0]))[:, 0]
     table = alignment.new_table(q.count, w.count)
-    _, i, j = alignment.align(query.features, work.features, table, alignment.STRICT, 0.05, FITTED)
+    _, i, j = alignment.align(query.gains, work.features, table, alignment.STRICT, 0.0, *FITTED)
     path = alignment.trace(table, alignment.width(work.features), i, j)
     paces = sorted(q.time(i) - w.time(j) for i, j in path[:-1]) or [0]
     hypotheses = [((q.interval(i, i) - w.interval(j, j)) % 12, paces[len(paces) // 2])]
@@ -119,12 +124,14 @@ def test_segment_edges_are_the_twins_and_their_matching_is_networkx_s(seed):
     lines = music.borrow(copy, copy, at=12, start=24, notes=9, semitones=0), music.line(*source)
     (query, work), twins = sides(*lines)
     table = alignment.new_table(*(twin.count for twin in twins))
-    alignment.align(query.features, work.features, table, alignment.STRICT, 0.05, FITTED)
-    edges = exact.segment_edges(table, alignment.width(work.features), *(twin.count for twin in twins))
+    alignment.align(query.gains, work.features, table, alignment.STRICT, 0.0, *FITTED)
+    edges = exact.segment_edges(
+        table, alignment.width(work.features), *(twin.count for twin in twins), FITTED[0].segment_floor
+    )
     total = query.measure(work.probe.contours, np.array([0]))[1, 0]
     assert np.count_nonzero(edges, axis=1).max() > 1  # Segments compete for partners.
     assert edges == pytest.approx(naive.segment_edges(*twins), abs=1e-3)
-    rebuilt = plain.segment_edges(*((line.pitch, line.onset) for line in lines), RARITY)
+    rebuilt = plain.segment_edges(*((line.pitch, line.onset) for line in lines), query.probe.figure_chances, shipped())
     assert edges == pytest.approx(rebuilt, abs=plain.TOLERANCE)
     graph = nx.Graph([(a, -1 - b, {"weight": edges[a, b]}) for a, b in np.argwhere(edges).tolist()])
     assert total == pytest.approx(sum(graph.edges[pair]["weight"] for pair in nx.max_weight_matching(graph)))

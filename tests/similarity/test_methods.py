@@ -2,14 +2,17 @@
 
 import math
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
 
 from screening import Catalog, Cluster, compare
+from screening.search.cohort import cohort_of
 from screening.search.scope import Scope
 from screening.search.settings import Settings
 from screening.similarity.default.query import QueryWindow
+from screening.similarity.method import HINTS
 from screening.similarity.methods import METHODS, parse, spell
 from screening.workflows.crosscheck import networkx_total
 from tests.music import borrow, line, tune, work
@@ -52,14 +55,22 @@ def test_its_questions_take_in_every_window_once(scope):
 def test_no_score_is_above_its_ceiling(scope):
     long = scope.side(WORKS[1])
     for question in scope.method.questions(scope.side(QUERY)):
-        windows, ceilings = question.ceilings(long, np.arange(2), 2)
+        windows, ceilings, _ = question.ceilings(long, np.arange(2), 2)
         assert len(windows) > 0
         assert (question.scores(long, windows, ceilings)[0] <= ceilings).all()
 
 
+def test_calibration_raises_no_score(scope):
+    long = scope.side(WORKS[1])
+    for question in scope.method.questions(scope.side(QUERY)):
+        scores, hints = question.scores(long, *question.ceilings(long, np.arange(2), 2)[:2])
+        for cohort in (np.zeros((0, HINTS)), np.full((30, HINTS), -20.0), cohort_of(scope, question)):
+            assert (question.calibrated(scores, hints, cohort) <= scores).all()
+
+
 def test_a_search_gives_the_best_of_the_pairs_scored_one_by_one(catalog, spec, scope):
-    query = scope.side(QUERY)
-    alone = sorted((-scope.method.best(query, scope.side(one)).score, one.id) for one in WORKS)
+    query, cohort = scope.side(QUERY), partial(cohort_of, scope)
+    alone = sorted((-scope.method.best(query, scope.side(one), cohort_of=cohort).score, one.id) for one in WORKS)
     for exhaustive in (True, False):
         hits = catalog.check(QUERY, method=spec, top=5, max_evalue=math.inf, exhaustive=exhaustive).hits
         assert [hit.work_id for hit in hits] == [id for _, id in alone[:5]]
@@ -102,5 +113,4 @@ def test_a_hit_is_not_measured_again_for_its_passages(catalog, spec, monkeypatch
             assert catalog.check(QUERY, method=spec, **settings).hits
         return sum(counts)
 
-    catalog.check(QUERY, method=spec)  # The method learns from the catalog once.
     assert pairs_measured() == pairs_measured(evidence=False)

@@ -7,7 +7,6 @@ import pytest
 from screening.errors import UsageError
 from screening.notes import Line, Timeline
 from screening.reading.sources import read
-from screening.similarity.method import Census
 from screening.similarity.methods import METHODS, parse, spell
 from screening.similarity.published import edits, paper
 from screening.similarity.published.representations import duration_symbols, pitch_symbols
@@ -69,7 +68,7 @@ def test_each_option_scores_as_the_papers_state_it(spec):
 def test_each_baseline_scores_as_its_formula_does(name, length):
     works = [tune(seed, 5 + 9 * seed) for seed in range(8)]
     query = borrow(tune(99), works[5])
-    method = parse(f"{name} length={length}").fitted(Census(None, None, [notes(*works[:3]), notes(*works[3:])]))
+    method = parse(f"{name} length={length}").fitted(0, [notes(*works[:3]), notes(*works[3:])])
     expected = [naive.baseline_score(name, query, work, works, length) for work in works]
     assert scores(method, notes(query), notes(*works)) == pytest.approx(expected)
 
@@ -90,7 +89,7 @@ def test_the_best_scores_do_not_depend_on_bounds_or_on_how_lines_are_split(spec,
     monkeypatch.setattr(paper, "EDGES_AT_ONCE", 500)
     monkeypatch.setattr(paper, "SEGMENTS_AT_ONCE", 1)
     works = [song(seed % 70, 5 + seed % 70) for seed in range(90)]
-    query, method = in_bars(works[15]), parse(spec).fitted(Census(None, None, [in_bars(*works)]))
+    query, method = in_bars(works[15]), parse(spec).fitted(0, [in_bars(*works)])
     every = scores(method, query, in_bars(*works))
     batches = [scores(method, query, in_bars(*works[a:b])) for a, b in ((0, 1), (1, 38), (38, 90))]
     assert np.concatenate(batches).tolist() == every.tolist()
@@ -206,5 +205,5 @@ def test_a_wrong_spec_is_explained(spec, message):
 
 
 def test_a_method_that_has_counted_another_catalog_is_another_method():
-    one, again, other = (parse("tfidf").fitted(Census(None, None, [notes(tune(1), tune(seed))])) for seed in (2, 2, 3))
+    one, again, other = (parse("tfidf").fitted(0, [notes(tune(1), tune(seed))]) for seed in (2, 2, 3))
     assert len({one, again, other}) == 2

@@ -4,7 +4,8 @@ The strict alignment compares intervals and rhythms, in bits. The loose one comp
 key and tempo. Cell (i, j) holds the best score of a stretch that ends by pairing query note i with work note j. Each
 step into it advances one or two notes on each side: that covers kept, changed, split, merged and added notes.
 
-`query` and `work` are features, from `features.describe`. A table's cells are stored flat, `row` to a query note.
+`query` and `work` are features, from `features.describe`, and the query's have gains. A table's cells are stored flat,
+`row` to a query note.
 """
 
 from typing import Any
@@ -15,8 +16,10 @@ from screening.arrays import Float32s, Int64s
 from screening.kernels.jit import inline, kernel, shared
 from screening.kernels.lanes import largest, load, maximum, minimum, store, where
 from screening.similarity.default.features import (
+    CHANGED_GAIN,
     CLASS,
     INTERVAL,
+    KEPT_GAIN,
     LANES,
     LEAP,
     LONG,
@@ -24,14 +27,14 @@ from screening.similarity.default.features import (
     LOOSE_RHYTHM_BITS,
     MERGED_RHYTHM,
     NOVELTY,
-    PITCH_BITS,
+    ONE_FOR_TWO_GAIN,
     RHYTHM,
-    RHYTHM_BITS,
+    RHYTHM_GAIN,
     TIME,
     TWO_TIMES,
     length,
 )
-from screening.similarity.model import Weights
+from screening.similarity.model import Edits, Weights
 
 STEPS = ((1, 1), (1, 2), (2, 1), (2, 2))
 """How many notes of the query and of the work each kind of step advances."""
@@ -44,8 +47,9 @@ REPEATED_NOTE = 0.1
 """What the loose alignment earns for the same pitch class even in a repeat, which has no bits, so that it goes on."""
 STRICT = -1
 """Passed to `align` in place of a shift, to ask for the strict alignment."""
-STRICT_BONUS = 0.05
-"""Bits that each equal interval earns besides its own, so that the strict alignment does not end inside a repeat."""
+NEAR_RHYTHM, OTHER_RHYTHM, WRONG_PITCH = -0.8, -1.6, -6.0
+"""The bits of the strict alignment for a rhythm that is near, for any other, and for a note that is set against two
+which lead to another pitch."""
 NEVER = -1e4
 LANE = np.arange(LANES, dtype=np.float32)
 
@@ -58,26 +62,22 @@ def _row(work: Float32s, feature: int, j: int) -> Any:
 
 @inline
 def _strict_rhythm(query: Float32s, i: int, work: Float32s, j: int) -> Any:
-    apart, bits = abs(_row(work, RHYTHM, j) - query[RHYTHM, i]), _row(work, RHYTHM_BITS, j) + query[RHYTHM_BITS, i]
-    return where(apart < SAME_TIME, 0.9 * bits, where(apart < NEAR_TIME, -0.8, -1.6))
+    apart = abs(_row(work, RHYTHM, j) - query[RHYTHM, i])
+    return where(apart < SAME_TIME, query[RHYTHM_GAIN, i], where(apart < NEAR_TIME, NEAR_RHYTHM, OTHER_RHYTHM))
 
 
 @inline
-def _strict_steps(query: Float32s, i: int, work: Float32s, j: int, bonus: float) -> tuple[Any, Any, Any, Any]:
-    """What each of the `STEPS` earns in the strict alignment, from query note `i` against the work's notes from `j` on.
-
-    An interval or a rhythm that agrees earns nine tenths of the mean of the two notes' bits.
-    """
-    interval, leap, bits = _row(work, INTERVAL, j), _row(work, LEAP, j), _row(work, PITCH_BITS, j)
-    apart, rhythm = abs(interval - query[INTERVAL, i]), _strict_rhythm(query, i, work, j)
-    kept = where(apart == 0, bonus + 0.9 * (bits + query[PITCH_BITS, i]), where(apart == 1, -1.2, -2.5)) + rhythm
-    merged = where(leap == query[INTERVAL, i], 1.6 * query[PITCH_BITS, i] - 4, -6) + where(
-        abs(_row(work, MERGED_RHYTHM, j) - query[RHYTHM, i]) < SAME_TIME, 1.4 * query[RHYTHM_BITS, i], 0
+def _strict_steps(query: Float32s, i: int, work: Float32s, j: int, bonus: float, edits: Edits) -> tuple[Any, ...]:
+    """What each of the `STEPS` earns in the strict alignment: query note `i` against the work's notes from `j` on."""
+    interval, leap, rhythm = _row(work, INTERVAL, j), _row(work, LEAP, j), _strict_rhythm(query, i, work, j)
+    kept = where(interval == query[INTERVAL, i], query[KEPT_GAIN, i] + bonus, edits.other_interval) + rhythm
+    merged = where(leap == query[INTERVAL, i], query[ONE_FOR_TWO_GAIN, i], WRONG_PITCH) + where(
+        abs(_row(work, MERGED_RHYTHM, j) - query[RHYTHM, i]) < SAME_TIME, query[RHYTHM_GAIN, i], 0
     )
-    split = where(interval == query[LEAP, i], 1.6 * bits - 4, -6) + where(
-        abs(_row(work, RHYTHM, j) - query[MERGED_RHYTHM, i]) < SAME_TIME, 1.4 * _row(work, RHYTHM_BITS, j), 0
+    split = where(interval == query[LEAP, i], query[ONE_FOR_TWO_GAIN, i], WRONG_PITCH) + where(
+        abs(_row(work, RHYTHM, j) - query[MERGED_RHYTHM, i]) < SAME_TIME, query[RHYTHM_GAIN, i], 0
     )
-    changed = 0.35 * (bits + query[PITCH_BITS, i]) - 3 + rhythm + _strict_rhythm(query, i - 1, work, j - 1)
+    changed = rhythm + _strict_rhythm(query, i - 1, work, j - 1) + query[CHANGED_GAIN, i]
     return kept, merged, split, where(leap == query[LEAP, i], changed, NEVER)
 
 
@@ -140,7 +140,7 @@ def new_table(query_notes: int, work_notes: int) -> Float32s:
 
 @kernel
 def align(
-    query: Float32s, work: Float32s, table: Float32s, shift: int, extra: float, weights: Weights
+    query: Float32s, work: Float32s, table: Float32s, shift: int, extra: float, edits: Edits, weights: Weights
 ) -> tuple[float, int, int]:
     """Fill the table, and return the best score and its cell: the query's note and the work's.
 
@@ -160,7 +160,7 @@ def align(
         for j in range(0, count, LANES):
             at, column = cell(i, j, row), load(LANE, 0) + j
             if shift == STRICT:
-                steps, score = _strict_steps(query, i, work, j, extra), column * 0
+                steps, score = _strict_steps(query, i, work, j, extra, edits), column * 0
             else:
                 in_key = _row(work, CLASS, j) == pitch_class
                 steps = _loose_steps(query, i, work, j, in_key, extra, weights)

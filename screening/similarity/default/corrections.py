@@ -3,6 +3,7 @@
 Without this, a passage that was copied note for note could be shown as shorter, or as changed.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -58,14 +59,16 @@ class _Draft:
 def corrected(matches: list[Match], query: Steps, work: Steps) -> list[Match]:
     """The passages in the query's order, after close copies and then verbatim runs have replaced looser matches."""
     passages, runs = _Passages(query, work, matches), verbatim_runs(query, work)
-    for pairs in close_copies(query, work, runs):
+    for pairs in _joined(close_copies(query, work, runs)):
         for in_one_key in passages.split_by_key(with_changed_notes(pairs)):
             passages.offer_copy(in_one_key)
     passages.tidy()
-    for pairs in runs:
-        passages.offer_run(pairs)
-    passages.tidy()
-    passages.settle_overlaps()
+    shown = [pairs for pairs in runs if passages.linked[pairs[:, 0]].all()]
+    for offered in (runs, shown):  # A run that is shown whole at first may lose a note when overlaps are settled.
+        for pairs in offered:
+            passages.offer_run(pairs)
+        passages.tidy()
+        passages.settle_overlaps()
     return [Match(draft.pairs, draft.score) for draft in passages.drafts]
 
 
@@ -113,9 +116,7 @@ class _Passages:
         self._join()
         self.drafts = [self._trimmed(p) for p in self.drafts if not p.remnant or len(p.same) >= RUN_NOTES]
         self._join()
-        self.linked[:] = False
-        for draft in self.drafts:
-            self.linked[draft.same] = True
+        self._link()
 
     def settle_overlaps(self) -> None:
         """Where two neighbours use the same notes of the work, and only one has them exactly, trim the other."""
@@ -129,6 +130,12 @@ class _Passages:
                     if exact == held.sum() and agreeing < min(exact, RUN_NOTES, len(draft.same) - 1):
                         self.drafts[own] = self._trimmed(self._rest(draft, draft.pairs[~straying]))
                         break
+        self._link()
+
+    def _link(self) -> None:
+        self.linked[:] = False
+        for draft in self.drafts:
+            self.linked[draft.same] = True
 
     def _shifts(self, pairs: Int64s) -> Int16s:
         return np.asarray((self.query.pitch[pairs[:, 0]] - self.work.pitch[pairs[:, 1]]) % 12)
@@ -188,6 +195,18 @@ class _Passages:
         if len(draft.same) < 2 or (draft.same[0], draft.same[-1]) == (draft.first, draft.last):
             return draft
         return self._draft(draft.pairs[(ours >= draft.same[0]) & (ours <= draft.same[-1])], draft.score)
+
+
+def _joined(copies: Iterable[Int64s]) -> list[Int64s]:
+    """The copies, with those joined that go on in step. A long query is searched in blocks, which cut a copy up."""
+    joined: list[Int64s] = []
+    for pairs in copies:
+        down, across = pairs[0] - joined[-1][-1] if joined else (0, 0)
+        if 0 < down == across <= RUN_NOTES:
+            joined[-1] = np.vstack((joined[-1], joined[-1][-1] + np.arange(1, down)[:, None], pairs))
+        else:
+            joined.append(pairs)
+    return joined
 
 
 def _within_gap(notes: Int64s) -> Bools:

@@ -17,7 +17,6 @@ from screening.similarity.default.alignment import (
     NEVER,
     SAME_TIME,
     STRICT,
-    STRICT_BONUS,
     advance,
     align,
     cell,
@@ -28,22 +27,20 @@ from screening.similarity.default.alignment import (
 from screening.similarity.default.features import CLASS, LANES, TIME, backwards, best_shift, describe, length
 from screening.similarity.encoding.contours import DOUBLING
 from screening.similarity.encoding.rarity import surprisal
-from screening.similarity.model import Listener, Weights
+from screening.similarity.model import Edits, Listener, Weights
 
 STRICT_MEASURE, MATCHING_MEASURE, LOOSE_MEASURE, BACKWARDS_MEASURE = range(MEASURES := 4)
 """The rows of what `measure` returns."""
 SEGMENT_STEPS, SEGMENT_STRIDE = 6, 2
 """Segments have seven notes, as in the paper, and one starts at every second note."""
-SEGMENT_FLOOR = 12.0
-"""The bits that two segments must share before their edge weighs anything."""
 
 
 @kernel
-def segment_edges(table: Float32s, row: int, query_notes: int, work_notes: int) -> Float64s:
+def segment_edges(table: Float32s, row: int, query_notes: int, work_notes: int, floor: float) -> Float64s:
     """The matching's edges in bits, in shape (query segments, work segments), from a table of the strict alignment.
 
     A work segment here is `SEGMENT_STRIDE` neighbouring notes at which a match may end. Each query segment is aligned
-    whole with the best stretch of the work that ends there. The edge weighs ``max(bits - SEGMENT_FLOOR, 0) *
+    whole with the best stretch of the work that ends there. The edge weighs ``max(bits - floor, 0) *
     SEGMENT_STRIDE / SEGMENT_STEPS``. The last factor allows for each interval lying in three segments.
     """
     segments = max(query_notes - 1 - SEGMENT_STEPS + SEGMENT_STRIDE, 0) // SEGMENT_STRIDE
@@ -59,9 +56,9 @@ def segment_edges(table: Float32s, row: int, query_notes: int, work_notes: int) 
                 steps = load(table, plane + earned), load(table, 2 * plane + earned), load(table, 3 * plane + earned)
                 score = advance(scores, at, row, steps[0], steps[1], steps[2], NEVER)
                 store(scores, at, score)
-                if step == SEGMENT_STEPS and largest(score) > SEGMENT_FLOOR:
+                if step == SEGMENT_STEPS and largest(score) > floor:
                     for end in range(j, min(j + LANES, work_notes)):
-                        weight = (scores[at + end - j] - SEGMENT_FLOOR) * SEGMENT_STRIDE / SEGMENT_STEPS
+                        weight = (scores[at + end - j] - floor) * SEGMENT_STRIDE / SEGMENT_STEPS
                         edges[segment, end // SEGMENT_STRIDE] = max(edges[segment, end // SEGMENT_STRIDE], weight)
     return edges
 
@@ -97,7 +94,7 @@ def _marked(marks: Int64s) -> Int64s:
 
 @kernel
 def loose_alignment(
-    query: Float32s, work: Float32s, table: Float32s, path: Int64s, usual_shift: int, weights: Weights
+    query: Float32s, work: Float32s, table: Float32s, path: Int64s, usual_shift: int, edits: Edits, weights: Weights
 ) -> tuple[float, int, float]:
     """Try the loose alignment in two keys and tempos. Returns the better score, with its shift and tempo.
 
@@ -105,9 +102,9 @@ def loose_alignment(
     as wholes, and their median tempos. A shift is in semitones, and a tempo in doublings.
     """
     shift, tempo = int(query[CLASS, path[0, 0]] - work[CLASS, path[0, 1]]) % 12, _tempo(query, work, path)
-    score = align(query, work, table, shift, tempo, weights)[0]
+    score = align(query, work, table, shift, tempo, edits, weights)[0]
     if shift != usual_shift or abs(tempo) > SAME_TIME:
-        usual = align(query, work, table, usual_shift, 0.0, weights)[0]
+        usual = align(query, work, table, usual_shift, 0.0, edits, weights)[0]
         if usual > score:
             return usual, usual_shift, 0.0
     return score, shift, tempo
@@ -137,6 +134,7 @@ def measure(
     keys: Int8s,
     chances: Float32s,
     listener: Listener,
+    edits: Edits,
     weights: Weights,
 ) -> Float64s:
     """The four measures of a query's window against each of these windows, in shape (`MEASURES`, windows).
@@ -150,14 +148,14 @@ def measure(
     table = new_table(query_notes, longest)
     for k, window in enumerate(windows):
         work = describe(notes, start[window], surprisal(notes, start[window], start[window + 1], chances, listener))
-        measures[STRICT_MEASURE, k], i, j = align(query, work, table, int(np.int64(STRICT)), STRICT_BONUS, weights)
+        measures[STRICT_MEASURE, k], i, j = align(query, work, table, int(np.int64(STRICT)), 0.0, edits, weights)
         path = trace(table, width(work), i, j)
-        if measures[STRICT_MEASURE, k] > SEGMENT_FLOOR:  # No segment does better than the best alignment.
-            edges = segment_edges(table, width(work), query_notes, length(work))
+        if measures[STRICT_MEASURE, k] > edits.segment_floor:  # No segment does better than the best alignment.
+            edges = segment_edges(table, width(work), query_notes, length(work), edits.segment_floor)
             measures[MATCHING_MEASURE, k] = matching_weight(edges)
         measures[LOOSE_MEASURE, k], shift, tempo = loose_alignment(
-            query, work, table[:1], path, best_shift(key, keys, window), weights
+            query, work, table[:1], path, best_shift(key, keys, window), edits, weights
         )
         turned = backwards(notes, start[window], work)
-        measures[BACKWARDS_MEASURE, k] = align(query, turned, table[:1], shift, tempo, weights)[0]
+        measures[BACKWARDS_MEASURE, k] = align(query, turned, table[:1], shift, tempo, edits, weights)[0]
     return measures

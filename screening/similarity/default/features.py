@@ -7,6 +7,7 @@ from screening.kernels.jit import inline, kernel, shared
 from screening.kernels.lanes import largest, load
 from screening.similarity.encoding.contours import DOUBLING
 from screening.similarity.encoding.rows import OF_PITCH, OF_RHYTHM, PITCH_ROW, RHYTHM_ROW, TIME_ROW
+from screening.similarity.model import Edits
 
 CLASS, INTERVAL, LEAP, RHYTHM, TIME, TWO_TIMES, MERGED_RHYTHM = range(7)
 """The rows of a window's features, with one column for each note.
@@ -24,6 +25,11 @@ PITCH_BITS, RHYTHM_BITS, LOOSE_PITCH_BITS, LOOSE_RHYTHM_BITS, NOVELTY, LONG = ra
 - `NOVELTY`: its bits up to 1, so 1 for a new note and 0 inside a repeat.
 - `LONG`: the time until the next note, in doublings less 0.25, from -1 to 2.
 """
+KEPT_GAIN, RHYTHM_GAIN, ONE_FOR_TWO_GAIN, CHANGED_GAIN = range(13, 17)
+"""Rows that only a query has, from `with_gains`: what the strict alignment earns on a note for the same interval, for
+the same rhythm, for one note set against two, and for a changed note before it."""
+EARNED, EARNED_ONE_FOR_TWO = 0.9, 0.8
+"""The share of its bits that an interval or rhythm earns if it agrees, and an interval if it agrees with two."""
 USUAL_BITS = (2.8, 2.1)
 """The usual bits of pitch and of rhythm for a note that is not a repeat. The loose alignment rewards near misses too,
 so it scales a window with more bits down to these. Otherwise any two erratic lines would be alike."""
@@ -36,6 +42,21 @@ SUM_OF_TWO = np.log2(1 + 2 ** -(np.arange(-128, 128) / DOUBLING))
 def describe(notes: Int8s, first: int, bits: Float32s) -> Float32s:
     """The features of the window that starts at `first` and has these bits, in shape (13, notes + `LANES`)."""
     return _features(notes, first, notes[PITCH_ROW, first], bits)
+
+
+def with_gains(features: Float32s, bits: Float32s, edits: Edits) -> Float32s:
+    """A query's features, with the rows for the strict alignment. `bits` has shape (2, notes).
+
+    Only the query's bits count there: the question is how likely an unrelated writer was to hit on these notes.
+    """
+    gains, pitch = np.zeros((4, features.shape[1]), np.float32), bits[OF_PITCH]
+    gains[:, : len(pitch)] = (
+        edits.kept + EARNED * pitch,
+        EARNED * bits[OF_RHYTHM],
+        edits.one_for_two + EARNED_ONE_FOR_TWO * pitch,
+        edits.changed + edits.changed_bits * (pitch + np.append(0, pitch[:-1])),
+    )
+    return np.vstack((features, gains))
 
 
 @kernel

@@ -1,34 +1,29 @@
 """The default method, as the search sees it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 
-from screening.arrays import Bools, Float32s, Float64s, Int16s, Int64s
+from screening.arrays import Float32s, Float64s, Int16s, Int64s
+from screening.notes import Notes
 from screening.similarity import model as models
-from screening.similarity.default import passages, plain, significance
+from screening.similarity.default import calibration, passages, plain, significance
 from screening.similarity.default.copies import Steps
 from screening.similarity.default.corrections import corrected
-from screening.similarity.default.exact import BACKWARDS_MEASURE, MATCHING_MEASURE
+from screening.similarity.default.exact import MATCHING_MEASURE
 from screening.similarity.default.features import best_shift
 from screening.similarity.default.query import QueryWindow
-from screening.similarity.encoding.probe import Probe
-from screening.similarity.method import Census, Graph, Match, Method, Pairing, Question, Works
+from screening.similarity.method import Bounds, Graph, Match, Method, Pairing, Question, Works
 from screening.similarity.side import Side
 
-ASSUMED_SAMENESS = 8.0
-"""The sameness that `compare` assumes. Without a catalog it cannot be measured, and two works that someone compares are
-usually of one style. With this, about 1% of unrelated pop songs of a style are flagged
-(tests.benchmarks.false_flags)."""
-SAMPLED_PAIRS = 48
-"""How many pairs of a catalog's windows its sameness is measured on."""
 LOOSE_BITS = 5.5
 """The bits from which the loose alignment is shown as a passage. Below this it is long even between unrelated tunes.
 Above it, it may be most of the 6.6 bits that flag a single pair, and a flagged hit must show what it rests on."""
 FURTHER_WINDOWS_BITS = 30.0
-"""In long lines, the score from which a further pair of windows adds its passages to those of the best pair."""
+"""In long lines, the bits from which a further pair of windows adds its passages to those of the best pair."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,21 +31,11 @@ class Default(Method):
     """Scores each window of a query against each window of a work. It has no parameters."""
 
     model: models.Model = field(default_factory=lambda: models.shipped(), repr=False)
-    sameness: float = field(default=ASSUMED_SAMENESS, repr=False)
-    """How alike any two of the catalog's works are: see `significance.sameness`."""
+    works: int = field(default=0, repr=False)
+    """How many the catalog has."""
 
-    def fitted(self, census: Census) -> Self:
-        if census.sample is None:
-            return replace(self, sameness=0.0)
-        works = census.sample.windows.contours
-        sample = np.unique(np.linspace(0, len(works) - 1, SAMPLED_PAIRS).astype(np.int64))
-        others = np.roll(sample, len(sample) // 2)
-        queries = (QueryWindow(Probe(works, window, census.rarity), self.model) for window in sample)
-        backwards = np.array(
-            [query.measure(works, others[[k]])[BACKWARDS_MEASURE, 0] for k, query in enumerate(queries)]
-        )
-        sameness = significance.sameness(self.model, backwards, works.size[sample], works.size[others])
-        return replace(self, sameness=sameness)
+    def fitted(self, works: int, lines: Iterable[Notes]) -> Self:
+        return replace(self, works=works)
 
     def questions(self, query: Side) -> list["WindowQuestion"]:
         own = zip(self._windows(query), query.windows.line.tolist(), query.windows.handicap, strict=True)
@@ -64,7 +49,7 @@ class Default(Method):
         ]
         further = sorted((one.best(work, pairing.work_line) for one in others), key=lambda found: -found.score)
         free, aligned = np.ones(len(query.work.lines[pairing.query_line]), np.bool_), []
-        for one in (pairing, *(found for found in further if found.score >= FURTHER_WINDOWS_BITS)):
+        for one in (pairing, *(found for found in further if max(found.hints) >= FURTHER_WINDOWS_BITS)):
             for match in self._aligned(query, work, one):
                 if len(pairs := match.pairs[free[match.pairs[:, 0]]]) > 1:  # Windows overlap, and may share notes.
                     free[pairs[0, 0] : pairs[-1, 0] + 1] = False
@@ -76,7 +61,8 @@ class Default(Method):
         ours = self._windows(query)[pairing.query_window]
         total = ours.measure(work.windows.contours, np.array([pairing.work_window]))[MATCHING_MEASURE, 0]
         notes = _excerpt(query, pairing.query_window), _excerpt(work, pairing.work_window)
-        return Graph(float(total), partial(plain.segment_edges, *notes, query.rarity), plain.TOLERANCE)
+        edges = partial(plain.segment_edges, *notes, ours.probe.figure_chances, self.model)
+        return Graph(float(total), edges, plain.TOLERANCE)
 
     def evalue(self, score: float, works: int) -> float:
         return float(works / (1 + 2.0 ** min(score, 1000)))
@@ -93,36 +79,45 @@ class Default(Method):
         """The passages of two windows. Notes are counted within the two lines."""
         ours, theirs = self._windows(query)[pairing.query_window], self._windows(work)[pairing.work_window]
         shift = best_shift(ours.profile.key, work.windows.contours.keys, pairing.work_window)
-        found = passages.matches(ours.features, theirs.features, shift, self.model.weights, loose=bool(pairing.hint))
+        strict, loose = pairing.hints
+        found = passages.matches(ours.gains, theirs.features, shift, self.model, loose=loose > max(strict, LOOSE_BITS))
         origin = [one.probe.contours.first_note[one.probe.window] for one in (ours, theirs)]
         return [Match(match.pairs + origin, match.score) for match in found]
 
 
 class WindowQuestion(Question):
-    """One window of a query. A pairing's hint is 1 if the loose alignment should be shown as a passage, and else 0."""
+    """One window of a query. A pairing's hints are its strict and its loose bits, less the work's handicap."""
 
     def __init__(self, method: Default, query: QueryWindow, line: int, handicap: float) -> None:
-        self.model, self.sameness, self.query, self.handicap = method.model, method.sameness, query, handicap
+        self.model, self.works, self.query, self.handicap = method.model, method.works, query, handicap
         self.line, self.probes = line, [query.probe]
+        self.cautions = self.model.strict_caution, self.model.loose_caution
 
-    def ceilings(self, works: Works, candidates: Int64s, keep: int) -> tuple[Int64s, Float64s]:
+    def ceilings(self, works: Works, candidates: Int64s, keep: int) -> Bounds:
         contours = works.windows.contours
-        scans, notes = (
-            self.query.profile.scan(contours, candidates),
-            contours.start[candidates + 1] - contours.start[candidates],
-        )
-        most = significance.ceiling(self.model, scans, self.query.size, contours.size[candidates], notes)
-        return candidates, most - self._handicaps(works, candidates)
+        scans, sizes = self.query.profile.scan(contours, candidates), (self.query.size, contours.size[candidates])
+        notes = contours.start[candidates + 1] - contours.start[candidates]
+        both = significance.bounds(self.model, scans, *sizes, notes) - works.windows.handicap[candidates]
+        return Bounds(candidates, significance.ceiling(self._tempered(both), scans, *sizes) - self.handicap, both.T)
 
-    def scores(self, works: Works, windows: Int64s, ceilings: Float64s) -> tuple[Float64s, Bools]:
+    def scores(self, works: Works, windows: Int64s, ceilings: Float64s) -> tuple[Float64s, Float64s]:
         contours = works.windows.contours
         measures, sizes = self.query.measure(contours, windows), (self.query.size, contours.size[windows])
-        strict, loose = significance.strict_and_loose(self.model, measures, *sizes, self.sameness)
-        scores = np.minimum(np.logaddexp2(strict, loose) - self._handicaps(works, windows), ceilings)
-        return scores, loose > np.maximum(strict, LOOSE_BITS)
+        both = significance.strict_and_loose(self.model, measures, *sizes) - works.windows.handicap[windows]
+        return np.minimum(np.logaddexp2(*self._tempered(both)) - self.handicap, ceilings), both.T
 
-    def _handicaps(self, works: Works, windows: Int64s) -> Float32s:
-        return np.asarray(works.windows.handicap[windows] + self.handicap)
+    def calibrated(self, scores: Float64s, hints: Float64s, cohort: Float64s) -> Float64s:
+        standings = (calibration.Standing.of(songs, self.works) for songs in cohort.T)
+        both = self._tempered(map(calibration.levelled, hints.T, standings, self.cautions))
+        return np.asarray(np.minimum(np.logaddexp2(*both) - calibration.SHARED_BITS - self.handicap, scores))
+
+    def _tempered(self, both: Iterable[Float64s]) -> Float64s:
+        own = zip(both, self.cautions, strict=True)
+        return np.array([calibration.tempered(bits, self.works, self._plainness, caution) for bits, caution in own])
+
+    @cached_property
+    def _plainness(self) -> float:
+        return calibration.plainness_of(self.query.probe.figure_chances)
 
 
 def _steps(side: Side, line: int) -> Steps:

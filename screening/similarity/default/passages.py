@@ -7,10 +7,10 @@ from screening.similarity.default.alignment import STRICT, align, new_table, sco
 from screening.similarity.default.exact import loose_alignment
 from screening.similarity.default.features import CLASS, LANES, length
 from screening.similarity.method import Match
-from screening.similarity.model import Weights
+from screening.similarity.model import Model
 
 BONUS = 0.3
-"""Takes the place of `STRICT_BONUS`. It is higher, so that a passage runs on through repeats, which earn no bits."""
+"""Takes the place of `Edits.kept`. It is higher, so that a passage runs on through repeats, which earn no bits."""
 LEAST_BITS = 16.0
 """The least score of any passage after the first: about the best that chance gives two whole songs."""
 LEAST_NOTES = 5
@@ -19,22 +19,22 @@ LOOSE_DRIFT = 1.5
 stretch that earns most above this, from one agreeing note to another."""
 
 
-def matches(query: Float32s, work: Float32s, usual_shift: int, weights: Weights, *, loose: bool) -> list[Match]:
+def matches(query: Float32s, work: Float32s, usual_shift: int, model: Model, *, loose: bool) -> list[Match]:
     """The passages of two windows, given as features. They share no query note, but may share notes of the work.
 
     With `loose`, the first comes from the loose alignment. All others are strict alignments of what is left.
     """
     notes = length(query)
     table = new_table(notes, length(work))
-    found = [_strict(query, work, table, 0, notes, weights)]
+    found = [_strict(query, work, table, 0, notes, model)]
     if loose:
-        found = [_loose(query, work, table, found[0], usual_shift, weights)]
+        found = [_loose(query, work, table, found[0], usual_shift, model)]
     gaps = _around(found[0], 0, notes)
     while gaps:
         first, stop = gaps.pop()
         if (
             stop - first >= LEAST_NOTES
-            and (match := _strict(query, work, table, first, stop, weights)).score >= LEAST_BITS
+            and (match := _strict(query, work, table, first, stop, model)).score >= LEAST_BITS
         ):
             found.append(match)
             gaps += _around(match, first, stop)
@@ -45,17 +45,18 @@ def _around(match: Match, first: int, stop: int) -> list[tuple[int, int]]:
     return [(first, int(match.pairs[0, 0])), (int(match.pairs[-1, 0]) + 1, stop)]
 
 
-def _strict(query: Float32s, work: Float32s, table: Float32s, first: int, stop: int, weights: Weights) -> Match:
+def _strict(query: Float32s, work: Float32s, table: Float32s, first: int, stop: int, model: Model) -> Match:
     """The best strict alignment of a stretch of the query."""
-    bits, i, j = align(np.ascontiguousarray(query[:, first : stop + LANES]), work, table, STRICT, BONUS, weights)
+    stretch, bonus = np.ascontiguousarray(query[:, first : stop + LANES]), BONUS - model.edits.kept
+    bits, i, j = align(stretch, work, table, STRICT, bonus, model.edits, model.weights)
     return Match(with_changed_notes(trace(table, width(work), i, j)[::-1] + np.array([first, 0])), bits)
 
 
-def _loose(
-    query: Float32s, work: Float32s, table: Float32s, strict: Match, usual_shift: int, weights: Weights
-) -> Match:
-    _, shift, tempo = loose_alignment(query, work, table, strict.pairs[::-1].copy(), usual_shift, weights)
-    _, i, j = align(query, work, table, shift, tempo, weights)
+def _loose(query: Float32s, work: Float32s, table: Float32s, strict: Match, usual_shift: int, model: Model) -> Match:
+    _, shift, tempo = loose_alignment(
+        query, work, table, strict.pairs[::-1].copy(), usual_shift, model.edits, model.weights
+    )
+    _, i, j = align(query, work, table, shift, tempo, model.edits, model.weights)
     path = trace(table, width(work), i, j)[::-1]
     gained = scores_along(table, work, path) - LOOSE_DRIFT * np.arange(len(path))
     in_key = (query[CLASS, path[:, 0]] - work[CLASS, path[:, 1]]) % 12 == shift

@@ -24,14 +24,22 @@ class QueryWindow:
 
     @cached_property
     def features(self) -> Float32s:
+        """Its features as a work has them."""
         contours = self.probe.contours
         return features.describe(contours.notes, contours.start[self.probe.window], self.probe.bits)
 
     @cached_property
+    def gains(self) -> Float32s:
+        """Its features with the rows that a query has too."""
+        return features.with_gains(self.features, self.probe.figure_bits, self.model.edits)
+
+    @cached_property
     def profile(self) -> Profile:
-        return Profile.of(self.probe.notes, self.probe.contours.keys[self.probe.window], self.features, self.model.scan)
+        return Profile.of(self.probe.notes, self.probe.contours.keys[self.probe.window], self.gains, self.model)
 
     def measure(self, works: Contours, windows: Int64s) -> Float64s:
         """Its measures against these windows of `works`, in shape (4, windows): see `exact.measure`."""
-        stored = works.start, works.notes, works.keys
-        return exact.measure(self.features, self.profile.key, windows, *stored, *self.probe.rarity, self.model.weights)
+        (chances, listener, _), fitted = self.probe.rarity, (self.model.edits, self.model.weights)
+        return exact.measure(
+            self.gains, self.profile.key, windows, works.start, works.notes, works.keys, chances, listener, *fitted
+        )

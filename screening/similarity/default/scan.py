@@ -13,10 +13,11 @@ import numpy as np
 from screening.arrays import Float32s, Int8s, Int32s, Int64s
 from screening.kernels.jit import inline, kernel
 from screening.kernels.lanes import largest, load, maximum, minimum, store, total, where
-from screening.similarity.default.features import LONG, PITCH_BITS, best_shift, rotations
+from screening.similarity.default import alignment
+from screening.similarity.default.features import KEPT_GAIN, LONG, LOOSE_PITCH_BITS, best_shift, rotations
 from screening.similarity.encoding.contours import WINDOW_NOTES, Contours
 from screening.similarity.encoding.rows import PITCH_ROW, RHYTHM_ROW
-from screening.similarity.model import ScanWeights
+from screening.similarity.model import Model
 
 ZERO = -128
 """The byte that stands for a score of 0. Sums cannot fall below it, which is just the floor that a local alignment
@@ -25,7 +26,9 @@ FULL = 255
 """The highest score that a byte can hold. The true score may be any amount higher."""
 SAME_RHYTHM, NEAR_RHYTHM = 2, 10
 """`alignment.SAME_TIME` and `NEAR_TIME` in the unit of stored rhythms, sixteenths of a doubling."""
-FRAGMENT_FLOOR = 28
+OFF_RHYTHM_GAINS = round(2 * alignment.NEAR_RHYTHM), round(2 * alignment.OTHER_RHYTHM)
+WRONG_PITCH_GAIN = round(2 * alignment.WRONG_PITCH)
+FRAGMENT_FLOOR = 24
 """The half bits above which a strict alignment counts as one of several copied fragments."""
 WIDEST, NO_INTERVAL = 60, 64
 """Intervals are clipped to five octaves. A window's first note gets `NO_INTERVAL`, which matches nothing."""
@@ -40,16 +43,19 @@ query's key, and its rhythm."""
 STRICT, LOOSE, BEST = 0, 4 * ROW, 3 * ROW
 """Where each alignment's four rows start in the table, and where the fourth starts among them. Three take turns to hold
 the scores of the last three query notes. The fourth holds each column's best score so far."""
+TIMED = 8 * ROW
+"""Where two more rows start. They take turns to hold the strict scores with a step of rhythm alone added, from which a
+changed note goes on."""
 BLANKS = 2
 """The blank notes between two windows in a tile. A step advances at most two notes, so none can jump them."""
 LANE = np.arange(64, dtype=np.int8)
 
 QUERY_INTERVAL, QUERY_LEAP, QUERY_CLASS, QUERY_RHYTHM = range(4)
 """The first columns of `Profile.rows` describe a note of the query, as a tile's rows do a note of a work."""
-INTERVAL_GAIN, RHYTHM_GAIN, SPLIT_GAIN, CHANGED_GAIN = range(4, 8)
+INTERVAL_GAIN, RHYTHM_GAIN, SPLIT_GAIN, CHANGED_GAIN, OTHER_GAIN = range(4, 9)
 """The next hold what the strict alignment earns there, in half bits: for the same interval, for the same rhythm, for
-one note set against two, and for a changed note after which the tune goes on."""
-IN_KEY_GAIN, OFF_KEY_GAIN, ON_TIME_GAIN, NEAR_TIME_GAIN = range(8, 12)
+one note set against two, for a changed note after which the tune goes on, and for another interval."""
+IN_KEY_GAIN, OFF_KEY_GAIN, ON_TIME_GAIN, NEAR_TIME_GAIN = range(9, 13)
 """The last hold what the loose one earns: for the same pitch class or another, and for the same or a near rhythm."""
 SCAN_STRICT, SCAN_FRAGMENTS, SCAN_LOOSE = range(3)
 """The rows of what `Profile.scan` returns."""
@@ -60,19 +66,20 @@ class Profile:
     """A query's window, with what each kind of step onto each of its notes earns."""
 
     rows: Int8s
-    """Shape (notes, 12), with the columns from `QUERY_INTERVAL` to `NEAR_TIME_GAIN`."""
+    """Shape (notes, 13), with the columns from `QUERY_INTERVAL` to `NEAR_TIME_GAIN`."""
     key: Float32s
     """The window's `features.rotations`."""
 
     @classmethod
-    def of(cls, notes: Int8s, keys: Int8s, features: Float32s, w: ScanWeights) -> Self:
-        """From a window's notes, its row of `Contours.keys` and its features. The loose gains come from `w`."""
-        pitch = notes[PITCH_ROW].astype(np.int64)
+    def of(cls, notes: Int8s, keys: Int8s, features: Float32s, model: Model) -> Self:
+        """From a window's notes, its row of `Contours.keys` and its features with their gains."""
+        pitch, w = notes[PITCH_ROW].astype(np.int64), model.scan
         interval, leap = (np.r_[[-NO_INTERVAL + 1] * n, (pitch[n:] - pitch[:-n]).clip(-WIDEST, WIDEST)] for n in (1, 2))
-        p, r, loose_p, loose_r, new, long = 2 * features[PITCH_BITS : LONG + 1, : len(pitch)]
+        loose_p, loose_r, new, long = 2 * features[LOOSE_PITCH_BITS : LONG + 1, : len(pitch)]
         columns = (
             *(interval, leap, (pitch - pitch[0]) % 12, notes[RHYTHM_ROW]),
-            *(1.8 * p, 1.8 * r, 1.6 * p - 6, 0.7 * p + 1.8 * r - 4),
+            *(2 * features[KEPT_GAIN:, : len(pitch)]),
+            np.full(len(pitch), 2 * model.edits.other_interval),
             w.in_key * new + w.in_key_bits * loose_p + w.in_key_long * long,
             w.off_key_bits * loose_p + w.off_key_long * long + w.off_key,
             w.on_time * new + w.on_time_bits * loose_r,
@@ -107,7 +114,7 @@ class Profile:
 @kernel
 def _scan(profile: Int8s, key: Float32s, windows: Int64s, start: Int64s, notes: Int8s, keys: Int8s) -> Int32s:
     scores = np.zeros((3, len(windows)), np.int32)
-    tile, table = np.zeros(4 * ROW, np.int8), np.empty(8 * ROW, np.int8)
+    tile, table = np.zeros(4 * ROW, np.int8), np.empty(TIMED + 2 * ROW, np.int8)
     done = 0
     while done < len(windows):
         stop, filled = done, 0
@@ -159,10 +166,11 @@ def _align(profile: Int8s, tile: Int8s, count: int, table: Int8s) -> None:
         table[at] = ZERO
     for note in range(len(profile)):
         now, last, before = note % 3 * ROW + LEAD, (note + 2) % 3 * ROW + LEAD, (note + 1) % 3 * ROW + LEAD
+        timed_now, timed_last = TIMED + note % 2 * ROW + LEAD, TIMED + (note + 1) % 2 * ROW + LEAD
         row = profile[note]
         interval, leap, pitch_class, rhythm = row[QUERY_INTERVAL], row[QUERY_LEAP], row[QUERY_CLASS], row[QUERY_RHYTHM]
         same_interval, same_rhythm = row[INTERVAL_GAIN], row[RHYTHM_GAIN]
-        split, changed = row[SPLIT_GAIN], row[CHANGED_GAIN]
+        split, changed, other = row[SPLIT_GAIN], row[CHANGED_GAIN], row[OTHER_GAIN]
         same_class, other_class = row[IN_KEY_GAIN], row[OFF_KEY_GAIN]
         loose_same, loose_near = row[ON_TIME_GAIN], row[NEAR_TIME_GAIN]
         for at in range(0, count, 64):
@@ -170,11 +178,13 @@ def _align(profile: Int8s, tile: Int8s, count: int, table: Int8s) -> None:
             off_pitch, off_time = abs(intervals - interval), abs(load(tile, RHYTHM + at) - rhythm)
             same, near, blank = off_time <= SAME_RHYTHM, off_time <= NEAR_RHYTHM, classes < 0
 
-            step = where(off_pitch == 0, same_interval, where(off_pitch <= 1, -2, -5))
-            best = load(table, last + at - 1) + (step + where(same, same_rhythm, where(near, -1, -3)))
-            best = maximum(best, load(table, last + at - 2) + where(leaps == interval, split, -12))
-            best = maximum(best, load(table, before + at - 1) + where(intervals == leap, split, -12))
-            best = maximum(best, where(leaps == leap, load(table, before + at - 2) + changed, ZERO))
+            step = where(same, same_rhythm, where(near, OFF_RHYTHM_GAINS[0], OFF_RHYTHM_GAINS[1]))
+            best = load(table, last + at - 1)
+            store(table, timed_now + at, best + step)
+            best = best + (step + where(off_pitch == 0, same_interval, other))
+            best = maximum(best, load(table, last + at - 2) + where(leaps == interval, split, WRONG_PITCH_GAIN))
+            best = maximum(best, load(table, before + at - 1) + where(intervals == leap, split, WRONG_PITCH_GAIN))
+            best = maximum(best, where(leaps == leap, load(table, timed_last + at - 1) + (step + changed), ZERO))
             _keep(table, STRICT, now, at, where(blank, ZERO, best))
 
             step = where(same, loose_same, where(near, loose_near, -2)) + where(off_pitch <= 1, 1, 0)
@@ -185,9 +195,9 @@ def _align(profile: Int8s, tile: Int8s, count: int, table: Int8s) -> None:
 
 
 @inline
-def _keep(table: Int8s, alignment: int, row: int, at: int, scores: Any) -> None:
-    store(table, alignment + row + at, scores)
-    store(table, alignment + BEST + at, maximum(scores, load(table, alignment + BEST + at)))
+def _keep(table: Int8s, rows: int, row: int, at: int, scores: Any) -> None:
+    store(table, rows + row + at, scores)
+    store(table, rows + BEST + at, maximum(scores, load(table, rows + BEST + at)))
 
 
 @inline

@@ -22,9 +22,6 @@ LOWEST_CEILING = 6.0
 matters."""
 MOST_SHARE = 0.55
 """No pair scores more than this share of the bits in whichever of its two windows has fewer."""
-SAMENESS_SHARE, SAMENESS_DOUBT = 0.6, 8
-"""In a catalog of one style, unrelated works align better than usual. This share of the excess is taken off the loose
-likeness. If it was measured on ``n`` pairs, only ``n / (n + SAMENESS_DOUBT)`` of it is believed."""
 
 
 def likenesses(
@@ -41,24 +38,26 @@ def likenesses(
     return strict_likeness, loose * scale - style + terms.strict_in_loose * strict
 
 
-def strict_and_loose(
-    model: Model, measures: Float64s, query_size: Float32s | float, work_size: Float32s, sameness: float = 0
-) -> tuple[Float64s, Float64s]:
-    """The bits of the two likenesses: each is read off its curve, the loose one after `sameness` is taken off."""
+def strict_and_loose(model: Model, measures: Float64s, query_size: Float32s | float, work_size: Float32s) -> Float64s:
+    """The bits of the two likenesses, each read off its curve, in shape (2, pairs)."""
     strict, loose = likenesses(model.terms, measures, query_size, work_size)
-    return model.strict_curve(strict), model.loose_curve(loose - sameness)
+    return np.array([model.strict_curve(strict), model.loose_curve(loose)])
 
 
-def ceiling(
+def bounds(
     model: Model, scans: Int32s, query_size: Float32s | float, work_size: Float32s, work_notes: Int64s
 ) -> Float64s:
-    """The most that a pair may score, from the rows of `Profile.scan`.
+    """Upper bounds on the bits of the two likenesses, from the rows of `Profile.scan`, in shape (2, pairs)."""
+    strict = strict_bound(model.ceiling, model.terms, scans, query_size, work_size, work_notes)
+    return np.array([model.strict_curve(strict), loose_bound(model.ceiling, scans, query_size, work_size)])
+
+
+def ceiling(both: Float64s, scans: Int32s, query_size: Float32s | float, work_size: Float32s) -> Float64s:
+    """The most that a pair may score, from `both` of its `bounds`.
 
     It is part of the score's definition, so a search may skip a pair whose ceiling is too low and lose nothing.
     """
-    strict = model.strict_curve(strict_bound(model.ceiling, model.terms, scans, query_size, work_size, work_notes))
-    most = np.maximum(strict, loose_bound(model.ceiling, scans, query_size, work_size))
-    most = np.where(scans[SCAN_STRICT] == FULL, np.inf, np.maximum(most, LOWEST_CEILING))
+    most = np.where(scans[SCAN_STRICT] == FULL, np.inf, np.maximum(both.max(axis=0), LOWEST_CEILING))
     return np.asarray(np.minimum(most, MOST_SHARE * (2.0 ** np.minimum(query_size, work_size) - LEAST_BITS)))
 
 
@@ -80,15 +79,6 @@ def loose_bound(ceiling: Ceiling, scans: Int32s, query_size: Float32s | float, w
     likeness = loose + ceiling.strict * scans[SCAN_STRICT]
     sizes = ceiling.query_size * query + ceiling.work_size * work
     return np.asarray(likeness - sizes - ceiling.unequal_sizes * np.minimum((query - work) ** 2, 6) + ceiling.offset)
-
-
-def sameness(model: Model, backwards: Float64s, query_size: Float32s, work_size: Float32s) -> float:
-    """What to take off every loose likeness in a catalog of one style. It is 0 in a catalog of mixed styles.
-
-    `backwards` has the backwards measure of a sample of the catalog's own pairs, which shows style without copying.
-    """
-    excess = np.mean(backwards * loose_scale(model.terms, query_size, work_size)) - model.terms.mixed_backwards
-    return float(max(excess, 0) * SAMENESS_SHARE * len(backwards) / (len(backwards) + SAMENESS_DOUBT))
 
 
 def loose_scale(terms: Terms, query_size: Float32s | float, work_size: Float32s) -> Floats:

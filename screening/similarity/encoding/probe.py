@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from screening.arrays import Bytes, Float32s, Int8s, Int64s
-from screening.similarity.encoding import histograms, patterns
+from screening.similarity.encoding import figures, histograms, patterns
 from screening.similarity.encoding.contours import Contours
-from screening.similarity.encoding.rarity import Rarity, surprisal
+from screening.similarity.encoding.rarity import Rarity, hear, note_bits
 
 COMMON_BITS = 3.0
 """A seed with no more bits than this is so common that it gets only a token vote."""
@@ -21,6 +21,8 @@ class Probe:
     contours: Contours
     window: int
     rarity: Rarity
+    further: bool = False
+    """Whether it is of a further line."""
 
     @cached_property
     def notes(self) -> Int8s:
@@ -30,7 +32,17 @@ class Probe:
     @cached_property
     def bits(self) -> Float32s:
         """Shape (2, notes): each note's bits of pitch, and of rhythm."""
-        return surprisal(self.contours.notes, *self._bounds, *self.rarity)
+        return note_bits(*self._heard, self.rarity.listener)
+
+    @cached_property
+    def figure_chances(self) -> Float32s:
+        """Shape (2, notes): the chance of each note's interval and rhythm, given how many songs have its figures."""
+        return figures.revised(self._heard[1], self.contours.notes, self._bounds[0], self.rarity.figures)
+
+    @cached_property
+    def figure_bits(self) -> Float32s:
+        """Its `bits` under the `figure_chances`."""
+        return note_bits(self._heard[0], self.figure_chances, self.rarity.listener)
 
     @cached_property
     def seeds(self) -> tuple[Int64s, Float32s]:
@@ -53,6 +65,10 @@ class Probe:
         first, bits = first - self._bounds[0], self.bits.sum(axis=0).cumsum()
         held = bits[first + histograms.SEGMENT_NOTES - 1] - bits[first + 1]
         return np.asarray(histograms.fold(intervals, rhythms)[np.argsort(-held, kind="stable")])
+
+    @cached_property
+    def _heard(self) -> tuple[Float32s, Float32s]:
+        return hear(self.contours.notes, *self._bounds, self.rarity.chances)
 
     @property
     def _bounds(self) -> tuple[int, int]:

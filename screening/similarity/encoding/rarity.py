@@ -4,6 +4,7 @@ The catalog's view is a pair of order-2 Markov models, of intervals and of rhyth
 to repeat itself, so a repeated bar, a sequence, a scale or a drone soon costs almost nothing.
 """
 
+from collections.abc import Iterable
 from functools import cache
 from importlib import resources
 from typing import NamedTuple
@@ -52,6 +53,8 @@ class Rarity(NamedTuple):
     chances: Float32s
     """In the shape `COUNTS_SHAPE`: the chance of each interval and rhythm after the two before it."""
     listener: Listener
+    figures: Iterable[Int64s] = ()
+    """Each shard's table from `figures.count`."""
 
 
 def learned(counts: Int64s | None = None) -> Rarity:
@@ -87,7 +90,8 @@ def count(start: Int64s, notes: Int8s) -> Int32s:
 
 
 @inline
-def _symbols(notes: Int8s, at: int) -> tuple[int, int]:
+def symbols(notes: Int8s, at: int) -> tuple[int, int]:
+    """A note's interval and its rhythm, each from 0 to ``SYMBOLS - 1``."""
     edge = SYMBOLS // 2
     interval, rhythm = int(notes[PITCH_ROW, at]) - int(notes[PITCH_ROW, at - 1]), (int(notes[RHYTHM_ROW, at]) + 2) >> 2
     return min(max(interval, -edge), edge) + edge, rhythm + edge
@@ -103,19 +107,26 @@ def _count(start: Int64s, notes: Int8s, met: Bools, counts: Int32s) -> None:
             key &= len(met) - 1
             if not met[key]:
                 met[key] = True
-                a, b, c = _symbols(notes, at - 2), _symbols(notes, at - 1), _symbols(notes, at)
+                a, b, c = symbols(notes, at - 2), symbols(notes, at - 1), symbols(notes, at)
                 counts[OF_PITCH, a[OF_PITCH], b[OF_PITCH], c[OF_PITCH]] += 1
                 counts[OF_RHYTHM, a[OF_RHYTHM], b[OF_RHYTHM], c[OF_RHYTHM]] += 1
 
 
 @kernel
 def surprisal(notes: Int8s, first: int, stop: int, chances: Float32s, listener: Listener) -> Float32s:
-    """The bits of each note of the window ``first:stop``, in shape (2, notes): `OF_PITCH` and `OF_RHYTHM`.
+    """The bits of each note of the window ``first:stop``."""
+    heard, fresh = hear(notes, first, stop, chances)
+    return note_bits(heard, fresh, listener)
+
+
+@kernel
+def note_bits(heard: Float32s, fresh: Float32s, listener: Listener) -> Float32s:
+    """Each note's bits, in shape (2, notes): `OF_PITCH` and `OF_RHYTHM`. See `hear` for the arguments.
 
     They are the mean of the catalog's surprise and the listener's, but fall to 0 for a note that the listener was sure
     of.
     """
-    count, (heard, fresh) = stop - first, hear(notes, first, stop, chances)
+    count = fresh.shape[1]
     expected, bits = expect_repeats(heard, fresh, listener), np.zeros((2, count), np.float32)
     run = 0
     for note in range(1, count):
@@ -140,7 +151,7 @@ def hear(notes: Int8s, first: int, stop: int, chances: Float32s) -> tuple[Float3
     heard[PITCHES, count - 1] = notes[PITCH_ROW, first]
     heard[TIMES, count - 1] = heard[INTERVALS, count - 1] = 0
     for note in range(1, count):
-        at, back, c = first + note, count - 1 - note, _symbols(notes, first + note)
+        at, back, c = first + note, count - 1 - note, symbols(notes, first + note)
         fresh[OF_PITCH, note] = chances[OF_PITCH, a[OF_PITCH], b[OF_PITCH], c[OF_PITCH]]
         fresh[OF_RHYTHM, note] = chances[OF_RHYTHM, a[OF_RHYTHM], b[OF_RHYTHM], c[OF_RHYTHM]] if note > 1 else 1
         heard[PITCHES, back], heard[TIMES, back] = notes[PITCH_ROW, at], notes[TIME_ROW, at] / 3

@@ -2,6 +2,7 @@
 
 import zlib
 from abc import abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from screening.arrays import Float64s, Int64s, UInt64s
 from screening.notes import Notes, ranges
-from screening.similarity.method import Census, Match
+from screening.similarity.method import Match
 from screening.similarity.published.lines import LineMethod, Scorer
 from screening.similarity.published.local import Align
 
@@ -136,15 +137,15 @@ class RarityBaseline(Baseline):
 
     counted: Counted | None = field(default=None, repr=False)
 
-    def fitted(self, census: Census) -> Self:
-        lines, grams, counts = 0, np.zeros(0, np.uint64), np.zeros(0)
-        for notes in census.notes:
+    def fitted(self, works: int, lines: Iterable[Notes]) -> Self:
+        seen, grams, counts = 0, np.zeros(0, np.uint64), np.zeros(0)
+        for notes in lines:
             found = Grams.of(notes, self.length).gram
             grams, place = np.unique(np.concatenate((grams, found)), return_inverse=True)
             counts = np.asarray(np.bincount(place, np.concatenate((counts, np.ones(len(found))))), np.float64)
-            lines += len(notes)
-        counted = Counted(lines, grams, counts, zlib.crc32(grams.tobytes() + counts.tobytes()))
-        return replace(self, counted=counted if lines > 1 and len(grams) else None)
+            seen += len(notes)
+        counted = Counted(seen, grams, counts, zlib.crc32(grams.tobytes() + counts.tobytes()))
+        return replace(self, counted=counted if seen > 1 and len(grams) else None)
 
     def _values(self, grams: Grams) -> Values:
         if self.counted is None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from screening.arrays import Float64s, Int64s
 from screening.notes import Notes
-from screening.similarity.method import Match, Method, Pairing, Question, Works
+from screening.similarity.method import HINTS, Bounds, Match, Method, Pairing, Question, Works
 from screening.similarity.side import Side
 
 Scorer = Callable[[Notes, Int64s, int], Float64s]
@@ -51,16 +51,16 @@ class _LineQuestion(Question):
         self.method, self.line, self.notes = method, line, query.notes.line(line)
         self.probes = [query.probes[window] for window in np.flatnonzero(query.windows.line == line)]
 
-    def ceilings(self, works: Works, candidates: Int64s, keep: int) -> tuple[Int64s, Float64s]:
+    def ceilings(self, works: Works, candidates: Int64s, keep: int) -> Bounds:
         lines = works.windows.contours.line
         rows = lines[candidates]
         rows = rows[np.diff(rows, prepend=-1) > 0]
         scores = _scorer(self.method, works)(self.notes, rows, keep) if len(rows) else np.zeros(0)
         scored = np.isfinite(scores)
-        return np.searchsorted(lines, rows[scored]), scores[scored]
+        return Bounds(np.searchsorted(lines, rows[scored]), scores[scored])
 
     def scores(self, works: Works, windows: Int64s, ceilings: Float64s) -> tuple[Float64s, Float64s]:
-        return ceilings, np.zeros(len(windows))
+        return ceilings, np.zeros((len(windows), HINTS))
 
 
 @lru_cache(1)
