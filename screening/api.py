@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pyarrow as pa
 
+from screening.catalog.info import Info
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Cluster, Runner
 from screening.progress import Progress, silent
@@ -17,7 +18,6 @@ from screening.workflows.verbs import Inputs, OneWork, PathText
 
 if TYPE_CHECKING:
     from screening.catalog.changes import Change
-    from screening.catalog.info import Info
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,11 +80,10 @@ class Catalog:
         """Move on to the current version."""
         self.snapshot = Snapshot.open(self.snapshot.path)
 
-    def info(self) -> "Info":
-        """Its counts and versions."""
-        from screening.catalog.info import describe
-
-        return describe(self.snapshot)
+    def info(self, *, quick: bool = False) -> Info:
+        """Its counts and versions and, unless `quick`, how well its evalues hold."""
+        with Runner(self._cluster) as runner:
+            return verbs.info(self.snapshot, quick=quick, runner=runner, progress=self._progress)
 
     def add(
         self, inputs: Inputs, *, metadata: PathText | None = None, replace: bool = False, track: str | None = None

@@ -7,6 +7,33 @@ from screening.catalog.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
+class SpotCheck:
+    """What a sample of a catalog's works found when it was screened against the rest, with default settings."""
+
+    catalog_version: int
+    """The version that was sampled. A check is kept until the catalog has changed by 2%."""
+    catalog_works: int
+    """The works in that version."""
+    sampled: int
+    """How many were screened."""
+    with_versions: int
+    """How many of those flagged a version of their own song, or a work that their metadata explains. Such hits are
+    not counted below."""
+    flagged: int
+    """How many flagged any other work. Real quotations are among them."""
+    flag_rate: float
+    """Their share. An evalue of 0.01 promises about 0.01."""
+    low: float
+    """The lower end of that share's 95% Wilson interval."""
+    high: float
+    """The upper end."""
+    chance_hits: float
+    """The hits for each sampled work at an evalue of 1 or less. The promise is about 1."""
+    holds: bool
+    """False if the share is surely above 0.02."""
+
+
+@dataclass(frozen=True)
 class Info:
     """What one version of a catalog holds."""
 
@@ -24,6 +51,8 @@ class Info:
     """The size of its files. Older versions may hold more."""
     retain_days: float
     retained_versions: tuple[int, ...]
+    spot_check: SpotCheck | None = None
+    """How well its evalues hold. None if that was not asked for, or it has under ten works."""
 
 
 def describe(snapshot: Snapshot) -> Info:

@@ -10,7 +10,7 @@ from rich.table import Column, Table
 from screening.catalog.snapshot import Snapshot
 from screening.cli.console import Exit, console, finish, printable, progress_bars, say
 from screening.cli.tables import plain_table
-from screening.report.wording import counted
+from screening.report.wording import counted, spot_check_lines
 from screening.workflows.jobs import AuditJob, DuplicatesJob, Job, NightlyJob
 
 if TYPE_CHECKING:
@@ -59,6 +59,8 @@ def _show_night(night: "Night") -> None:
         _tell(f"No new music to screen{f': {found}' if counts['hits'] else ''}.")
     if counts["not_listed"]:
         _tell(f"{counts['not_listed']:,} more flagged works match the same notes as listed ones.")
+    if (check := night.record.spot_check) and not check.holds:
+        _tell(f"Evalues: {' '.join(spot_check_lines(check)[:2])}")
     if counts["reopened"]:
         _tell(f"Opened {counted(counts['reopened'], 'earlier hit')} whose explanation has been corrected away.")
     others = "".join(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from screening.reading.text import first_few
 
 if TYPE_CHECKING:  # The command line imports this module before it needs NumPy.
+    from screening.catalog.info import SpotCheck
     from screening.search.hits import Hit, PriorArt, PriorWork, Screening, Span
 
 MOST_BAR_RUNS = 12
@@ -120,3 +121,18 @@ def in_the_catalog(screening: Screening) -> str:
     if not ids:
         return ""
     return f"{first_few(ids)} {'are' if ids[1:] else 'is'} in the catalog already, with the same id and notes."
+
+
+def spot_check_lines(check: SpotCheck | None) -> list[str]:
+    """What a spot check says of a catalog's evalues: the verdict, and then its grounds."""
+    if check is None:
+        return ["Not checked: the catalog has too few works."]
+    return [
+        "They hold, as far as a sample shows."
+        if check.holds
+        else "More works are flagged than they promise. The catalog may hold many quotations or variants.",
+        f"Of {check.sampled:,} works screened against the rest of version {check.catalog_version}, {check.flagged:,} "
+        f"flagged another song: {check.flag_rate:.1%} ({check.low:.1%} to {check.high:.1%}), where 1% is promised.",
+        f"Each had {check.chance_hits:g} hits at an evalue of 1 or less, where about 1 is promised.",
+        f"Hits on versions of the same song are not counted: {check.with_versions:,} had some.",
+    ]

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from screening import __version__
+from screening.catalog.info import SpotCheck
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
 from screening.errors import CatalogError
@@ -59,6 +60,8 @@ class Record(Model):
     """The wall-clock time of each stage."""
     hits_digest: str
     """A hash of the ids, ranks, scores and evalues of the hits."""
+    spot_check: SpotCheck | None = None
+    """For a night: how well the evalues hold in the catalog. None if it has under ten works."""
     only_works: list[str] | None = None
     """For a night's late hits: the works that joined the catalog after the night was screened."""
 

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from screening.catalog.info import Info, describe
 from screening.catalog.shard import Shard
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
@@ -49,6 +50,13 @@ def add(
     given: list[Source | Batch] = [Batch.of(works), *sources] if works else [*sources]
     change = changes.add(catalog, given, replace=replace_taken, runner=runner, progress=progress)
     return replace(change, skipped=(*skipped, *change.skipped))
+
+
+def info(snapshot: Snapshot, *, quick: bool, runner: Runner, progress: Progress = silent) -> Info:
+    """What a catalog holds and, unless `quick`, how well its evalues hold."""
+    from screening.workflows.spot_check import spot_check
+
+    return replace(describe(snapshot), spot_check=None if quick else spot_check(snapshot, runner, progress))
 
 
 def screen(

@@ -9,9 +9,10 @@ from screening.errors import CatalogError, InputError
 from screening.search.hits import Screened
 from screening.workflows import ledger
 from screening.workflows.audit.run import run_audit
-from screening.workflows.audit.sets import find_sets, wilson
+from screening.workflows.audit.sets import find_sets
 from screening.workflows.audit.verdict import judge
 from screening.workflows.jobs import AuditJob
+from screening.workflows.rates import wilson
 from screening.workflows.results import Record
 from screening.works import Batch
 from tests.music import borrow, line, midi_bytes, tune, work, write_archive, write_data_set, write_midi, write_table

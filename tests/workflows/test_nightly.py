@@ -35,6 +35,14 @@ def die_before_registering(office, monkeypatch):
         office.run()
 
 
+def test_a_night_s_record_says_how_well_the_evalues_hold_in_the_version_that_it_searched(office):
+    office.add(*(work(f"more-{k}", tune(300 + k)) for k in range(20)))
+    office.receive("a.mid", copy_of(100, 1))
+    record = Record.read(office.run().folder)
+    assert (record.spot_check.catalog_version, record.spot_check.holds) == (record.catalog_version, True)
+    assert record.spot_check.sampled == record.catalog_works
+
+
 def test_a_night_screens_against_the_catalog_and_itself_then_registers(office, melscreen):
     office.receive("a.mid", copy_of(100, 1))
     office.receive("b.mid", copy_of(101, 2))

@@ -1,26 +1,33 @@
 import json
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
 from screening.cli.arguments import CatalogArgument
-from screening.cli.console import printable
-from screening.report.wording import counted
+from screening.cli.cluster_options import with_cluster_options
+from screening.cli.console import printable, progress_bars
+from screening.cluster import Cluster, Runner
+from screening.report.wording import counted, spot_check_lines
 
 
+@with_cluster_options
 def info(
-    catalog: CatalogArgument, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
+    catalog: CatalogArgument,
+    cluster: Cluster,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    quick: Annotated[bool, typer.Option("--quick", help="Leave out the check of the evalues.")] = False,
 ) -> None:
-    """Show what a catalog holds."""
+    """Show what a catalog holds, and how well its evalues hold."""
     from rich.filesize import decimal
 
-    from screening.catalog.info import describe
     from screening.catalog.snapshot import Snapshot
+    from screening.workflows import verbs
 
-    with Snapshot.open(catalog) as snapshot:
-        about = describe(snapshot)
+    with Snapshot.open(catalog) as snapshot, Runner(cluster) as runner, progress_bars() as progress:
+        about = verbs.info(snapshot, quick=quick, runner=runner, progress=progress)
     if as_json:
-        print(json.dumps(vars(about), indent=2))
+        print(json.dumps(asdict(about), indent=2))
         return
     retained = about.retained_versions
     rows = {
@@ -31,5 +38,7 @@ def info(
         "Version": f"{about.version}, made {about.created}",
         "Retained": f"{counted(len(retained), 'version')} from {retained[0]} on, for {about.retain_days:g} days",
     }
+    if not quick:
+        rows["Evalues"] = f"\n{'':10}".join(spot_check_lines(about.spot_check))
     for name, value in rows.items():
         print(f"{name:<10}{value}")

@@ -1,7 +1,6 @@
 """The sets of pieces that an audit compares, and each one's flag rate."""
 
 import glob
-import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,9 +12,9 @@ from screening.reading.formats import NOT_MUSIC
 from screening.reading.text import path_text
 from screening.workflows.audit.verdict import DEGENERATE, FLAG, PASS, Verdict
 from screening.workflows.jobs import AuditJob
+from screening.workflows.rates import wilson
 from screening.works import Skipped
 
-Z_95 = 1.959964
 MOST_COPIED = 20
 
 
@@ -90,15 +89,6 @@ class Tally:
         if (worst := (self.flagged + self.skipped) / (self.judged + self.skipped)) > max_flag_rate:
             return f"may have a flag rate of {worst:.4g}, since {self.skipped:,} of its pieces could not be judged"
         return ""
-
-
-def wilson(flagged: int, judged: int) -> tuple[float, float]:
-    """Wilson's 95% interval for a rate. Unlike the normal one, it holds for small counts and for none."""
-    if not judged:
-        return 0.0, 1.0
-    centre, width = flagged + Z_95**2 / 2, Z_95 * math.sqrt(flagged * (judged - flagged) / judged + Z_95**2 / 4)
-    low, high = ((centre + sign * width) / (judged + Z_95**2) for sign in (-1, 1))
-    return (low if flagged else 0.0), min(high, 1.0)
 
 
 def find_sets(job: AuditJob) -> list[PieceSet]:

@@ -25,6 +25,7 @@ from screening.workflows.nightly.night import Night
 from screening.workflows.nightly.receipts import History, listed_once
 from screening.workflows.nightly.registration import register
 from screening.workflows.results import RECORD_FILE, Stopwatch, alone, record_of, write_evidence
+from screening.workflows.spot_check import spot_check
 from screening.works import Skipped
 
 LOCK = "nightly.lock"
@@ -117,8 +118,11 @@ def _screen(job: NightlyJob, runner: Runner, progress: Progress) -> tuple[Intake
             watch.lap("screening")
             write_evidence(screening, draft, runner, progress)
             watch.lap("report")
+            check = spot_check(snapshot, runner, progress)
+            watch.lap("spot_check")
             counts = (
                 nights.count_outcomes(night.receipts) | {"waiting": len(intake.waiting)} | nights.count_hits(screening)
             )
-            record_of(job, folder, snapshot, screening, settings=settings, counts=counts, watch=watch).write(draft)
+            record = record_of(job, folder, snapshot, screening, settings=settings, counts=counts, watch=watch)
+            record.model_copy(update={"spot_check": check}).write(draft)
     return intake, folder
