@@ -45,6 +45,8 @@ class Info:
     works: int
     notes: int
     shards: int
+    outdated_shards: int
+    """Those whose indexes are of an earlier release. Searching them is slow until they are rewritten."""
     removed_works: int
     """Removed works that its shards still hold."""
     bytes: int
@@ -65,6 +67,7 @@ def describe(snapshot: Snapshot) -> Info:
         works=snapshot.works,
         notes=snapshot.notes,
         shards=len(snapshot.shards),
+        outdated_shards=sum(shard.outdated for shard in snapshot.shards),
         removed_works=sum(len(shard.removed) for shard in snapshot.shards),
         bytes=sum(file.size for _, file in snapshot.manifest.files(snapshot.path)),
         retain_days=snapshot.manifest.retain_days,

@@ -1,6 +1,6 @@
 """Finds a question's cohort: the songs of the catalog that are most like it, by which its scores are calibrated.
 
-Its members are picked from the usual candidates of the catalog's own shards. So no setting and no other query changes
+Its nominees are picked from the usual candidates of the catalog's own shards. So no setting and no other query changes
 it. They are scored only if the question has a leader, which most do not.
 """
 
@@ -19,50 +19,51 @@ from screening.search.settings import USUAL_TOP
 from screening.similarity.method import HINTS, Bounds, Question
 
 SONGS = 32
-"""How many songs are picked by each column of `Bounds.closeness`: twice as many as are read, since that is a guess."""
-MEMBER = np.dtype([("shard", "i4"), ("window", "i4"), ("song", "i4"), ("closeness", "f8", HINTS)])
+"""How many songs are picked by each column of `Bounds.closeness`. Calibration needs the best 16 by their true hints.
+Closeness only estimates those, so twice as many are scored."""
+NOMINEE = np.dtype([("shard", "i4"), ("window", "i4"), ("song", "i4"), ("closeness", "f8", HINTS)])
 
 
 @dataclass
-class Members:
+class Nominees:
     """The windows that would make up a cohort if no further shard were searched, in the catalog's order."""
 
-    rows: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, MEMBER))
+    rows: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, NOMINEE))
 
     def offer(self, shard: int, index: Index, bounds: Bounds) -> None:
         """Take in the usual candidates of the next shard."""
         if bounds.closeness is not None:
-            rows = np.empty(len(bounds.windows), MEMBER)
+            rows = np.empty(len(bounds.windows), NOMINEE)
             rows["shard"], rows["window"], rows["closeness"] = shard, bounds.windows, bounds.closeness
             rows["song"] = index.song[bounds.windows]
-            self.join(Members(rows[_picked(rows)]))
+            self.join(Nominees(rows[_picked(rows)]))
 
-    def join(self, later: "Members") -> None:
-        """Take in the members from later shards."""
+    def join(self, later: "Nominees") -> None:
+        """Take in the nominees from later shards."""
         rows = np.concatenate((self.rows, later.rows))
         self.rows = rows[_picked(rows)]
 
 
-def cohorts(scope: Scope, asked: Sequence[tuple[Question, Members]], *, keep: bool) -> list[Float64s]:
-    """Each question's cohort: the hints of its members' songs, in shape (songs, `HINTS`)."""
-    hints = [np.empty((len(members.rows), HINTS)) for _, members in asked]
-    for shard in sorted({shard for _, members in asked for shard in members.rows["shard"].tolist()}):
+def cohorts(scope: Scope, asked: Sequence[tuple[Question, Nominees]], *, keep: bool) -> list[Float64s]:
+    """Each question's cohort: the hints of its nominees' songs, in shape (songs, `HINTS`)."""
+    hints = [np.empty((len(nominees.rows), HINTS)) for _, nominees in asked]
+    for shard in sorted({shard for _, nominees in asked for shard in nominees.rows["shard"].tolist()}):
         with searching(scope.shards[shard], keep=keep) as index:
-            for (question, members), own in zip(asked, hints, strict=True):
-                here = members.rows["shard"] == shard
-                if len(windows := members.rows["window"][here].astype(np.int64)):
+            for (question, nominees), own in zip(asked, hints, strict=True):
+                here = nominees.rows["shard"] == shard
+                if len(windows := nominees.rows["window"][here].astype(np.int64)):
                     own[here] = question.scores(index, windows, np.zeros(len(windows)))[1]
-    return [by_song(members.rows["song"], own) for (_, members), own in zip(asked, hints, strict=True)]
+    return [by_song(nominees.rows["song"], own) for (_, nominees), own in zip(asked, hints, strict=True)]
 
 
 def cohort_of(scope: Scope, question: Question) -> Float64s:
     """The cohort that a search would give a question, without the search."""
-    members = Members()
+    nominees = Nominees()
     for shard in range(scope.registered if scope.calibrated else 0):
         with searching(scope.shards[shard], keep=True) as index:
             usual = prefilter.candidates(question.probes[0], index, scope.share(shard), USUAL_TOP)
-            members.offer(shard, index, question.ceilings(index, usual, SONGS))
-    return cohorts(scope, [(question, members)], keep=True)[0]
+            nominees.offer(shard, index, question.ceilings(index, usual, SONGS))
+    return cohorts(scope, [(question, nominees)], keep=True)[0]
 
 
 def by_song(songs: Int32s, hints: Float64s) -> Float64s:

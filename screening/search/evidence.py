@@ -52,7 +52,7 @@ class Evidence:
             for question, lead in zip(self.scope.method.questions(query), leads, strict=True)
             if len(lead.found)
         ]
-        judges = cohorts(self.scope, [(question, lead.members) for _, question, lead in asked], keep=len(queries) == 1)
+        judges = cohorts(self.scope, [(question, lead.nominees) for _, question, lead in asked], keep=len(queries) == 1)
         for (own, question, lead), cohort in zip(asked, judges, strict=True):
             found = lead.found.copy()
             found["score"] = question.calibrated(found["score"], found["hints"], cohort)

@@ -21,7 +21,7 @@ MOST_PASSAGES = 40
 SLIGHT_EVALUE = 0.03
 """`compare` gives no lower evalue than this to a pair that shares only a few notes, so that it is not flagged."""
 LEAST_SAME = 0.25
-"""A passage's agreeing notes count towards that only if they are this share of it. Folk variants go this low."""
+"""`compare` counts a passage's notes as shared only if this share of them agree. In folk variants so few may."""
 EARLY = 0.1
 """Quarter notes by which a played note may come before the bar that it belongs to."""
 

@@ -91,7 +91,7 @@ class _Inquiry:
 
     @cached_property
     def _songs(self) -> tuple["_Songs", set[int]]:
-        """The songs met so far, and the numbers of the hit's own."""
+        """The numbering of the songs that contain the passage, and the numbers that it gives the query and the work."""
         work, query = self.hit.work.lines[self.hit.work_line].pitch, self.hit.query.lines[self.hit.query_line].pitch
         in_work, in_query = work[slice(*self.passage.work.notes)], query[slice(*self.passage.query.notes)]
         songs = _Songs(interval_runs(in_work) | interval_runs(in_query))

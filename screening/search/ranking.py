@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from screening.arrays import Float64s, Int64s
 from screening.catalog.index import Index, searching
 from screening.search import prefilter
-from screening.search.cohort import Members
+from screening.search.cohort import Nominees
 from screening.search.scope import Scope
 from screening.search.settings import USUAL_TOP
 from screening.similarity.method import HINTS, Bounds, Pairing, Question
@@ -81,7 +81,7 @@ class Lead(NamedTuple):
     """What one question found in some shards. Its leaders' scores are not yet calibrated."""
 
     found: Pairings
-    members: Members
+    nominees: Nominees
 
 
 @dataclass(frozen=True)
@@ -96,21 +96,21 @@ class Ranking:
         """For each query, the lead of each of its questions."""
         scope = self.scope
         questions = (scope.method.questions(scope.side(query)) for query in self.queries)
-        asked = [[(question, Leaders.uncalibrated(scope), Members()) for question in own] for own in questions]
+        asked = [[(question, Leaders.uncalibrated(scope), Nominees()) for question in own] for own in questions]
         for shard in self.shards:
             with searching(scope.shards[shard], keep=len(asked) == 1) as index:
                 for one in chain.from_iterable(asked):
                     _Search(scope, shard, index, *one).run()
-        return [[Lead(leaders.found, members) for _, leaders, members in own] for own in asked]
+        return [[Lead(leaders.found, nominees) for _, leaders, nominees in own] for own in asked]
 
 
 def merged(scope: Scope, leads: Sequence[Lead]) -> Lead:
     """One question's leads from groups of shards, in the catalog's order, as one."""
-    leaders, members = Leaders.uncalibrated(scope), Members()
+    leaders, nominees = Leaders.uncalibrated(scope), Nominees()
     for lead in leads:
         leaders.admit(lead.found)
-        members.join(lead.members)
-    return Lead(leaders.found, members)
+        nominees.join(lead.nominees)
+    return Lead(leaders.found, nominees)
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ class _Search:
     index: Index
     question: Question
     leaders: Leaders
-    members: Members
+    nominees: Nominees
 
     def run(self) -> None:
         """Score the candidates.
@@ -131,12 +131,12 @@ class _Search:
         """
         tried = self._candidates(0)
         bounds = self._bounds(tried)
-        self._offer_members(bounds)
+        self._offer_nominees(bounds)
         crowd = flagged = self._score(bounds)
         while flagged >= prefilter.CROWD and self.shard < self.scope.registered:
-            further = np.setdiff1d(self._candidates(crowd), tried)
-            flagged = self._score(self._bounds(further))
-            tried, crowd = np.concatenate((tried, further)), crowd + flagged
+            more = np.setdiff1d(self._candidates(crowd), tried)
+            flagged = self._score(self._bounds(more))
+            tried, crowd = np.concatenate((tried, more)), crowd + flagged
 
     def _candidates(self, crowd: int) -> Int64s:
         """Windows of the shard, rising."""
@@ -154,14 +154,14 @@ class _Search:
         keep = self.leaders.places * (MAX_LINES if shard.lines > shard.works else 1)
         return self.question.ceilings(self.index, candidates, keep)
 
-    def _offer_members(self, bounds: Bounds) -> None:
+    def _offer_nominees(self, bounds: Bounds) -> None:
         """Offer the cohort those of the candidates that default settings would give."""
         if bounds.closeness is None or self.shard >= self.scope.registered:
             return
         if self.scope.settings.exhaustive or self.scope.settings.places > USUAL_TOP:
             usual = np.searchsorted(bounds.windows, self._prefiltered(USUAL_TOP, 0))
             bounds = Bounds(bounds.windows[usual], bounds.ceilings[usual], bounds.closeness[usual])
-        self.members.offer(self.shard, self.index, bounds)
+        self.nominees.offer(self.shard, self.index, bounds)
 
     def _score(self, bounds: Bounds) -> int:
         """Score the candidates that could be hits. Returns how many are flagged before calibration."""

@@ -29,7 +29,7 @@ class Listener(NamedTuple):
 
 
 class Edits(NamedTuple):
-    """What a step of the strict alignment earns, in bits. One that ends in `bits` is earned for each of the query's."""
+    """What a step of the strict alignment earns, in bits."""
 
     kept: float
     """An interval that agrees earns this besides nine tenths of its bits."""
@@ -38,7 +38,7 @@ class Edits(NamedTuple):
     """A note that is split in two, or merged from two, and leads to the same pitch."""
     changed: float
     changed_bits: float
-    """A changed note, after which the tune goes on. The bits are those of both its intervals."""
+    """A changed note, after which the tune goes on, earns `changed` plus this share of its two intervals' bits."""
     segment_floor: float
     """The bits that two segments must share before their edge in the matching weighs anything."""
 
@@ -93,9 +93,9 @@ class Terms(NamedTuple):
     matching: float
     """The share of the matching that the strict likeness gets."""
     strict_size: float
-    """What it loses when either size doubles."""
+    """What it loses when the bits of either window double."""
     loose_size: float
-    """The doublings by which the loose measure shrinks when either size doubles."""
+    """The doublings by which the loose measure shrinks when the bits of either window double."""
     strict_in_loose: float
     """The share of the strict alignment that the loose likeness gets."""
     high_backwards: float
@@ -138,7 +138,7 @@ class Caution(NamedTuple):
     shift: float
     """The bits that are taken off where there is no cohort. Two works are then taken to be of one style."""
     slope_doubt: float
-    """How many songs of a cohort the curve's own slope weighs as much as."""
+    """The cohort's slope is averaged with a slope of 1, which counts as much as this many of its songs."""
     tail: float
     """The factor on the slope beyond the cohort."""
     small_tail: float

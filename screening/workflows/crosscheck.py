@@ -69,6 +69,7 @@ class RowCheck:
     fault: str = ""
     unchecked: str = ""
     """Why some or all of it could not be checked."""
+    rescored: bool = True
     edges: int | None = None
     """How many edges its graph has, if NetworkX matched it. Some methods have no graph."""
 
@@ -78,6 +79,7 @@ class Crosscheck:
     """What checking a whole CSV showed."""
 
     hits: int
+    """How many scores were worked out again."""
     matchings: int
     with_edges: int
     """How many of the matchings had any edges. A graph without edges agrees trivially, and so checks nothing."""
@@ -112,7 +114,7 @@ def crosscheck(
         return f"{hits}, line {row.line} ({row.query[0]} against {row.work[0]})"
 
     return Crosscheck(
-        len(checks),
+        sum(check.rescored for check in checks),
         sum(check.edges is not None for check in checks),
         sum(bool(check.edges) for check in checks),
         tuple(f"{place(check.row)}: {check.fault}" for check in checks if check.fault),
@@ -207,7 +209,8 @@ def _check(catalog: Path, row: HitRow, query: Work | None, work: Work | None) ->
     if math.isclose(pairing.score, row.score, rel_tol=WRITTEN_TOLERANCE):
         return _check_graph(row, scope.method.graph(*sides, pairing))
     if row.model != model.shipped().name and scope.calibrated:
-        return RowCheck(row, unchecked=f"it was scored with another model than {model.shipped().name}: screen it again")
+        reason = f"it was scored with another model than {model.shipped().name}: screen it again"
+        return RowCheck(row, unchecked=reason, rescored=False)
     return RowCheck(row, f"the score is {pairing.score:.6g}, not {row.score:.6g}")
 
 

@@ -1,4 +1,4 @@
-"""Adding, screening and comparing what a user names. The command line, the API and the jobs all come through here."""
+"""Adding, screening and comparing what a user names. The command line and the API both come through here."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace

@@ -39,7 +39,9 @@ def fingerprint(files):
 def test_an_index_comes_out_as_its_version_always_has(shard, index):
     files, version = build_index(index, shard.read()), INDEXES[index].version
     if version != shard.indexes.get(index):
-        assert fingerprint(files) == LATER[index, version]
+        assert fingerprint(files) == LATER.get((index, version)), (
+            "a new index or version needs its fingerprint in LATER"
+        )
         return
     for name, values in files.items():
         kept = np.load(shard.file(name))

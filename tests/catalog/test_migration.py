@@ -52,6 +52,7 @@ def test_it_gives_the_hits_of_the_release_through_the_prefilter_and_nothing_is_w
         assert len(prefilter.candidates(asked, index, 1, 10)) < index.live.sum()
     assert released.flagged(catalog) == SCORES
     assert SCORES.expected.keys() == json.loads(released.GOLDEN.read_text())["release"].keys()
+    assert catalog.info().outdated_shards == len(catalog.snapshot.shards)
     assert (catalog.info().format, integrity.check(catalog.snapshot)) == (1, [])
     assert untouched(catalog.snapshot.path) == before
 

@@ -72,9 +72,9 @@ def scored(model, pool):
 def contest(model, label, ground, name, threads):
     def query(window):
         pool = everything(ground, window, model)
-        members = pool.keeping(cohort.closest_songs(pool.bounds(model).T.copy(), ground.song, cohort.SONGS))
-        bits, most = scored(model, members)
-        songs = cohort.by_song(ground.song[members.windows], bits.T)
+        nominees = pool.keeping(cohort.closest_songs(pool.bounds(model).T.copy(), ground.song, cohort.SONGS))
+        bits, most = scored(model, nominees)
+        songs = cohort.by_song(ground.song[nominees.windows], bits.T)
         if name not in grounds.STRANGERS:
             bits, most = scored(model, source_pool(ground, window, model))
         best = np.resize(np.argsort(-most, kind="stable"), KEPT_PAIRS)

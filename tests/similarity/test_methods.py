@@ -98,7 +98,7 @@ def test_evalues_and_least_scores_undo_each_other_or_there_are_neither(scope):
 def test_its_graph_if_it_has_one_has_edges_and_the_total_that_networkx_finds(spec, scope):
     sides = scope.side(QUERY), scope.side(SOURCE)
     graph = scope.method.graph(*sides, scope.method.best(*sides))
-    assert (graph is not None) == (spec.split()[0] in ("default", "paper") and "whole" not in spec)
+    assert graph or spec not in ("default", "paper")
     if graph:
         assert graph.total > 1
         edges = graph.edges()

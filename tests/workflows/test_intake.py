@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from dataclasses import replace
 from datetime import date
 
 import mido
@@ -128,6 +129,21 @@ def test_late_metadata_amends_a_work_that_had_none_without_screening_it_again(of
     assert (office.waiting(), office.registered()["A1"].metadata.title) == ({"a.mid": registrar.EDITED}, "First")
     office.settle("a.mid", "replace")
     assert (office.waiting(), office.registered()["A1"].metadata.title) == ({}, "Second")
+
+
+def test_a_file_that_a_later_release_reads_otherwise_does_not_clash_with_itself(office, monkeypatch):
+    office.receive("a.mid", tune(1))
+    office.describe("a.mid,A1,First,Writer A")
+    office.run()
+    read_as_before = arrivals._read
+
+    def with_other_notes(*given):
+        return [[replace(one, lines=(tune(1, 59),)) for one in own] for own in read_as_before(*given)]
+
+    monkeypatch.setattr(arrivals, "_read", with_other_notes)
+    office.describe("a.mid,A1,Second,Writer A")
+    assert (office.waiting(), office.screened()) == ({"a.mid": registrar.EDITED}, ["A1"])
+    assert all(not read(path) for path in (office.folder / "results").glob("*/hits.csv"))
 
 
 def test_a_row_is_not_late_metadata_if_it_comes_with_its_own_copy_of_the_file(office):

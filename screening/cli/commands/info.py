@@ -38,6 +38,8 @@ def info(
         "Version": f"{about.version}, made {about.created}",
         "Retained": f"{counted(len(retained), 'version')} from {retained[0]} on, for {about.retain_days:g} days",
     }
+    if about.outdated_shards:
+        rows["Outdated"] = f"{counted(about.outdated_shards, 'shard')}: searching is slow until `melscreen reindex`"
     if not quick:
         rows["Evalues"] = f"\n{'':10}".join(spot_check_lines(about.spot_check))
     for name, value in rows.items():

@@ -37,8 +37,12 @@ def verify(
         with Runner(cluster) as runner, progress_bars() as progress:
             found = crosscheck(snapshot, hits, queries=queries or (), runner=runner, progress=progress)
     _fail_on(found.faults)
-    print(f"Checked {counted(found.hits, 'hit')}, and found no wrong score.")
-    print(f"NetworkX confirms {counted(found.matchings, 'matching')}; {found.with_edges:,} of their graphs have edges.")
+    if found.skipped and not found.hits:
+        print("No hit could be checked.")
+    else:
+        matchings = counted(found.matchings, "matching")
+        print(f"Checked {counted(found.hits, 'hit')}, and found no wrong score.")
+        print(f"NetworkX confirms {matchings}; {found.with_edges:,} of their graphs have edges.")
     finish(found.skipped)
 
 

@@ -22,8 +22,8 @@ from screening.similarity.side import Side
 LOOSE_BITS = 5.5
 """The bits from which the loose alignment is shown as a passage. Below this it is long even between unrelated tunes.
 Above it, it may be most of the 6.6 bits that flag a single pair, and a flagged hit must show what it rests on."""
-FURTHER_WINDOWS_BITS = 30.0
-"""In long lines, the bits from which a further pair of windows adds its passages to those of the best pair."""
+OTHER_WINDOWS_BITS = 30.0
+"""In long lines, the bits from which another pair of windows adds its passages to those of the best pair."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,9 +47,9 @@ class Default(Method):
         others = [
             one for one in questions if one.line == pairing.query_line and one is not questions[pairing.query_window]
         ]
-        further = sorted((one.best(work, pairing.work_line) for one in others), key=lambda found: -found.score)
+        also = sorted((one.best(work, pairing.work_line) for one in others), key=lambda found: -found.score)
         free, aligned = np.ones(len(query.work.lines[pairing.query_line]), np.bool_), []
-        for one in (pairing, *(found for found in further if max(found.hints) >= FURTHER_WINDOWS_BITS)):
+        for one in (pairing, *(found for found in also if max(found.hints) >= OTHER_WINDOWS_BITS)):
             for match in self._aligned(query, work, one):
                 if len(pairs := match.pairs[free[match.pairs[:, 0]]]) > 1:  # Windows overlap, and may share notes.
                     free[pairs[0, 0] : pairs[-1, 0] + 1] = False

@@ -24,13 +24,13 @@ def songs(windows: Windows) -> Int32s:
     """
     _, first, owner = np.unique(windows.work, return_index=True, return_inverse=True)
     start, stop = windows.contours.start[first], windows.contours.start[first + 1]
-    holders = np.zeros(2 << int((stop - start).sum()).bit_length(), np.int64)
-    return np.asarray(_songs(start, stop, windows.contours.notes, holders)[owner])
+    owners = np.zeros(2 << int((stop - start).sum()).bit_length(), np.int64)
+    return np.asarray(_songs(start, stop, windows.contours.notes, owners)[owner])
 
 
 @kernel
-def _songs(start: Int64s, stop: Int64s, notes: Int8s, holders: Int64s) -> Int32s:
-    """`holders` is an empty hash table. An entry is a run's hash, with the last work that had it in the low bits."""
+def _songs(start: Int64s, stop: Int64s, notes: Int8s, owners: Int64s) -> Int32s:
+    """`owners` is an empty hash table. An entry is a run's hash, with the last work that had it in the low bits."""
     founder, number = np.arange(len(start)), np.zeros(len(start), np.int32)
     votes, voted = np.zeros(len(start), np.int32), np.zeros(len(start), np.int64)
     for work in range(len(start)):
@@ -41,11 +41,11 @@ def _songs(start: Int64s, stop: Int64s, notes: Int8s, holders: Int64s) -> Int32s
             if at < min(start[work] + RUN_INTERVALS, stop[work] - 1):
                 continue
             hashed = scramble(scramble(run + 1))
-            holder = _take_over(holders, hashed, work)
-            if holder != work:
+            last_owner = _take_over(owners, hashed, work)
+            if last_owner != work:
                 runs, least = runs + 1, min(least, hashed)
-                if holder >= 0:
-                    song = founder[holder]
+                if last_owner >= 0:
+                    song = founder[last_owner]
                     voted[rivals], rivals = song, rivals + (votes[song] == 0)
                     votes[song] += 1
                     best = song if votes[song] > votes[best] else best
@@ -58,10 +58,10 @@ def _songs(start: Int64s, stop: Int64s, notes: Int8s, holders: Int64s) -> Int32s
 
 
 @inline
-def _take_over(holders: Int64s, hashed: int, work: int) -> int:
+def _take_over(owners: Int64s, hashed: int, work: int) -> int:
     """Note that a work has a run. Returns the last work that had it, or -1."""
-    slot, tag = hashed & len(holders) - 1, hashed >> 24 | 1
-    while holders[slot] != 0 and holders[slot] >> 24 != tag:
-        slot = slot + 1 & len(holders) - 1
-    before, holders[slot] = holders[slot], tag << 24 | work
+    slot, tag = hashed & len(owners) - 1, hashed >> 24 | 1
+    while owners[slot] != 0 and owners[slot] >> 24 != tag:
+        slot = slot + 1 & len(owners) - 1
+    before, owners[slot] = owners[slot], tag << 24 | work
     return int(before & (1 << 24) - 1) if before else -1

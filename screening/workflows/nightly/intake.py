@@ -82,7 +82,7 @@ def take_in(
         except MustWait as reason:
             if answers[item.key].choice and str(reason) != BUSY:  # The answer was for another state of the catalog.
                 item = replace(item, key=new_item(item.request, job, night).key, reason="")
-            _keep_waiting(intake, item, str(reason), night, is_registered=registrar.is_registered_bare(request))
+            _keep_waiting(intake, item, str(reason), night, is_registered=registrar.is_registered(request))
             continue
         # The receipts are for what the sender asked, whatever the operator made of it.
         own = [receipt._replace(request=item.request.identity) for receipt in registrar.receipts[done:]]

@@ -55,17 +55,28 @@ class Registrar:
         elif not request.repeated or request.work.lines:
             raise MustWait(NO_SUCH_WORK)
 
-    def is_registered_bare(self, request: Request) -> bool:
-        """Whether the work that a late row is for is still as its file registered it."""
-        held, receipt = self.held.get(request.bare_id), self.last_changes.get(request.bare_id)
-        if not held or not receipt or held.metadata.writers or receipt.digest != held.digest:
-            return False
-        return (receipt.file, receipt.sha256, receipt.described) == (request.file, request.sha256, "")
+    def is_registered(self, request: Request) -> bool:
+        """Whether the catalog has the music of a request's file already, whatever its row now says."""
+        return self._is_registered_bare(request) or self._is_from_file(request.work.id, request)
+
+    def _is_from_file(self, id: str, request: Request) -> bool:
+        """Whether a work is still as the request's file registered it. Another release may read other notes there."""
+        held, last = self.held.get(id), self.last_changes.get(id)
+        return bool(
+            held and last and (last.file, last.sha256, last.digest) == (request.file, request.sha256, held.digest)
+        )
+
+    def _is_registered_bare(self, request: Request) -> bool:
+        """Whether the work that a late row is for is still as its file registered it, with no row and no writers."""
+        id = request.bare_id
+        return self._is_from_file(id, request) and not (
+            self.held[id].metadata.writers or self.last_changes[id].described
+        )
 
     def _register(self, item: Waiting, approved: bool) -> None:
         request, work = item.request, item.request.work
         held, last = self.held.get(work.id), self.last_changes.get(work.id)
-        if self.is_registered_bare(request):
+        if self._is_registered_bare(request):
             bare = self.held[request.bare_id]
             self._change(request, bare, replace(work, metadata=_amended(bare.metadata, work.metadata)))
         elif request.repeated and not approved and not (held and is_same_work(work, held)):
@@ -85,7 +96,7 @@ class Registrar:
         elif self._may_replace_freely(item, held):
             self._change(request, held, _changed(held, request, item.since))
         else:
-            raise MustWait(ID_TAKEN.format(about(held)))
+            raise MustWait(EDITED if self._is_from_file(held.id, request) else ID_TAKEN.format(about(held)))
 
     def _may_replace_freely(self, item: Waiting, held: Work) -> bool:
         """A file that lost its id to another of the same night must not take it the night after."""
