@@ -11,6 +11,8 @@ if TYPE_CHECKING:  # The command line imports this module before it needs NumPy.
     from screening.catalog.info import SpotCheck
     from screening.search.hits import Hit, PriorArt, PriorWork, Screening, Span
 
+TELLING_SAMPLE = 50
+"""With fewer works, a spot check that flags none leaves room for a rate above 7%."""
 MOST_BAR_RUNS = 12
 """Enough for a song with several repeats and a coda. A hundred such lists still fit a spreadsheet's cell."""
 
@@ -127,12 +129,16 @@ def spot_check_lines(check: SpotCheck | None) -> list[str]:
     """What a spot check says of a catalog's evalues: the verdict, and then its grounds."""
     if check is None:
         return ["Not checked: the catalog has too few works."]
+    if not check.holds:
+        verdict = "More works are flagged than they promise. The catalog may hold many quotations or variants."
+    elif check.sampled < TELLING_SAMPLE:
+        verdict = "Nothing speaks against them, but the catalog is too small to show much."
+    else:
+        verdict = "They hold, as far as a sample shows."
     return [
-        "They hold, as far as a sample shows."
-        if check.holds
-        else "More works are flagged than they promise. The catalog may hold many quotations or variants.",
+        verdict,
         f"Of {check.sampled:,} works screened against the rest of version {check.catalog_version}, {check.flagged:,} "
         f"flagged another song: {check.flag_rate:.1%} ({check.low:.1%} to {check.high:.1%}), where 1% is promised.",
-        f"Each had {check.chance_hits:g} hits at an evalue of 1 or less, where about 1 is promised.",
+        f"Hits for each work at an evalue of 1 or less: {check.chance_hits:.1f}, where about 1 is promised.",
         f"Hits on versions of the same song are not counted: {check.with_versions:,} had some.",
     ]

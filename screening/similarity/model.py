@@ -145,6 +145,9 @@ class Caution(NamedTuple):
     """What that factor gains for each halving of a small catalog."""
     plain_tail: float
     """What it gains for the plainest query."""
+    weak: float
+    """The bits that are taken off where the likeness is no more than chance gives. There, a loose likeness is more
+    often a real relative than a strict one is. It was chosen and not fitted."""
 
 
 @dataclass(frozen=True)

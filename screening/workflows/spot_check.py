@@ -20,8 +20,9 @@ from screening.works import Work
 
 SAMPLE, FEWEST_WORKS = 200, 10
 """With 200 works, a rate of 1% can be told from one of 4%."""
-VERSION_SHARE = 0.4
-"""A flagged hit is on a version of the same song if its passages cover this share of either work."""
+VERSION_SHARE, VERSION_EVALUE = 0.4, 1e-4
+"""A hit is on a version of the same song if its passages cover this share of either work, at no higher an evalue.
+Chance covers as much of a short work, so the share alone would excuse false alarms."""
 CHANGE = 0.02
 """A check stands until the catalog has grown or shrunk by this share."""
 TOLERATED = 2 * FLAG_EVALUE
@@ -32,6 +33,8 @@ def spot_check(snapshot: Snapshot, runner: Runner, progress: Progress) -> SpotCh
     """The check of this version, or of one much like it that the user's cache holds. None if it has too few works."""
     if snapshot.works < FEWEST_WORKS:
         return None
+    for shard in snapshot.shards:  # A kept check must not vouch for a damaged index.
+        shard.check_index()
     kept = _cache_file(snapshot)
     with suppress(OSError, msgspec.DecodeError):
         check = msgspec.json.decode(kept.read_bytes(), type=SpotCheck)
@@ -89,6 +92,5 @@ def _sample(snapshot: Snapshot) -> list[Work]:
 
 def _accounted_for(hit: Hit) -> bool:
     """Whether the two works are known to be related, so that the hit is not owed to chance."""
-    titles = {work.metadata.title.casefold() for work in (hit.query, hit.work)}
-    named_alike = len(titles) == 1 and "" not in titles
-    return hit.flagged and (hit.explained or named_alike or max(hit.query_share, hit.work_share) >= VERSION_SHARE)
+    covers = max(hit.query_share, hit.work_share) >= VERSION_SHARE
+    return hit.flagged and (hit.explained or (covers and (hit.evalue or 0) <= VERSION_EVALUE))

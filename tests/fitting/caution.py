@@ -20,8 +20,8 @@ from tests.fitting.pairs import EVERY, everything, source_pool
 STYLES, SMALL = ("oneills", "hooks", "standards"), (10, 100)
 """Styles to fit on, and the sizes to which the first two are also cut."""
 STEPS = {"slope_doubt": 2.5, "tail": 0.05, "small_tail": 0.01, "plain_tail": 0.1}
-LEAST = np.array([-np.inf, 2.5, 1, 0, 0])
-FALSE_ALARMS, CHANCE_HITS, MISSES, PULL = 50.0, 0.01, 1.0, 1e-5
+LEAST = np.array([-np.inf, 2.5, 1, 0, 0, 0])
+FALSE_ALARMS, CHANCE_HITS, MISSES, PULL = 50.0, 0.01, 1.5, 1e-5
 """The weights in the loss: of the square of false alarms above 1%, of the squared logarithm of the hits at an evalue of
 1, of misses, and of the steps from the start."""
 WORTH = {"background borrowings": 5, "oneills borrowings": 2}

@@ -12,6 +12,6 @@ START = Model(
     strict_curve=Curve((5.0, 35.0), (0.0, 20.0), (1.0, 0.5)),
     loose_curve=Curve((25.0, 100.0), (0.0, 22.0), (0.3, 0.3)),
     ceiling=Ceiling(0.5, 4.0, 0.2, 0.15, 0.3, 3.0, 1.0, 1.5, 0.0),
-    strict_caution=Caution(0.0, 10.0, 1.0, 0.1, 1.0),
-    loose_caution=Caution(0.0, 10.0, 1.0, 0.1, 1.0),
+    strict_caution=Caution(0.0, 10.0, 1.0, 0.1, 1.0, 2.0),
+    loose_caution=Caution(0.0, 10.0, 1.0, 0.1, 1.0, 0.0),
 )

@@ -47,7 +47,7 @@ def revised(chances, notes, shards):
     for row, at, context, symbol in figures(notes):
         weight = in_all[context] + 2
         new[row, at] = (counted[context][symbol] + (weight - counted[context].total()) * new[row, at]) / weight
-    return np.minimum(new, np.cbrt(chances))
+    return np.minimum(new, chances**0.7)
 
 
 def closest_songs(closeness, song, count):

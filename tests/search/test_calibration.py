@@ -15,9 +15,10 @@ from screening.similarity.default.calibration import Standing, levelled, tempere
 from screening.similarity.model import Caution
 from screening.workflows import spot_check
 from tests.benchmarks import evalues
+from tests.catalogs import flip_a_byte
 from tests.music import borrow, line, tune, work
 
-CAUTION = Caution(shift=0, slope_doubt=1e-9, tail=1, small_tail=0, plain_tail=0)
+CAUTION = Caution(shift=0, slope_doubt=1e-9, tail=1, small_tail=0, plain_tail=0, weak=0)
 DUE = np.log2(5000 / (np.arange(1, 41) - 0.5) - 1)
 FORMULAS = [tune(7000 + k, 6) for k in range(60)]
 
@@ -72,6 +73,23 @@ def test_versions_of_the_source_and_of_other_songs_do_not_hide_a_borrowing(tmp_p
     assert {hit.work_id.split("/")[0] for hit in hits if hit.flagged} <= {"w3", "x"}
 
 
+@pytest.mark.parametrize("holders", [5, 40])
+def test_a_passage_is_flagged_though_other_works_quote_it(tmp_path, holders):
+    source = tune(3, 100)
+    quoting = [work(f"quote{k}", borrow(tune(500 + k, 150), source, notes=24)) for k in range(holders)]
+    catalog = made(tmp_path / "catalog", [*quoting, *(work(f"w{k}", tune(k, 100)) for k in range(200))])
+    hits = catalog.check(work("q", borrow(tune(999, 100), source, notes=24)), top=50).hits
+    assert {hit.work_id for hit in hits if hit.flagged} == {"w3", *(one.id for one in quoting)}
+
+
+def test_loose_variants_of_the_source_do_not_hide_a_borrowing(tmp_path):
+    source, rng = tune(3, 100), np.random.default_rng(0)
+    variants = [work(f"v{k}", line(source.pitch + 2 * (rng.random(100) < 0.2), source.duration)) for k in range(10)]
+    catalog = made(tmp_path / "catalog", [*variants, *(work(f"w{k}", tune(k, 100)) for k in range(200))])
+    hit = catalog.check(work("q", borrow(tune(999, 100), source, notes=24))).hits[0]
+    assert (hit.work_id, hit.flagged) == ("w3", True)
+
+
 def test_no_setting_and_no_other_query_changes_an_evalue(tmp_path):
     catalog = made(tmp_path / "catalog", [work(f"w{k}", tune(k, 24)) for k in range(4500)])
     query = work("q", borrow(tune(9000, 190), tune(4, 24), start=2, notes=18))
@@ -90,6 +108,8 @@ def test_info_says_that_the_evalues_hold_and_does_not_count_versions(tmp_path, m
     assert check["low"] <= check["flag_rate"] <= 0.04 < check["high"]
     assert "They hold" in melscreen("info", tmp_path / "catalog").stdout
     assert "Evalues" not in melscreen("info", tmp_path / "catalog", "--quick").stdout
+    flip_a_byte(next(tmp_path.rglob("figures.npy")))
+    assert "reindex" in melscreen("info", tmp_path / "catalog", expect=1).stderr
 
 
 def test_info_says_so_when_many_works_quote_others(tmp_path):

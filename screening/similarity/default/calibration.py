@@ -17,8 +17,8 @@ LAST_RANK = 16
 PLAIN_RANK, RELATED_BITS = 24, 15.0
 """A song with so many bits more than the one at this rank is taken for a relative of the query, and left out. Otherwise
 the sources of a medley would hide each other."""
-MOST_LIFT = 12.0
-"""No cohort takes more bits than this off, so that a long copy is flagged even among dozens of others."""
+MOST_LIFT, MOST_SLOPE = 6.0, 1.8
+"""Chance seldom gives a cohort more than these. Relatives of the query do, and they must not hide a copy."""
 LARGE_BITS = 15.0
 """log2 of the works from which a catalog is large. A smaller one knows fewer of its style's stock figures."""
 USUAL_SURPRISE, PLAINEST_SURPRISE, MOST_SURPRISE = 4.3, 3.5, 5.0
@@ -26,6 +26,8 @@ USUAL_SURPRISE, PLAINEST_SURPRISE, MOST_SURPRISE = 4.3, 3.5, 5.0
 rhythm adds to that mean."""
 SHARED_BITS = 0.25
 """What a pair pays for its two chances, the strict and the loose. It is well under 1, since they often go together."""
+WEAK_SPAN = 4.0
+"""The bits, around those that are due at rank 2, over which `Caution.weak` fades out."""
 PAIR_BITS = 6.6
 """The bits that flag a single pair. Without a catalog, the tail starts here."""
 
@@ -56,7 +58,7 @@ def levelled(bits: Float64s, standing: Standing, caution: Caution) -> Float64s:
     """The bits on the straight line that brings the cohort back to its due. With no cohort, they are only shifted."""
     lift = np.minimum((standing.excess + caution.shift) / (standing.songs + 1), MOST_LIFT)
     slope = (standing.steps + caution.slope_doubt) / (np.maximum(standing.songs - 1, 0) + caution.slope_doubt)
-    return np.asarray(standing.pivot + (bits - standing.pivot - lift) / slope)
+    return np.asarray(standing.pivot + (bits - standing.pivot - lift) / np.minimum(slope, MOST_SLOPE))
 
 
 def tempered(bits: Float64s, works: int, plainness: float, caution: Caution) -> Float64s:
@@ -67,7 +69,8 @@ def tempered(bits: Float64s, works: int, plainness: float, caution: Caution) -> 
     knee = _due(np.array(2), works) if works >= 4 else PAIR_BITS
     smallness = max(LARGE_BITS - np.log2(max(works, 1)), 0)
     tail = caution.tail + caution.small_tail * smallness + caution.plain_tail * plainness
-    return np.minimum(bits, knee + (bits - knee) / tail)
+    weakness = np.clip(0.5 + (knee - bits) / WEAK_SPAN, 0, 1)
+    return np.minimum(bits, knee + (bits - knee) / tail) - caution.weak * weakness
 
 
 def plainness_of(chances: Float32s) -> float:

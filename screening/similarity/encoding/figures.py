@@ -23,8 +23,8 @@ FREE_SONGS = 3
 borrower."""
 BACK_OFF = 2.0
 """The weight, in songs, of the shorter figure's chance."""
-LEAST_SHARE = 1 / 3
-"""A note keeps at least this share of its bits, so that a long passage stands out however many songs quote it."""
+LEAST_SHARE = 0.7
+"""A note keeps at least this share of its bits, so that a passage is not lost because other works quote it."""
 SYMBOL_BITS, ALL = 5, SYMBOLS
 """An entry of a table holds a context's hash, a symbol and a count, from its high bits to its low ones. With the symbol
 `ALL`, the count is of all the context's figures, less one."""
