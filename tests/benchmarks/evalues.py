@@ -24,7 +24,7 @@ BANDS = Path(os.environ.get("MELSCREEN_GATHERED", "gathered"), "bands")
 UNFITTED = ("mandopop", "reels", "makam", "airds", "chorales", "palestrina", "densmore")
 OUT_OF_KEY = UNFITTED[:2]
 """The styles whose own borrowings are transposed at random."""
-SIZES, VERSIONS, VERSION_EDITS = (10, 30, 100, 300), 10, 0.03
+SIZES, VERSIONS, VERSION_EDITS = (10, 100), 10, 0.03
 style = cache(by_role)
 
 
@@ -83,20 +83,19 @@ def with_versions(works):
 
 
 def catalogs():
-    def row(label, works_of, *, others=(), planted=False):
-        cells = []
-        for name in OUT_OF_KEY:
-            roles, groups = style(name)
-            catalog = catalog_of(*others, *works_of(roles["catalog"]))
-            found = chance_hits(catalog, roles["outsider"])
-            power = f" / {flagged(catalog, roles['borrowing'], groups):.2f}" if planted else ""
-            cells.append(f"{false_alarms(found):.3f} / {fmean(map(len, found)):.2f}{power}")
-        return label, *cells
+    def row(name, label, *inputs, planted=False):
+        (roles, groups), catalog = style(name), catalog_of(*inputs)
+        found = chance_hits(catalog, roles["outsider"])
+        power = f"{flagged(catalog, roles['borrowing'], groups):.2f}" if planted else ""
+        return f"{name}, {label}", f"{false_alarms(found):.3f}", f"{fmean(map(len, found)):.2f}", power
 
-    rows = [row(f"{size} works", lambda works, size=size: works[:: len(works) // size][:size]) for size in SIZES]
-    rows.append(row(f"All works, in {VERSIONS} versions each", with_versions, planted=True))
-    rows.append(row("All works, hidden in the background", list, others=[BACKGROUND], planted=True))
-    return table(("Catalog", *OUT_OF_KEY), rows)
+    rows, reels = [], style("reels")[0]["catalog"]
+    for name in OUT_OF_KEY:
+        works = style(name)[0]["catalog"]
+        rows += [row(name, f"{size} works", *works[:: len(works) // size][:size]) for size in SIZES]
+    rows.append(row("reels", f"in {VERSIONS} versions each", *with_versions(reels), planted=True))
+    rows.append(row("reels", "hidden in the background", BACKGROUND, *reels))
+    return table(("Catalog", "False alarms", "Hits at evalue ≤ 1", "Flagged"), rows)
 
 
 def arrangements():
