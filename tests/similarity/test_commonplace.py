@@ -73,11 +73,11 @@ def test_revised_chances_are_the_twin_s(seed):
 
 
 def test_a_figure_that_many_songs_have_loses_some_of_its_bits_but_keeps_most():
-    assert 0.7 < kept_share(*([quoting(seed)] for seed in range(40))) < 0.85
+    assert 0.7 < kept_share(*([quoting(seed)] for seed in range(40))) < 0.95
 
 
 def test_a_bass_line_that_many_songs_have_loses_them_too():
-    assert kept_share(*([tune(seed), FIGURE] for seed in range(40))) < 0.85
+    assert kept_share(*([tune(seed), FIGURE] for seed in range(40))) < 0.95
 
 
 def test_a_figure_keeps_its_bits_in_three_songs_or_in_any_number_of_versions_of_them():

@@ -19,6 +19,8 @@ PLAIN_RANK, RELATED_BITS = 24, 15.0
 the sources of a medley would hide each other."""
 MOST_LIFT, MOST_SLOPE = 6.0, 1.8
 """Chance seldom gives a cohort more than these. Relatives of the query do, and they must not hide a copy."""
+CROWDED_BITS, CROWDED_ROOM = 6.0, 5.0
+"""Where the whole cohort lies this high, as in a catalog made of a few loops, both limits grow by this factor."""
 LARGE_BITS = 15.0
 """log2 of the works from which a catalog is large. A smaller one knows fewer of its style's stock figures."""
 USUAL_SURPRISE, PLAINEST_SURPRISE, MOST_SURPRISE = 4.3, 3.5, 5.0
@@ -43,22 +45,28 @@ class Standing(NamedTuple):
     """The sum of what they have above their due."""
     steps: float
     """The sum, from each song to the next, of the step down over the step that is due."""
+    crowded: bool
+    """Even the song at `PLAIN_RANK` lies `CROWDED_BITS` above its due. Those above it are too many to be relatives."""
 
     @classmethod
     def of(cls, cohort: Float64s, works: int) -> Self:
         bits = -np.sort(-cohort)
         if len(bits):
             bits = bits[bits < bits[min(PLAIN_RANK, len(bits)) - 1] + RELATED_BITS]
+        plain = min(len(bits), works // 2) >= PLAIN_RANK
+        crowded = plain and bits[PLAIN_RANK - 1] > _due(np.array(PLAIN_RANK), works) + CROWDED_BITS
         ranks = np.arange(2, min(LAST_RANK, len(bits), works // 2) + 1)
         bits, due = bits[ranks - 1], _due(ranks, works)
-        return cls(len(ranks), due.sum() / max(len(ranks), 1), np.sum(bits - due), np.sum(np.diff(bits) / np.diff(due)))
+        pivot, steps = due.sum() / max(len(ranks), 1), np.sum(np.diff(bits) / np.diff(due))
+        return cls(len(ranks), pivot, np.sum(bits - due), steps, bool(crowded))
 
 
 def levelled(bits: Float64s, standing: Standing, caution: Caution) -> Float64s:
     """The bits on the straight line that brings the cohort back to its due. With no cohort, they are only shifted."""
-    lift = np.minimum((standing.excess + caution.shift) / (standing.songs + 1), MOST_LIFT)
+    room = np.where(standing.crowded, CROWDED_ROOM, 1)
+    lift = np.minimum((standing.excess + caution.shift) / (standing.songs + 1), room * MOST_LIFT)
     slope = (standing.steps + caution.slope_doubt) / (np.maximum(standing.songs - 1, 0) + caution.slope_doubt)
-    return np.asarray(standing.pivot + (bits - standing.pivot - lift) / np.minimum(slope, MOST_SLOPE))
+    return np.asarray(standing.pivot + (bits - standing.pivot - lift) / np.minimum(slope, room * MOST_SLOPE))
 
 
 def tempered(bits: Float64s, works: int, plainness: float, caution: Caution) -> Float64s:

@@ -22,6 +22,8 @@ from screening.similarity.side import Side
 LOOSE_BITS = 5.5
 """The bits from which the loose alignment is shown as a passage. Below this it is long even between unrelated tunes.
 Above it, it may be most of the 6.6 bits that flag a single pair, and a flagged hit must show what it rests on."""
+LOOSE_LEAD = 2.0
+"""It must also lead the strict likeness by this, since calibration takes more off it."""
 OTHER_WINDOWS_BITS = 30.0
 """In long lines, the bits from which another pair of windows adds its passages to those of the best pair."""
 
@@ -80,7 +82,9 @@ class Default(Method):
         ours, theirs = self._windows(query)[pairing.query_window], self._windows(work)[pairing.work_window]
         shift = best_shift(ours.profile.key, work.windows.contours.keys, pairing.work_window)
         strict, loose = pairing.hints
-        found = passages.matches(ours.gains, theirs.features, shift, self.model, loose=loose > max(strict, LOOSE_BITS))
+        found = passages.matches(
+            ours.gains, theirs.features, shift, self.model, loose=loose > max(strict + LOOSE_LEAD, LOOSE_BITS)
+        )
         origin = [one.probe.contours.first_note[one.probe.window] for one in (ours, theirs)]
         return [Match(match.pairs + origin, match.score) for match in found]
 

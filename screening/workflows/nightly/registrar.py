@@ -57,7 +57,10 @@ class Registrar:
 
     def is_registered(self, request: Request) -> bool:
         """Whether the catalog has the music of a request's file already, whatever its row now says."""
-        return self._is_registered_bare(request) or self._is_from_file(request.work.id, request)
+        held = self.held.get(request.work.id)
+        if held and self._is_from_file(held.id, request) and has_no_other_writers(request.work.metadata, held.metadata):
+            return True
+        return self._is_registered_bare(request)
 
     def _is_from_file(self, id: str, request: Request) -> bool:
         """Whether a work is still as the request's file registered it. Another release may read other notes there."""
