@@ -59,7 +59,8 @@ def test_only_bits_beyond_the_cohort_are_tempered_and_more_so_for_a_plain_query(
 def test_a_cohort_that_lies_high_throughout_is_believed_in_full_and_a_few_high_songs_are_not():
     crowd, few = DUE + 14, np.r_[DUE[:14] + 9, DUE[14:]]
     assert levelled(crowd, Standing.of(crowd, 5000), CAUTION) == pytest.approx(DUE, abs=1)
-    assert levelled(few, Standing.of(few, 5000), CAUTION)[0] > DUE[0] + 1
+    standing, bits = Standing.of(few, 5000), np.array([30.0])
+    assert levelled(bits, standing, CAUTION) > levelled(bits, standing._replace(crowded=True), CAUTION) + 1
 
 
 @pytest.mark.xfail(strict=True, reason="a figure keeps 70% of its bits, so about a tenth of these are flagged")
