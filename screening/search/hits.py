@@ -139,6 +139,11 @@ class Screened:
     itself: Hit | None = None
     """The hit on the catalog's work with the query's own id and notes, if there is one. It is not among `hits`."""
 
+    @property
+    def flagged(self) -> bool:
+        """It has a flagged hit, open or not, or is itself in the catalog."""
+        return self.itself is not None or any(hit.flagged for hit in self.hits)
+
 
 @dataclass(frozen=True, eq=False)
 class Screening:

@@ -1,3 +1,4 @@
+import json
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -6,7 +7,7 @@ import typer
 
 from screening.cli.arguments import CatalogArgument, PathsArgument, TrackOption
 from screening.cli.cluster_options import with_cluster_options
-from screening.cli.console import finish, progress_bars, say
+from screening.cli.console import Exit, finish, progress_bars, say
 from screening.cli.method_options import with_method_options
 from screening.cluster import Cluster, Runner
 from screening.errors import UsageError
@@ -35,13 +36,22 @@ def screen(
     exhaustive: Annotated[bool, typer.Option("--exhaustive", help="Skip the prefilter.")] = False,
     metadata: Annotated[Path | None, typer.Option(metavar="CSV", help="The queries' ids, writers and dates.")] = None,
     track: TrackOption = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")] = False,
+    fail_on_flag: Annotated[
+        bool, typer.Option("--fail-on-flag", help="Exit with 4 if a query is flagged, or is in the catalog.")
+    ] = False,
 ) -> None:
     """Find the catalog's works that these melodies resemble."""
     from screening.catalog.snapshot import Snapshot
     from screening.cli.tables import show_screening
     from screening.report.hits_csv import write_hits
+    from screening.report.hits_json import screening_json
     from screening.workflows import verbs
 
+    if as_json and out == STDOUT:
+        raise UsageError("--json and --out - both write to stdout: give --out the name of a file")
+    if fail_on_flag and method != Settings.method:
+        raise UsageError("--fail-on-flag needs evalues, which only the default method gives")
     _check_outputs(out, report, [*paths, *filter(None, [metadata])])
     settings, page = Settings(method=method, top=top, max_evalue=max_evalue, exhaustive=exhaustive), None
     with Runner(cluster) as runner, progress_bars() as progress, Snapshot.open(catalog) as snapshot:
@@ -57,11 +67,18 @@ def screen(
     if out == STDOUT:
         write_hits(results, sys.stdout)
         say(wording.summary(results))
+    elif as_json:
+        print(json.dumps(screening_json(results)))
+        say(wording.summary(results))
     else:
         show_screening(results)
     if page:
         say(f"The report is at {page}")
-    finish(results.skipped)
+    try:
+        finish(results.skipped)
+    finally:  # A flag outranks skipped inputs.
+        if fail_on_flag and any(screened.flagged for screened in results.queries):
+            raise typer.Exit(Exit.OVER_THRESHOLD)
 
 
 def _check_outputs(out: Path | None, report: Path | None, inputs: list[Path]) -> None:
