@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import accumulate, chain, groupby
 from operator import attrgetter
 
@@ -107,20 +106,6 @@ def in_order(bars: list[Bar], sections: dict[int, str], form: str) -> Iterator[B
         label = sections.get(row, label)
         labelled.setdefault(label, []).append(bar)
     if not form or not labelled.keys() >= set(form) or max(map(len, labelled)) > 1:
-        return _played(bars)
-    played = {label: list(_played(own)) for label, own in labelled.items()}
+        return playing_order(bars)
+    played = {label: list(playing_order(own)) for label, own in labelled.items()}
     return chain.from_iterable(played[label] for label in ["", *form, *(one for one in labelled if one not in form)])
-
-
-def _played(bars: list[Bar]) -> Iterator[Bar]:
-    """In "[1,3 ... :| [2,4 ... :|" the last repeat sign leads back after the second pass, but not after the fourth."""
-    written: list[Bar] = []
-    before = EVERY_PASS
-    for passes, run in groupby(bars, attrgetter("passes")):
-        ending = list(run)
-        if before and len(passes) > 1 and min(passes) < max(before) < (last := max(passes)):
-            written += (replace(bar, passes=passes - {last}) for bar in ending)
-            ending = [replace(bar, passes=frozenset({last}), times=1) for bar in ending]
-        written += ending
-        before = passes
-    return playing_order(written)

@@ -157,19 +157,32 @@ def _road(
             stop += 1
         times = bars[stop - 1].times
         closed = bool(own) and (closed or times > 1)
+        last_pass = _last_pass(own, passes, range(start, min(stop + 1, len(bars))))
         if own and plain:
             left_here = any(bar.marks & EXITS for bar in bars[at:stop])
-            skipped = times > 1 or (at in played and stop < len(bars) and bool(passes[stop]) and not left_here)
+            another_follows = at in played and stop < len(bars) and bool(passes[stop]) and not left_here
+            skipped = not last_pass and (times > 1 or another_follows)
         else:
             skipped = bool(own) and current not in own
         rows, at = range(at, stop), stop
         if skipped:
             continue
         yield from rows
-        if times > 1 and not plain and (own or current < times):
+        if times > 1 and not plain and (current != last_pass if own else current < times):
             at, current, closed = start, current + 1, False
         elif times > 1:
             start, current = at, 1
+
+
+def _last_pass(own: frozenset[int], passes: Sequence[frozenset[int]], section: range) -> int:
+    """The pass after which an ending's repeat sign no longer leads back, or 0 if it always does.
+
+    In the endings "1, 3" and "2, 4", the last sign is there for the second pass, unless an ending names a fifth.
+    """
+    if len(own) < 2 or 1 in own:
+        return 0
+    last = max(own)
+    return 0 if any(last + 1 in passes[row] for row in reversed(section)) else last
 
 
 def _jump(bar: Bar) -> Jump | None:

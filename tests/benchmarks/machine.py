@@ -59,6 +59,11 @@ def best_seconds(function, repeats=3, clock=time.perf_counter):
     return min(times)
 
 
+def time_with_children():
+    """The processor time of this process and of those that it keeps, such as the one that reads files."""
+    return time.process_time() + sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children())
+
+
 def cpu_seconds(function, *arguments, repeats=1):
     """The same in processor time. With repeats, compiling and a cold disk do not count."""
     return best_seconds(lambda: function(*arguments), repeats, time.process_time)

@@ -14,13 +14,14 @@ from screening.search.engine import screen
 from screening.search.settings import Settings
 from screening.works import Batch, Work
 from tests.benchmarks.arrangements import note_f1, true_melodies
-from tests.benchmarks.machine import cpu_seconds
+from tests.benchmarks.machine import cpu_seconds, time_with_children
 from tests.benchmarks.page import print_rows
 from tests.conftest import DATA
 from tests.music import line
 from tests.reading.odd_files import read_right
 
 BACKGROUND = DATA / "melodies" / "background.parquet"
+LEAST_SECONDS = 2.0
 TOP_TEN = Settings(top=10, max_evalue=np.inf, prior_art=False)
 
 
@@ -90,8 +91,13 @@ def parse_all(parse, paths):
 
 
 def per_second(paths):
+    """Works read in a second of processor time. A child's time comes in hundredths, so quick sets are read often."""
     sources = find_sources(paths)[0]
-    return sum(source.works for source in sources) / cpu_seconds(read_sources, sources, repeats=3)
+    read_sources(sources)  # Starts the reader and loads its kernels.
+    works, start = 0, time_with_children()
+    while (seconds := time_with_children() - start) < LEAST_SECONDS:
+        works += len(read_sources(sources)[0])
+    return works / seconds
 
 
 def speed_rows():

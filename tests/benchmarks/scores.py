@@ -19,9 +19,8 @@ from screening.errors import InputError
 from screening.reading.formats import tunes_in
 from screening.reading.melody import find_lines
 from screening.reading.score_file import open_xml
-from tests.benchmarks.machine import cpu_seconds
 from tests.benchmarks.page import print_rows
-from tests.benchmarks.reading import count_row
+from tests.benchmarks.reading import count_row, per_second
 from tests.conftest import DATA
 from tests.naive.scores import CORPUS, music21_notes, struck
 from tests.reading.odd_files import read_right
@@ -38,8 +37,7 @@ def sample(paths, count):
 
 
 def speed_row(what, paths, target=""):
-    seconds = cpu_seconds(lambda: [find_lines(piece_of(path)) for path in paths], repeats=3)
-    return f"{what}, from file to lines on one core", f"{len(paths) / seconds:.0f} a second", target
+    return f"{what}, from file to lines on one core", f"{per_second(paths):.0f} a second", target
 
 
 def without_repeats(path):
