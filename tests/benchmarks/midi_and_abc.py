@@ -17,6 +17,12 @@ from tests.reading.abc_oracle import Outcome, compare, tunes_of
 from tests.reading.odd_files import read_right
 
 COLLECTIONS = ("ryansMammoth", "oneills1850", "airdsAirs", "miscFolk")
+BY_THE_STANDARD = (Outcome.REPEATS, Outcome.BAR_LINES)
+SHARES = {
+    "Share that agree": (Outcome.SAME,),
+    "Share in which the standard is on our side": BY_THE_STANDARD,
+    "Both together (target 0.99)": (Outcome.SAME, *BY_THE_STANDARD),
+}
 
 
 def per_second(reader, inputs):
@@ -37,8 +43,9 @@ def agreement(folders):
     counts = [Counter(map(compare, tunes_of(sorted(folder.rglob("*.abc"))).values())) for folder in folders]
     counts.append(sum(counts, Counter()))
     rows = [(outcome.value, *(count[outcome] for count in counts)) for outcome in Outcome]
-    shares = [1 - count[Outcome.OTHER] / (count.total() - count[Outcome.UNPLAYED]) for count in counts]
-    rows.append(("Share without other differences (target 0.99)", *(f"{share:.3f}" for share in shares)))
+    for what, kinds in SHARES.items():
+        shares = [sum(count[kind] for kind in kinds) / (count.total() - count[Outcome.UNPLAYED]) for count in counts]
+        rows.append((what, *(f"{share:.3f}" for share in shares)))
     return table(("Tunes against abc2midi", *(folder.name for folder in folders), "All"), rows)
 
 

@@ -20,8 +20,9 @@ ORNAMENT = re.compile(r'(\[[A-Za-z]:[^\]]*\])|"[^"]*"|![^!|\s]*!|\+[a-z]+\+|\{[^
 
 class Outcome(Enum):
     SAME = "The same pitches at the same times"
-    REPEATS = "The same once the starts of repeats are written out, as the standard places them"
-    BROKEN = "The same pitches; abc2midi declines a broken rhythm between unequal notes"
+    REPEATS = "The same once the starts of repeats are written where section 4.8 places them"
+    BAR_LINES = "The same once unusual bar lines, which section 4.8 allows, are spelled in the usual way"
+    BROKEN = "The same pitches; a broken rhythm between unequal notes, which section 4.4 leaves undefined"
     OTHER = "Other differences"
     UNPLAYED = "abc2midi plays nothing"
 
@@ -35,14 +36,18 @@ def compare(tune, reader=read_abc):
     played, complaints = theirs(with_starts(tune))
     if agree(own, played):
         return Outcome.REPEATS
+    if (usual := with_usual_bar_lines(tune)) != tune and any(
+        agree(own, theirs(spelling)[0]) for spelling in (usual, with_starts(usual))
+    ):
+        return Outcome.BAR_LINES
     same_pitches = [pitch for _, pitch in own] == [pitch for _, pitch in played]
     return Outcome.BROKEN if same_pitches and "Cannot apply broken rhythm" in complaints else Outcome.OTHER
 
 
 def tunes_of(paths):
     """The text of each tune in these files, by a name."""
-    books = {path: split_tunes(abc_text(path.read_bytes())) for path in paths}
-    return {f"{path.name}#{k}": header + tune for path, (header, own) in books.items() for k, tune in own.items()}
+    books = {path: split_tunes(abc_text(path.read_bytes())) for path in paths if path.is_file()}
+    return {f"{path}#{k}": header + tune for path, (header, own) in books.items() for k, tune in own.items()}
 
 
 def without_ornaments(tune):
@@ -53,6 +58,11 @@ def without_ornaments(tune):
 
 def plain(line):
     return (ORNAMENT.sub(r"\1", line).strip() or "%") if line.strip() else ""
+
+
+def with_usual_bar_lines(tune):
+    """abc2midi overlooks the repeat sign in "|]:" and in "::|]", among others."""
+    return tune.replace("|]:", "|:").replace("::|]", ":|]")
 
 
 def with_starts(tune):
