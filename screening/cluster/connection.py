@@ -26,6 +26,9 @@ Result = TypeVar("Result")
 GUARD = inspect.getsource(guard)
 WATCH_SECONDS = 0.5
 CLOSE_SECONDS = 2.0
+LARGE_TASK = "40 MiB"
+"""Dask warns above this size. A task may carry a whole file out of an archive, of up to 32 MiB. Dask's advice, to
+scatter it, would lose the file with a worker that dies."""
 
 
 class Connection:
@@ -87,7 +90,8 @@ class Connection:
     async def _run(self, task: Callable[[], tuple[str, Any]]) -> Any:
         if self._client.status != "running":
             raise self._lost()
-        future = self._client.submit(call, task, key=f"melscreen-{uuid4().hex}", fifo_timeout="0s")
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": LARGE_TASK}):
+            future = self._client.submit(call, task, key=f"melscreen-{uuid4().hex}", fifo_timeout="0s")
         try:
             refusal, result = await future
         except KilledWorker as error:

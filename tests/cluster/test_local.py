@@ -18,6 +18,7 @@ from distributed import Security, get_worker, rpc
 
 from screening.cluster import Cluster, Runner
 from screening.errors import ClusterError, InputError, UsageError
+from screening.reading.limits import MAX_FILE_BYTES
 from tests.cluster import tasks
 
 SCRIPT = """
@@ -59,6 +60,11 @@ def test_a_map_draws_its_items_lazily_even_from_another_map(runner):
     drawn = itertools.count()
     assert list(itertools.islice(runner.map(abs, runner.map(abs, drawn, seconds=1), seconds=1), 5)) == [0, 1, 2, 3, 4]
     assert next(drawn) < 30
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_task_carries_the_largest_file_without_a_warning(runner):
+    assert list(runner.map(len, [bytes(MAX_FILE_BYTES)], seconds=60)) == [MAX_FILE_BYTES]
 
 
 def test_a_tasks_error_reaches_the_caller_as_itself(runner):
