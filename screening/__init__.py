@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from screening.api import compare as compare
     from screening.cluster import Cluster as Cluster
     from screening.errors import MelscreenError as MelscreenError
-    from screening.reading.sources import read as read
+    from screening.reading.one_file import read as read
     from screening.reading.tables import melody as melody
     from screening.search.hits import Hit as Hit
     from screening.workflows.audit.verdict import judge as judge
@@ -26,7 +26,7 @@ _HOMES = {
     "compare": "api",
     "judge": "workflows.audit.verdict",
     "melody": "reading.tables",
-    "read": "reading.sources",
+    "read": "reading.one_file",
 }
 __all__ = list(_HOMES)
 

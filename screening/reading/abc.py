@@ -8,11 +8,12 @@ from copy import copy
 
 from screening.errors import InputError
 from screening.reading.abc_fields import FieldError, Settings, plain_text, sections_of
-from screening.reading.abc_form import complete_repeats, in_order, number, together
+from screening.reading.abc_form import complete_repeats, in_order, together
 from screening.reading.abc_voice import Voice
 from screening.reading.bars import Bar, perform
 from screening.reading.limits import MAX_SCORE_NOTES, MAX_TUNE_CHARACTERS, MAX_VOICES, check_limit
 from screening.reading.pieces import Piece
+from screening.reading.score import count_on
 from screening.reading.text import decode
 
 MUSIC = ""
@@ -210,7 +211,8 @@ class _Tune:
         bars = together([voice.bars for voice in voices] or [[]])
         longest = max(voices, key=lambda voice: len(voice.bars), default=None)
         complete_repeats(bars, longest.double_bars if longest else set())
-        number(bars)
+        for row, bar in enumerate(bars):
+            bar.number = count_on(bars, row) if len(bars) > 1 else 1
         return perform(
             in_order(bars, self._sections, self._form),
             [voice.settings.name for voice in voices],

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, groupby
 from operator import attrgetter
 
-from screening.reading.bars import EVERY_PASS, Bar, Mark, playing_order
+from screening.reading.bars import EVERY_PASS, Bar, Mark
+from screening.reading.repeats import playing_order
 
 SAME_QUARTERS = 1e-6
 
@@ -83,15 +84,6 @@ def _add_by_time(own: list[Bar], bars: list[Bar]) -> None:
             bars[row].chords[now + onset - starts[row]] = mask
         now += bar.length
     bars[-1].length = max(bars[-1].length, now - starts[-1])
-
-
-def number(bars: list[Bar]) -> None:
-    """Number the bars. A pickup is bar 0, and two halves of a bar share a number."""
-    count, room = int(not (len(bars) > 1 and bars[0].length < bars[0].metre - SAME_QUARTERS)), 0.0
-    for row, bar in enumerate(bars):
-        completes = row > 1 and abs(bar.length - room) < SAME_QUARTERS
-        bar.number, room = count - completes, 0.0 if completes else bar.metre - bar.length
-        count += not completes
 
 
 def in_order(bars: list[Bar], sections: dict[int, str], form: str) -> Iterator[Bar]:

@@ -10,9 +10,10 @@ from itertools import chain, pairwise
 
 from screening.errors import InputError
 from screening.notes import ASSUMED_BAR_LENGTH
-from screening.reading.bars import Bar, Jump, Mark, Note, perform, playing_order
+from screening.reading.bars import Bar, Jump, Mark, Note, perform
 from screening.reading.limits import MAX_BEATS, MAX_NOTES, MAX_PASSES, MAX_SCORE_NOTES, MAX_TRACKS, check_limit
 from screening.reading.pieces import Piece
+from screening.reading.repeats import playing_order
 
 _VALUES = "maxima long breve whole half quarter eighth 16th 32nd 64th 128th 256th 512th 1024th"
 QUARTERS = {name: 32 / 2**halved for halved, name in enumerate(_VALUES.split())}
@@ -125,8 +126,9 @@ def count_on(bars: Sequence[Bar], row: int) -> int:
     """The number of a bar that has none printed. A pickup is bar 0, and the two halves of a bar share a number."""
     bar, last = bars[row], bars[row - 1]
     if not row:
-        return int(not 0 < bar.length < bar.metre)
-    return last.number + (not (last.number and bar.length and 0 < last.length <= exact(bar.metre - bar.length)))
+        return int(not 0 < exact(bar.length) < bar.metre)
+    begun = last.number and last.length and (row == 1 or bars[row - 2].number != last.number)
+    return last.number + (not (begun and bar.length and exact(last.length + bar.length) == last.metre))
 
 
 def finite(text: str | None, default: float = 0.0) -> float:

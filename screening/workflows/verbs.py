@@ -13,7 +13,8 @@ from screening.cluster import Runner
 from screening.errors import InputError
 from screening.progress import Progress, silent
 from screening.reading.in_memory import Held, Music, hold, is_music
-from screening.reading.sources import Source, Works, find_music, read, read_one, read_sources, split_pick
+from screening.reading.one_file import Works, read, read_one, split_pick
+from screening.reading.sources import Source, find_music, read_sources
 from screening.reading.stream import map_sources, read_batches
 from screening.reading.validity import check_work, check_works
 from screening.search.hits import Screened, Screening

@@ -12,7 +12,8 @@ import pyarrow.parquet as pq
 from screening.catalog import changes
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Cluster, Runner
-from screening.reading.sources import find_sources, read, read_sources
+from screening.reading.one_file import read
+from screening.reading.sources import find_sources, read_sources
 from screening.search.engine import screen
 from screening.search.settings import Settings
 from tests.benchmarks.machine import cpu_seconds

@@ -9,7 +9,8 @@ import numpy as np
 from screening.catalog.changes import add
 from screening.catalog.snapshot import Snapshot
 from screening.reading.midi import read_midi
-from screening.reading.sources import find_sources, read, read_sources
+from screening.reading.one_file import read
+from screening.reading.sources import find_sources, read_sources
 from screening.search.engine import screen
 from screening.search.settings import Settings
 from screening.works import Batch, Work

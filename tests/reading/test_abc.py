@@ -5,7 +5,7 @@ import pytest
 
 from screening.errors import InputError
 from screening.reading.abc import read_abc
-from screening.reading.sources import explain, read
+from screening.reading.one_file import explain, read
 from tests.naive.scores import CORPUS
 from tests.reading.abc_oracle import Outcome, compare, tunes_of
 

@@ -12,7 +12,8 @@ from screening.cluster import Cluster, Runner
 from screening.errors import InputError
 from screening.reading import archives, limits, stream
 from screening.reading.bounded import streamed
-from screening.reading.sources import find_sources, read, read_sources
+from screening.reading.one_file import read
+from screening.reading.sources import find_sources, read_sources
 from tests.music import midi_bytes, tune, work, write_archive, write_midi
 from tests.reading.test_sources import load
 

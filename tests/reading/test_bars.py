@@ -5,8 +5,9 @@ import random
 import pytest
 
 from screening.errors import InputError
-from screening.reading.bars import Bar, Mark, playing_order
-from screening.reading.score import ending_passes, follow_words
+from screening.reading.bars import Bar, Mark
+from screening.reading.repeats import playing_order
+from screening.reading.score import count_on, ending_passes, follow_words
 
 
 def played(signs):
@@ -72,3 +73,14 @@ def test_no_jumble_of_signs_hides_a_bar():
 def test_endless_jumps_are_refused():
     with pytest.raises(InputError, match="99 jumps"):
         played("D.C.," * 100)
+
+
+@pytest.mark.parametrize(
+    ("lengths", "numbers"),
+    [([1, 4, 3, 1, 4], [0, 1, 2, 2, 3]), ([4, 2, 2, 2, 2], [1, 2, 2, 3, 3]), ([4, 1, 1, 1], [1, 2, 3, 4])],
+)
+def test_only_the_two_halves_of_a_bar_share_a_number(lengths, numbers):
+    bars = [Bar(length=length, metre=4) for length in lengths]
+    for row, bar in enumerate(bars):
+        bar.number = count_on(bars, row)
+    assert [bar.number for bar in bars] == numbers

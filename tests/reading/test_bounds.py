@@ -19,7 +19,8 @@ import pytest
 from screening.errors import InputError
 from screening.reading import limits
 from screening.reading.bounded import bounded
-from screening.reading.sources import find_sources, read, read_sources
+from screening.reading.one_file import read
+from screening.reading.sources import find_sources, read_sources
 from tests.cluster.tasks import add_up, die, ends
 from tests.music import tune, write_midi
 from tests.reading.test_scores import PLAIN, barline, score

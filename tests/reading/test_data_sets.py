@@ -11,7 +11,8 @@ import pytest
 
 from screening.errors import InputError
 from screening.reading import data_sets, limits
-from screening.reading.sources import find_sources, read
+from screening.reading.one_file import read
+from screening.reading.sources import find_sources
 from screening.works import Metadata
 from tests.music import midi_bytes, tune, work, write_data_set, write_midi
 from tests.reading.test_sources import load

@@ -2,7 +2,7 @@ import pytest
 
 from screening.errors import InputError
 from screening.reading.humdrum import read_kern, split_pieces
-from screening.reading.sources import read
+from screening.reading.one_file import read
 from tests.naive.scores import CORPUS, music21_notes, struck
 from tests.reading.test_scores import pitches
 

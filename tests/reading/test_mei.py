@@ -3,7 +3,7 @@ import verovio
 
 from screening.errors import InputError
 from screening.reading.mei import read_mei
-from screening.reading.sources import read
+from screening.reading.one_file import read
 from tests.naive.scores import CORPUS, music21_notes, struck
 from tests.reading.test_scores import C_MAJOR, pitches
 

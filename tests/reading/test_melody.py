@@ -5,7 +5,7 @@ import pytest
 
 from screening.errors import InputError
 from screening.reading.melody import find_lines
-from screening.reading.sources import read
+from screening.reading.one_file import read
 from screening.reading.top_line import top_line
 from screening.reading.tunefulness import COMPARISONS, WEIGHTS
 from screening.reading.voices import chain_chances

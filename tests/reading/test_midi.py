@@ -13,7 +13,7 @@ from screening.reading.limits import MAX_CONTROLS, MAX_NOTES, MAX_TRACKS
 from screening.reading.melody import find_lines
 from screening.reading.midi import read_midi
 from screening.reading.midi_chunks import is_cut_short
-from screening.reading.sources import read
+from screening.reading.one_file import read
 from tests.naive.reading import midi_notes
 from tests.reading.handmade import END, PITCHES, chunk, event, meta, midi, notes
 from tests.reading.odd_files import read_right

@@ -5,7 +5,7 @@ import pytest
 
 from screening.errors import InputError
 from screening.reading.musescore import read_musescore
-from screening.reading.sources import read
+from screening.reading.one_file import read
 from tests.reading.test_scores import B_FLAT_MINOR, C_MAJOR, STEPS, pitches
 
 TWO_FOUR = "<TimeSig><sigN>2</sigN><sigD>4</sigD></TimeSig>"

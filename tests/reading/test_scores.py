@@ -7,7 +7,7 @@ import pytest
 from screening.errors import InputError
 from screening.reading.limits import MAX_FILE_BYTES
 from screening.reading.musicxml import read_musicxml
-from screening.reading.sources import read
+from screening.reading.one_file import read
 from tests.naive.scores import CORPUS, music21_notes, struck
 
 STEPS = {"C": 60, "D": 62, "E": 64, "F": 65, "G": 67, "A": 69, "B": 71}

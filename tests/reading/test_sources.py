@@ -9,7 +9,8 @@ from screening.catalog.changes import add
 from screening.cluster import Runner
 from screening.errors import InputError
 from screening.reading.limits import MAX_FILE_BYTES
-from screening.reading.sources import find_sources, read, read_sources
+from screening.reading.one_file import read
+from screening.reading.sources import find_sources, read_sources
 from screening.reading.stream import read_batches
 from tests.music import line, tune, work, write_midi, write_table
 from tests.reading.handmade import END, PITCHES, chunk, meta, midi, notes

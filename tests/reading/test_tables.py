@@ -6,7 +6,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from screening.reading import tables
-from screening.reading.sources import find_sources, read, read_sources
+from screening.reading.one_file import read
+from screening.reading.sources import find_sources, read_sources
 from screening.works import LINES, WORKS, Metadata
 from tests.music import tune, work, write_table
 

@@ -6,7 +6,7 @@ import pytest
 
 from screening.errors import UsageError
 from screening.notes import Line, Timeline
-from screening.reading.sources import read
+from screening.reading.one_file import read
 from screening.similarity.methods import METHODS, parse, spell
 from screening.similarity.published import edits, paper
 from screening.similarity.published.representations import duration_symbols, pitch_symbols

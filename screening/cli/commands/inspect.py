@@ -25,7 +25,7 @@ def inspect(
     as_json: Annotated[bool, typer.Option("--json", help="Print every note, as JSON.")] = False,
 ) -> None:
     """Show what is read from a file, and which line is taken as the melody."""
-    from screening.reading.sources import explain
+    from screening.reading.one_file import explain
 
     readings, skipped = explain(file, track=track, work=work)
     if not readings:
