@@ -14,7 +14,9 @@ from screening.progress import Progress, silent
 from screening.search.hits import Hit, Screened, Screening
 from screening.search.settings import Settings
 from screening.workflows import verbs
+from screening.workflows.research import naming
 from screening.workflows.verbs import Inputs, OneWork, PathText
+from screening.works import Work
 
 if TYPE_CHECKING:
     from screening.catalog.changes import Change
@@ -110,6 +112,10 @@ class Catalog:
             change = changes.remove(self.snapshot.path, ids, runner=runner, progress=self._progress)
         self.refresh()
         return change
+
+    def work(self, id: str) -> Work:
+        """The work with this id, to screen or to look at. Raises `InputError` if there is none."""
+        return naming.registered(self.snapshot, [id])[0]
 
     def screen(
         self, inputs: Inputs, *, metadata: PathText | None = None, track: str | None = None, **settings: Any

@@ -6,6 +6,8 @@ from screening.arrays import Float64s, Floats, Int64s
 
 BAR_TOLERANCE = 1e-3
 """Quarter notes by which a stored onset may fall short of the bar line that it sits on."""
+EARLY = 0.1
+"""Quarter notes by which a played note may come before the bar that it belongs to."""
 
 
 def run_holding(run_onset: Float64s, onset: Floats) -> Int64s:

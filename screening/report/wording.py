@@ -10,6 +10,7 @@ from screening.reading.text import first_few
 if TYPE_CHECKING:  # The command line imports this module before it needs NumPy.
     from screening.catalog.info import SpotCheck
     from screening.search.hits import Hit, PriorArt, PriorWork, Screening, Span
+    from screening.search.period import Period
 
 TELLING_SAMPLE = 50
 """With fewer works, a spot check that flags none leaves room for a rate above 7%."""
@@ -101,12 +102,20 @@ def summary(screening: Screening) -> str:
         return "Nothing was screened."
     queries, works = counted(len(screening.queries), "query", "queries"), counted(screening.catalog_works, "work")
     hits, own = screening.hits, in_the_catalog(screening)
+    works += f", looking only for {period_works(screening.period)}" if screening.period else ""
     if hits:
         with_hits = counted(sum(bool(screened.hits) for screened in screening.queries), "query", "queries")
         flagged = "" if hits[0].evalue is None else f"{sum(hit.flagged for hit in hits):,} flagged, "
         found = f"Found {counted(len(hits), 'hit')} for {with_hits}: {flagged}{sum(hit.open for hit in hits):,} open."
         return " ".join(filter(None, [f"Screened {queries} against {works}.", found, left_out(screening), own]))
     return f"Screened {queries} against {works}. {f'{own} No other work' if own else 'Nothing'} was found."
+
+
+def period_works(period: Period) -> str:
+    """The works that a limit on dates lets through."""
+    limits = [f"{word} {day}" for word, day in (("on or after", period.since), ("before", period.before)) if day]
+    dated = f"those registered {' and '.join(limits)}" if limits else "those with a date"
+    return dated if period.dated_only else f"{dated}, and undated ones"
 
 
 def left_out(screening: Screening) -> str:

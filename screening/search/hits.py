@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import date
 
+from screening.search.period import Period
 from screening.search.settings import FLAG_EVALUE
 from screening.similarity.model import shipped
 from screening.works import Skipped, Work
@@ -160,6 +161,8 @@ class Screening:
     """The name of the model, the set of fitted numbers, that scored the hits or chose their candidates."""
     each_pair_once: bool = False
     """Where two queries are hits of each other, `hits` has only one of the two."""
+    period: Period = field(default_factory=Period)
+    """The dates of the works that could be hits."""
 
     @property
     def hits(self) -> list[Hit]:

@@ -8,6 +8,7 @@ import numpy as np
 from screening.arrays import Float32s, Int64s
 from screening.notes import Line, Timeline
 from screening.search.hits import Hit, Passage, Span
+from screening.search.spans import spans
 from screening.similarity.default.copies import RUN_NOTES
 from screening.similarity.encoding import rarity
 from screening.similarity.encoding.contours import WINDOW_NOTES
@@ -22,8 +23,6 @@ SLIGHT_EVALUE = 0.03
 """`compare` gives no lower evalue than this to a pair that shares only a few notes, so that it is not flagged."""
 LEAST_SAME = 0.25
 """`compare` counts a passage's notes as shared only if this share of them agree. In folk variants so few may."""
-EARLY = 0.1
-"""Quarter notes by which a played note may come before the bar that it belongs to."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,10 +83,7 @@ def _substantial(hit: Hit) -> bool:
 
 
 def _span(line: Line, timeline: Timeline, notes: Int64s) -> Span:
-    first, last = int(notes[0]), int(notes[-1])
-    onsets = line.onset[[first, last]]
-    runs, seconds = timeline.bar_runs(*onsets + EARLY), timeline.seconds(onsets + np.array([0, line.duration[last]]))
-    return Span((first, last + 1), (runs[0][0], runs[-1][1]), (float(seconds[0]), float(seconds[1])), runs)
+    return spans(line, timeline, np.array([[notes[0], notes[-1] + 1]]))[0]
 
 
 def _tempo_ratio(query_times: Float32s, work_times: Float32s) -> float:

@@ -36,20 +36,24 @@ TRIES_PER_HIT = 4
 """Both stages pass on at least about this many windows for each hit that is asked for."""
 
 
-def candidates(query: Probe, index: Index, share: float, hits: int, crowd: int = 0) -> Int64s:
+def candidates(
+    query: Probe, index: Index, share: float, hits: int, crowd: int = 0, among: Bools | None = None
+) -> Int64s:
     """A query's candidates among a shard's windows, in rising order.
 
     Args:
         share: The shard's share of the catalog's notes, from 0 to 1.
         hits: How many hits are wanted.
         crowd: How many flagged works have been found here so far. Room is added for twice as many.
+        among: Marks the windows to choose from, if they are fewer than all that are in the catalog.
     """
+    live = index.live if among is None else among
     share *= FURTHER_SHARE if query.further else 1
     allowance = min(CANDIDATES * _brevity(query) ** 2.5, MOST_CANDIDATES)
     quota = max(_quota(share * allowance), TRIES_PER_HIT * hits) + 2 * crowd
-    if quota >= len(index.live):
-        return np.flatnonzero(index.live)
-    votes = np.zeros(len(index.live), np.float32)
+    if quota >= len(live):
+        return np.flatnonzero(live)
+    votes = np.zeros(len(live), np.float32)
     hashes, weights = query.votes
     entries = max(int(POSTINGS * share), LEAST_POSTINGS) + 2 * crowd * len(hashes)
     patterns.vote(hashes, weights, *index.postings, entries, votes)
@@ -57,10 +61,10 @@ def candidates(query: Probe, index: Index, share: float, hits: int, crowd: int =
     codes = index.segments.codes(query)[: _quota(SEGMENTS * share)]
     near = index.segments.nearest(codes, int(NEIGHBOURS * share**0.5) + 1)
     votes[near] = np.maximum(votes[near], NEAR_VOTE)
-    votes[~index.live] = -1
+    votes[~live] = -1
     chosen = _best(votes, quota) | (votes == np.inf)
     chosen[near[: _quota(NEAREST * share)]] = True
-    return np.flatnonzero(chosen & index.live)
+    return np.flatnonzero(chosen & live)
 
 
 def promising(query: Probe, ceilings: Float64s, share: float, hits: int, flagged_bits: float) -> Bools:

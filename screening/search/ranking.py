@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from screening.arrays import Float64s, Int64s
+from screening.arrays import Bools, Float64s, Int64s
 from screening.catalog.index import Index, searching
 from screening.search import prefilter
 from screening.search.cohort import Nominees
@@ -94,13 +93,14 @@ class Ranking:
 
     def __call__(self) -> list[list[Lead]]:
         """For each query, the lead of each of its questions."""
-        scope = self.scope
-        questions = (scope.method.questions(scope.side(query)) for query in self.queries)
+        scope, queries = self.scope, list(self.queries)
+        questions = (scope.method.questions(scope.side(query)) for query in queries)
         asked = [[(question, Leaders.uncalibrated(scope), Nominees()) for question in own] for own in questions]
         for shard in self.shards:
             with searching(scope.shards[shard], keep=len(asked) == 1) as index:
-                for one in chain.from_iterable(asked):
-                    _Search(scope, shard, index, *one).run()
+                for own, eligible in zip(asked, scope.eligible(index, queries), strict=True):
+                    for one in own:
+                        _Search(scope, shard, index, eligible, *one).run()
         return [[Lead(leaders.found, nominees) for _, leaders, nominees in own] for own in asked]
 
 
@@ -120,6 +120,7 @@ class _Search:
     scope: Scope
     shard: int
     index: Index
+    eligible: Bools
     question: Question
     leaders: Leaders
     nominees: Nominees
@@ -141,11 +142,11 @@ class _Search:
     def _candidates(self, crowd: int) -> Int64s:
         """Windows of the shard, rising."""
         if self.scope.settings.exhaustive:
-            return np.flatnonzero(self.index.live)
-        return self._prefiltered(max(self.scope.settings.places, USUAL_TOP), crowd)
+            return np.flatnonzero(self.eligible)
+        return self._prefiltered(max(self.scope.settings.places, USUAL_TOP), crowd, self.eligible)
 
-    def _prefiltered(self, hits: int, crowd: int) -> Int64s:
-        allowance = self.scope.share(self.shard), hits, crowd
+    def _prefiltered(self, hits: int, crowd: int, among: Bools | None = None) -> Int64s:
+        allowance = self.scope.share(self.shard), hits, crowd, among
         found = [prefilter.candidates(probe, self.index, *allowance) for probe in self.question.probes]
         return np.unique(np.concatenate(found)) if found[1:] else found[0]
 
@@ -156,6 +157,8 @@ class _Search:
 
     def _offer_nominees(self, bounds: Bounds) -> None:
         """Offer the cohort those of the candidates that default settings would give."""
+        if self.scope.settings.period and bounds.closeness is not None:
+            bounds = self._bounds(self._prefiltered(USUAL_TOP, 0))
         if bounds.closeness is None or self.shard >= self.scope.registered:
             return
         if self.scope.settings.exhaustive or self.scope.settings.places > USUAL_TOP:

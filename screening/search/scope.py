@@ -1,15 +1,17 @@
 """What a screening searches, and with which method."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
 
-from screening.arrays import Float64s
-from screening.catalog.index import fit_rarity
+from screening.arrays import Bools, Float64s
+from screening.catalog.index import Index, fit_rarity
 from screening.catalog.shard import Shard
 from screening.catalog.snapshot import Snapshot
+from screening.search.relations import is_same_work
 from screening.search.settings import Settings
 from screening.similarity.encoding.rarity import Rarity
 from screening.similarity.method import Method
@@ -42,6 +44,23 @@ class Scope:
 
     def side(self, work: Work) -> Side:
         return Side(work, self.rarity)
+
+    def eligible(self, index: Index, queries: Iterable[Work]) -> Iterator[Bools]:
+        """For each query, marks the windows of a shard that are searched.
+
+        A query's own entry is searched whatever its date, since the relations of its hits depend on that entry.
+        """
+        if not self.settings.period:
+            yield from (index.live for _ in queries)
+            return
+        import pyarrow.compute as pc
+
+        works, owner = index.shard.columns("id", "registered"), index.windows.work
+        inside = self.settings.period.inside(works["registered"])[owner]
+        for query in queries:
+            rows = pc.indices_nonzero(pc.equal(works["id"], query.id)).to_pylist()
+            own = [row for row in rows if is_same_work(query, *index.shard.take([row]))]
+            yield index.live & (inside | np.isin(owner, own))
 
     @property
     def calibrated(self) -> bool:

@@ -1,10 +1,11 @@
 """What a user chooses about a screening."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, Self
 
 from screening.errors import UsageError
+from screening.search.period import Period
 
 FLAG_EVALUE = 0.01
 """A hit at or below this evalue is flagged: chance would give one such for about one query in a hundred."""
@@ -31,6 +32,8 @@ class Settings:
     """Find each hit's passages. A ranking alone is quicker."""
     prior_art: bool = True
     """Look for other works that contain the passages."""
+    period: Period = field(default_factory=Period)
+    """Only the works of these dates can be hits. Evalues and prior art are still those of the whole catalog."""
 
     def __post_init__(self) -> None:
         for name, value, least in (("top", 1 if self.top is None else self.top, 1), ("at_least", self.at_least, 0)):
@@ -42,11 +45,13 @@ class Settings:
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> Self:
-        """From a caller's keywords."""
-        names = [field.name for field in fields(cls)]
+        """From a caller's keywords, which give the fields of the `Period` one by one."""
+        dates = [one.name for one in fields(Period)]
+        names = [one.name for one in fields(cls) if one.name != "period"] + dates
         if unknown := sorted(given.keys() - set(names)):
             raise UsageError(f"there is no setting {unknown[0]!r}: the settings are {', '.join(names)}")
-        return cls(**given)
+        period = Period.of(**{name: given[name] for name in dates if name in given})
+        return cls(**{name: value for name, value in given.items() if name not in dates}, period=period)
 
     @property
     def places(self) -> int:

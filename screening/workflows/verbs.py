@@ -95,7 +95,9 @@ def screen_works(
     from screening.search import engine
 
     found = engine.screen(snapshot, queries, settings, runner=runner, among=among, progress=progress) if queries else ()
-    return Screening(tuple(found), tuple(skipped), settings.method, snapshot.version, snapshot.works)
+    return Screening(
+        tuple(found), tuple(skipped), settings.method, snapshot.version, snapshot.works, period=settings.period
+    )
 
 
 def check(snapshot: Snapshot, piece: OneWork, settings: Settings, *, track: str | None = None) -> Screened:

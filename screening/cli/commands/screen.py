@@ -5,13 +5,15 @@ from typing import Annotated
 
 import typer
 
-from screening.cli.arguments import CatalogArgument, PathsArgument, TrackOption
+from screening.cli.arguments import CatalogArgument, TrackOption
 from screening.cli.cluster_options import with_cluster_options
 from screening.cli.console import Exit, finish, progress_bars, say
 from screening.cli.method_options import with_method_options
+from screening.cli.period_options import with_period_options
 from screening.cluster import Cluster, Runner
 from screening.errors import UsageError
 from screening.report import wording
+from screening.search.period import Period
 from screening.search.settings import Settings
 
 STDOUT = Path("-")
@@ -19,11 +21,19 @@ STDOUT = Path("-")
 
 @with_cluster_options
 @with_method_options
+@with_period_options
 def screen(
     catalog: CatalogArgument,
-    paths: PathsArgument,
     method: str,
     cluster: Cluster,
+    period: Period,
+    inputs: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="PATH...", help="Music files, folders, archives, melody tables or data sets."),
+    ] = None,
+    ids: Annotated[
+        list[str] | None, typer.Option("--id", metavar="ID...", help="Screen these works of the catalog, not files.")
+    ] = None,
     out: Annotated[Path | None, typer.Option(metavar="CSV", help="Write the ranked hits here; - is stdout.")] = None,
     report: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the report's pages here.")] = None,
     top: Annotated[
@@ -47,16 +57,21 @@ def screen(
     from screening.report.hits_csv import write_hits
     from screening.report.hits_json import screening_json
     from screening.workflows import verbs
+    from screening.workflows.research.naming import registered
 
     if as_json and out == STDOUT:
         raise UsageError("--json and --out - both write to stdout: give --out the name of a file")
     if fail_on_flag and method != Settings.method:
         raise UsageError("--fail-on-flag needs evalues, which only the default method gives")
+    if not (inputs or ids):
+        raise UsageError("name the files to screen, or works of the catalog with --id")
+    ids, paths = ([*ids, *(inputs or ())], []) if ids else ([], list(map(Path, inputs or ())))
     _check_outputs(out, report, [*paths, *filter(None, [metadata])])
-    settings, page = Settings(method=method, top=top, max_evalue=max_evalue, exhaustive=exhaustive), None
+    settings, page = Settings(method=method, top=top, max_evalue=max_evalue, exhaustive=exhaustive, period=period), None
     with Runner(cluster) as runner, progress_bars() as progress, Snapshot.open(catalog) as snapshot:
+        queries = registered(snapshot, ids) if ids else paths
         results = verbs.screen(
-            snapshot, paths, settings, metadata=metadata, track=track, runner=runner, progress=progress
+            snapshot, queries, settings, metadata=metadata, track=track, runner=runner, progress=progress
         )
         if out and out != STDOUT and (kept := write_hits(results, out)):
             say(wording.set_aside(out, kept))

@@ -1,0 +1,1 @@
+"""The musicologist's tools: finding a phrase, explaining a pair, and exhibits."""
