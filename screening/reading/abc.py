@@ -161,9 +161,9 @@ class _Tune:
             self._sections.setdefault(len(voice.bars), self._label)
             self._begun.add(self._label)
             self._label = ""
-        before = len(voice.bars)
+        before = voice.written
         voice.read(music)
-        self._count(len(voice.bars) - before)
+        self._count(voice.written - before)
 
     def _count(self, bars: int) -> None:
         self._bars += bars
@@ -207,7 +207,7 @@ class _Tune:
     def piece(self) -> Piece:
         voices = list(self._voices.values())
         for voice in voices:
-            voice.end_bar()
+            voice.finish()
         bars = together([voice.bars for voice in voices] or [[]])
         longest = max(voices, key=lambda voice: len(voice.bars), default=None)
         complete_repeats(bars, longest.double_bars if longest else set())

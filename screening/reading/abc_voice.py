@@ -28,7 +28,7 @@ _NOTE = rf"(\^\^?|__?|=)?(\d?/\d?)?([A-Ga-g])([,']{{0,9}})({_LENGTH})"
 _ENDING = r"\d{1,9}(?:[,-]\d{1,9})*+"
 SIGNS = re.compile(
     rf"""
-    (?: [ \t`y\\$*).~] | \((?![1-9]) )*+  # Spaces, slurs and the like change no note.
+    (?: [ \t`y\\$*).~] | \((?![1-9&]) )*+  # Spaces, slurs and the like change no note.
     (?: (?P<note> (?:(?:\^\^?|__?)(?:\d?/\d?)?|=)? [A-Ga-g] [,']{{0,9}} {_LENGTH} )
     | (?P<bar> (?: (?: :++\ ?(?=\|) | \[(?=\|) )? [|:] [|:\]]*+ (?:\ ?\[?{_ENDING})? ) | \[{_ENDING} )
     | (?P<quoted> "[^"]*+" )
@@ -39,7 +39,7 @@ SIGNS = re.compile(
     | (?P<grace> \{{/? | \}} )
     | (?P<chord> \[ | \] {_LENGTH} )
     | (?P<long_rest> [ZX] \d{{0,9}} )
-    | (?P<overlay> & )
+    | (?P<overlay> \(& | &\)? )
     | (?P<old_chord> \+ (?!f+\+) (?:[\^_=]{{0,2}} [A-Ga-g] [,'\d/ ]*+){{2,}}+ \+ )
     | (?P<decoration> [H-Wh-w] | ! (?:D\.?[CS][ .a-zA-Z]{{0,12}} | [^!|\[\]:\s]*+) ! | \+ [^+|\s]*+ \+ )
     | ! | $ | (?P<unknown> . ) )
@@ -85,6 +85,8 @@ class Voice:
         self.part, self.settings, self.bars = part, settings, list[Bar]()
         self.double_bars: set[int] = set()
         """The rows of the bars that follow a double bar line."""
+        self.written = 0
+        """How many bars it has read, counting each layer of an overlay of several bars."""
         self._repairs = repairs
         self._bar, self._now, self._layer = Bar(), 0.0, 0
         self._accidentals: dict[str | int, int] = {}
@@ -103,6 +105,10 @@ class Voice:
         self._times = 2
         """How often the start of the open repeat says that it is played."""
         self._segno = False
+        self._overlaid: tuple[int, float] | None = None
+        """Between "(&" and "&)", the row and the time to which each "&" goes back."""
+        self._ahead: list[Bar] = []
+        """The bars that an earlier layer has written and this one has yet to reach, the nearest last."""
 
     def read(self, music: str) -> None:
         for sign in SIGNS.finditer(music):
@@ -125,12 +131,26 @@ class Voice:
         bar = self._bar
         if bar.length:
             self.bars.append(bar)
-            self._bar = Bar(passes=bar.passes)
+            self.written += 1
+            self._bar = self._ahead.pop() if self._ahead else Bar(passes=bar.passes)
         elif self.bars:
             closing = bar.marks & {Mark.FINE, *JUMPS}
             self.bars[-1].marks |= closing
             bar.marks -= closing
-        self._now, self._layer, self._accidentals = 0.0, 0, {}
+        self._now, self._layer, self._accidentals = 0.0, self._layer if self._overlaid else 0, {}
+
+    def finish(self) -> None:
+        """End the last bar."""
+        self._catch_up()
+        self.end_bar()
+
+    def _catch_up(self) -> None:
+        """End an overlay of several bars, and go on from where its longest layer stops."""
+        self._end_layer()
+        while self._ahead:
+            self.bars += [self._bar] if self._bar.length else []
+            self._bar = self._ahead.pop()
+        self._overlaid, self._now, self._layer = None, self._bar.length, 0
 
     def _on_note(self, text: str) -> None:
         letter, natural, alter, units = _written(text)
@@ -185,7 +205,7 @@ class Voice:
             self._advance([], _length(text[1:]) * self.settings.unit)
 
     def _on_long_rest(self, text: str) -> None:
-        check_limit((len(self.bars) + (count := int(text[1:] or 1))) * (count > 1), MAX_SCORE_NOTES, "bars")
+        check_limit((self.written + (count := int(text[1:] or 1))) * (count > 1), MAX_SCORE_NOTES, "bars")
         for done in range(count):
             if done:
                 self.end_bar()
@@ -234,9 +254,19 @@ class Voice:
     def _on_grace(self, text: str) -> None:
         self._in_grace = text != "}"
 
-    def _on_overlay(self, _: str) -> None:
-        self._end_layer()
-        self._now, self._layer, self._last, self._tied = 0.0, self._layer + 1, ([], [], 0.0), {}
+    def _on_overlay(self, text: str) -> None:
+        """An "&" goes back to the start of the bar or, after "(&", to that sign."""
+        if text == "(&":
+            self._overlaid = self._overlaid or (len(self.bars), self._now)
+        elif text == "&)" and self._overlaid:
+            self._catch_up()
+        else:
+            self._end_layer()
+            row, self._now = self._overlaid or (len(self.bars), 0.0)
+            while len(self.bars) > row:
+                self._ahead.append(self._bar)
+                self._bar, self._accidentals = self.bars.pop(), {}
+            self._layer, self._last, self._tied = self._layer + 1, ([], [], 0.0), {}
 
     def _on_quoted(self, text: str) -> None:
         if text[1] in "ABCDEFGN(" and (mask := symbol_mask(text[1:-1], sum(self.settings.shifts.values()))) is not None:

@@ -102,6 +102,8 @@ def seconds_per_byte(path: PurePath, data: bytes = b"") -> float:
 
 def tunes_in(path: PurePath, data: bytes) -> Tunes:
     """The tunes of a file, or of a row of the data set at this path."""
+    if not data:
+        raise InputError("the file is empty")
     found = _BY_SUFFIX.get(_suffix(path, data)) or (MIDI if b"MThd" in data else None)
     if not (found and found.reader):
         raise InputError(NOT_MUSIC)

@@ -27,7 +27,7 @@ class Chunks:
 def find_chunks(data: bytes) -> Chunks:
     header = data.find(HEADER)
     if header < 0 or len(data) < header + HEADER_BYTES:
-        raise InputError("it is not a MIDI file: it has no MIDI header" if data else "the file is empty")
+        raise InputError("it is not a MIDI file: it has no MIDI header")
     kind, declared, division = struct.unpack_from(">HHh", data, header + PREFIX_BYTES)
     tracks, others, cut_short = _walk(data, header + HEADER_BYTES)
     cut_short |= len(tracks) < declared and not (tracks and data.endswith(END_OF_TRACK))

@@ -285,6 +285,7 @@ def test_any_text_gives_sound_notes_or_a_refusal():
     signs = [
         *"CDefz,'^_=/0123|||:[](){}<>-&!+\" \n%Z",
         "(3",
+        "(&",
         "[V:2]",
         "[V:1]",
         "[P:A]",
@@ -304,6 +305,18 @@ def test_any_text_gives_sound_notes_or_a_refusal():
             notes += len(part)
             assert (np.diff(part.onset, prepend=0) >= 0).all() and (part.duration > 0).all()
     assert notes > 3000
+
+
+@pytest.mark.parametrize(
+    "music", ["(&E2|F2&C2|D2&)|G2", "(&E2|F2|&C2|D2|&)G2", "(&E2|F2|G2&C2|D2", "(&E2&C2|D2&z2|F2&)|G2"]
+)
+def test_an_overlay_may_span_several_bars(music):
+    assert timed(piece(music).parts[0]) == [(0, 60), (0, 64), (2, 62), (2, 65), (4, 67)]
+
+
+def test_overlays_do_not_get_round_the_limit_on_bars():
+    with pytest.raises(InputError, match="100,000 bars"):
+        piece("(&" + "Z60000&" * 1000 + "C|")
 
 
 @pytest.mark.skipif(not shutil.which("abc2midi"), reason="needs abc2midi, from the package abcmidi")

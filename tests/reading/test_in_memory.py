@@ -88,7 +88,7 @@ def test_pieces_keep_their_order_and_a_bad_one_is_named_by_its_place(tmp_path):
 @pytest.mark.parametrize(
     ("piece", "cause"),
     [
-        (lambda _: b"", "not MIDI"),
+        (lambda _: b"", "is empty"),
         (lambda _: "Two lines\nof prose", "not MIDI"),
         (lambda _: "CDEF|" * 1000, "not MIDI"),
         (lambda _: "typo.mid", "no such file"),

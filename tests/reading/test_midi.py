@@ -132,7 +132,7 @@ def test_a_file_that_is_cut_short_gives_its_first_notes_and_a_warning(tmp_path, 
 @pytest.mark.parametrize(
     ("content", "reason"),
     [
-        (lambda: b"", "empty"),
+        (lambda: b"", "no MIDI header"),
         (lambda: b"<html>Not found</html>", "not a MIDI file"),
         (lambda: one_track(b""), "no notes"),
         (lambda: one_track(OPENING + running([60]) * MAX_NOTES), "limit of 500,000 notes"),

@@ -136,3 +136,10 @@ def test_a_file_that_is_not_music_is_named_and_so_is_the_cause_of_its_rows_failu
     assert ([source.id for source in sources], Path(skipped.source).name) == (["A"], "b.pdf")
     assert "it is not MIDI" in skipped.reason
     assert caplog.messages == ["Passed over as not music: 'a.pdf'"]
+
+
+@pytest.mark.parametrize("suffix", [".mid", ".abc", ".musicxml", ".mscz", ".mei", ".krn"])
+def test_an_empty_file_is_said_to_be_empty(tmp_path, suffix):
+    (path := tmp_path / f"song{suffix}").touch()
+    with pytest.raises(InputError, match="the file is empty"):
+        read(path)
