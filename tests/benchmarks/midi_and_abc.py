@@ -17,7 +17,7 @@ from tests.reading.abc_oracle import Outcome, compare, tunes_of
 from tests.reading.odd_files import read_right
 
 COLLECTIONS = ("ryansMammoth", "oneills1850", "airdsAirs", "miscFolk")
-BY_THE_STANDARD = (Outcome.REPEATS, Outcome.BAR_LINES)
+BY_THE_STANDARD = (Outcome.REPEATS, Outcome.BAR_LINES, Outcome.TUPLETS)
 SHARES = {
     "Share that agree": (Outcome.SAME,),
     "Share in which the standard is on our side": BY_THE_STANDARD,

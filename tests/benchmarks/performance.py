@@ -189,7 +189,11 @@ def million():
 
 
 def peers():
-    return table(TARGETS, [*published.speed_rows(), *reading.speed_rows(), *report.speed_rows()])
+    return table(TARGETS, [*published.speed_rows(), *report.speed_rows()])
+
+
+def readers():
+    return table(TARGETS, reading.speed_rows())
 
 
 def commands():
@@ -381,5 +385,5 @@ def intake():
 
 if __name__ == "__main__":
     SCRATCH.mkdir(exist_ok=True)
-    sections = [hardware, scale, million, peers, commands, stages, sizing, capped, upkeep, intake, audit]
+    sections = [hardware, scale, million, peers, readers, commands, stages, sizing, capped, upkeep, intake, audit]
     regenerate("performance.md", sections)

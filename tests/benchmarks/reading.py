@@ -109,7 +109,7 @@ def speed_rows():
         ("Parsing band files, against mido", f"{theirs / ours:.0f}x", "20x"),
         ("Band files from file to lines, on one core", f"{per_second(band):.0f} a second", "300 a second"),
         ("Piano files from file to lines", f"{per_second(true_melodies('piano')):.0f} a second", ""),
-        ("MusicXML lead sheets", f"{per_second([DATA / 'scores']):.0f} a second", ""),
+        ("Compressed MusicXML lead sheets", f"{per_second([DATA / 'scores']):.0f} a second", "50 a second"),
         ("ABC tunes", f"{per_second((DATA / 'generated').glob('*.abc')):.0f} a second", ""),
         ("Rows of a melody table, checked and hashed", f"{per_second([BACKGROUND]):,.0f} a second", ""),
     ]

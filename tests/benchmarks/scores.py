@@ -88,7 +88,6 @@ def rows(gathered, twins=None):
     odd = [right for name, right in read_right(DATA).items() if name.endswith(".musicxml")]
     return [
         speed_row("MusicXML lead sheets of Billboard songs", sheets, "50 a second"),
-        speed_row("Compressed MusicXML lead sheets", scores, "50 a second"),
         count_row("Odd MusicXML files read note for note", odd),
         music21_row("MusicXML lead sheets", sample(sheets + scores, 60)),
         music21_row("MusicXML chorales", sample(CORPUS.glob("bach/*.mxl"), 40)),

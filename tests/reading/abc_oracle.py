@@ -22,6 +22,7 @@ class Outcome(Enum):
     SAME = "The same pitches at the same times"
     REPEATS = "The same once the starts of repeats are written where section 4.8 places them"
     BAR_LINES = "The same once unusual bar lines, which section 4.8 allows, are spelled in the usual way"
+    TUPLETS = "The same once tuplets are given the time that section 4.13 gives them"
     BROKEN = "The same pitches; a broken rhythm between unequal notes, which section 4.4 leaves undefined"
     OTHER = "Other differences"
     UNPLAYED = "abc2midi plays nothing"
@@ -36,10 +37,9 @@ def compare(tune, reader=read_abc):
     played, complaints = theirs(with_starts(tune))
     if agree(own, played):
         return Outcome.REPEATS
-    if (usual := with_usual_bar_lines(tune)) != tune and any(
-        agree(own, theirs(spelling)[0]) for spelling in (usual, with_starts(usual))
-    ):
-        return Outcome.BAR_LINES
+    for outcome, spelled in ((Outcome.BAR_LINES, with_usual_bar_lines(tune)), (Outcome.TUPLETS, with_times(tune))):
+        if spelled != tune and any(agree(own, theirs(one)[0]) for one in (spelled, with_starts(spelled))):
+            return outcome
     same_pitches = [pitch for _, pitch in own] == [pitch for _, pitch in played]
     return Outcome.BROKEN if same_pitches and "Cannot apply broken rhythm" in complaints else Outcome.OTHER
 
@@ -63,6 +63,11 @@ def plain(line):
 def with_usual_bar_lines(tune):
     """abc2midi overlooks the repeat sign in "|]:" and in "::|]", among others."""
     return tune.replace("|]:", "|:").replace("::|]", ":|]")
+
+
+def with_times(tune):
+    """abc2midi takes 3/4 for a compound metre, so it plays five notes in the time of three and not of two."""
+    return re.sub(r"(\([579])(?![\d:])", r"\1:2", tune) if re.search(r"(?m)^M: *3/", tune) else tune
 
 
 def with_starts(tune):
