@@ -1,0 +1,19 @@
+"""Takes a piece's texture: the notes of all its parts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from screening.reading.pieces import Part, together
+from screening.reading.top_line import is_monophonic
+from screening.textures import DRUMS, Texture
+
+
+def texture_of(parts: Sequence[Part]) -> Texture:
+    """It is empty if the parts play one line between them. Beyond 255 pitched parts, some share a number."""
+    whole = together(parts)
+    if is_monophonic(whole) and not any(part.drums for part in parts):
+        return Texture()
+    notes = (np.concatenate([getattr(part, name) for part in parts]) for name in ("pitch", "onset", "duration"))
+    numbers = [DRUMS if part.drums else number % DRUMS for number, part in enumerate(parts)]
+    return Texture.of(next(notes), next(notes), next(notes), np.repeat(numbers, [len(part) for part in parts]))
