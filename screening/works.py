@@ -14,6 +14,7 @@ import pyarrow as pa
 from screening.arrays import AnyArray, Float32s, Float64s, Int16s, Int64s
 from screening.beats import BAR_TOLERANCE, bars_passed, run_holding
 from screening.notes import Line, Notes, Timeline, offsets, ranges
+from screening.textures import Texture
 
 MAX_LINES = 4
 """The most lines that a catalog keeps of a work."""
@@ -61,6 +62,12 @@ LINES = pa.schema(
 FURTHER_LINES = column(
     "further_lines", pa.list_(pa.struct(LINES)), "The lines that are searched but not registered.", nullable=True
 )
+TEXTURE = column(
+    "texture",
+    pa.binary(),
+    "The notes of all its parts, packed. Empty if they make a single line, and null if they are not known.",
+    nullable=True,
+)
 NOTE_COLUMNS = {"pitch": np.int16, "onset": np.float32, "duration": np.float32, "downbeat": np.bool_, "chord": np.int16}
 
 
@@ -88,6 +95,8 @@ class Work:
     timeline: Timeline = field(default_factory=Timeline, repr=False)
     metadata: Metadata = field(default_factory=Metadata)
     source: str = ""
+    texture: Texture | None = field(default=None, repr=False)
+    """The notes of all its parts. None if only its lines are known, as for a row of a melody table."""
 
     @property
     def kept_lines(self) -> tuple[Line, ...]:
@@ -103,6 +112,15 @@ class Work:
     def digest(self) -> str:
         """A hash that is equal for works with the same notes in their kept lines."""
         return digest_notes([(line.pitch, line.onset, line.duration) for line in self.kept_lines])
+
+    @property
+    def texture_digest(self) -> str:
+        """A hash of the notes of all its parts. Empty if they make a single line, or are not known."""
+        return self.texture.digest if self.texture else ""
+
+    def has_notes_beyond(self, known: "Work") -> bool:
+        """Whether it has notes, in its kept lines or its texture, that a known work is not sure to have."""
+        return self.digest != known.digest or self.texture_digest not in ("", known.texture_digest)
 
 
 @dataclass(frozen=True)
@@ -153,6 +171,8 @@ class Batch:
     """The kept lines."""
     further: pa.ChunkedArray | None = None
     """Each work's `FURTHER_LINES`, or None if no work has any. They only ride along: no shard or index holds them."""
+    textures: pa.ChunkedArray | None = None
+    """Each work's `TEXTURE`, or None if none is known."""
 
     @classmethod
     def of(cls, works: Sequence[Work]) -> "Batch":
@@ -166,7 +186,12 @@ class Batch:
         line_rows = [_line_row(work, line) for work in works for line in work.kept_lines]
         further = [[_line_row(work, line) for line in work.further_lines] for work in works]
         tables = pa.Table.from_pylist(work_rows, WORKS), pa.Table.from_pylist(line_rows, LINES)
-        return cls(*tables, pa.chunked_array([further], FURTHER_LINES.type) if any(further) else None)
+        textures = [None if work.texture is None else work.texture.packed for work in works]
+        return cls(
+            *tables,
+            pa.chunked_array([further], FURTHER_LINES.type) if any(further) else None,
+            pa.chunked_array([textures], TEXTURE.type) if textures.count(None) < len(works) else None,
+        )
 
     @classmethod
     def concat(cls, batches: Sequence["Batch"]) -> "Batch":
@@ -174,9 +199,13 @@ class Batch:
         if not batches:
             return cls.of([])
         tables = pa.concat_tables(b.works for b in batches), pa.concat_tables(b.lines for b in batches)
-        if all(batch.further is None for batch in batches):
-            return cls(*tables)
-        return cls(*tables, pa.chunked_array([chunk for batch in batches for chunk in batch.further_column().chunks]))
+        further = [chunk for batch in batches for chunk in batch.further_column().chunks]
+        textures = [chunk for batch in batches for chunk in batch.texture_column().chunks]
+        return cls(
+            *tables,
+            pa.chunked_array(further) if any(batch.further for batch in batches) else None,
+            pa.chunked_array(textures) if any(batch.textures for batch in batches) else None,
+        )
 
     def __len__(self) -> int:
         return int(self.works.num_rows)
@@ -184,15 +213,19 @@ class Batch:
     def __iter__(self) -> Iterator[Work]:
         kept, further = _lines(self.lines), self.further_column().combine_chunks()
         others = _lines(pa.Table.from_struct_array(further.flatten()), further=True)
-        for row, count in zip(self.works.to_pylist(), further.value_lengths().fill_null(0).to_pylist(), strict=True):
+        counts, textures = further.value_lengths().fill_null(0).to_pylist(), self.texture_column().to_pylist()
+        for row, count, packed in zip(self.works.to_pylist(), counts, textures, strict=True):
             lines = (*islice(kept, row["lines"]), *islice(others, count))
-            yield Work(
-                row["id"], lines, Timeline(**_own(Timeline, row)), Metadata(**_own(Metadata, row)), row["source"]
-            )
+            about = Timeline(**_own(Timeline, row)), Metadata(**_own(Metadata, row)), row["source"]
+            yield Work(row["id"], lines, *about, None if packed is None else Texture(packed))
 
     def further_column(self) -> pa.ChunkedArray:
         """`further`, with nulls if there is none."""
         return pa.chunked_array([pa.nulls(len(self), FURTHER_LINES.type)]) if self.further is None else self.further
+
+    def texture_column(self) -> pa.ChunkedArray:
+        """`textures`, with nulls if there is none."""
+        return pa.chunked_array([pa.nulls(len(self), TEXTURE.type)]) if self.textures is None else self.textures
 
     @cached_property
     def first_line(self) -> Int64s:
@@ -203,8 +236,8 @@ class Batch:
         """The works at these rows, copied."""
         rows = np.asarray(rows, np.int64)
         lines = ranges(self.first_line[rows], np.diff(self.first_line)[rows])
-        further = None if self.further is None else self.further.take(rows)
-        return Batch(self.works.take(rows), self.lines.take(lines), further)
+        further, textures = (None if own is None else own.take(rows) for own in (self.further, self.textures))
+        return Batch(self.works.take(rows), self.lines.take(lines), further, textures)
 
     def notes(self) -> Notes:
         """All kept lines end to end, with each note's place in its bar."""

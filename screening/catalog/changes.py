@@ -24,7 +24,7 @@ from screening.errors import CatalogError
 from screening.progress import Progress, silent
 from screening.reading.sources import Source
 from screening.reading.text import first_few
-from screening.works import WORKS, Batch, Skipped
+from screening.works import TEXTURE, WORKS, Batch, Skipped
 
 __all__ = ["Change", "VersionConflict", "add", "add_records", "create", "remove"]
 
@@ -47,7 +47,7 @@ class Change:
     replaced: int = 0
     """Works that got other notes."""
     updated: int = 0
-    """Works that kept their notes and got new metadata."""
+    """Works that kept their notes and got new metadata, or the texture that they were stored without."""
     removed: int = 0
     skipped: tuple[Skipped, ...] = ()
     warnings: tuple[str, ...] = ()
@@ -83,13 +83,14 @@ def add(
     with writing(path, runner=runner, progress=progress) as writer:
         staged, unread = stage(writer, inputs)
         incoming = pa.concat_tables([WORKS.empty_table(), *(shard.read_works() for shard in staged)])
+        textures = pa.chunked_array([part for shard in staged for part in shard.texture_digests().chunks], pa.string())
         plan, removed = Plan(np.zeros(0, np.bool_)), 0
 
         def edit(snapshot: Snapshot) -> Manifest:
             nonlocal plan, removed
             if expect_version not in (None, snapshot.version):
                 raise VersionConflict(f"{snapshot.path} has gone from version {expect_version} to {snapshot.version}")
-            plan = reconcile(snapshot, incoming, replace=replace, inherit=inherit)
+            plan = reconcile(snapshot, incoming, textures, replace=replace, inherit=inherit)
             gone = _rows(snapshot, leaving.filter(~_among(leaving, incoming["id"])))
             removed = sum(map(len, gone.values()))
             groups = _packed(_planned(writer, staged, plan))
@@ -140,7 +141,7 @@ def add_records(path: Path | str, kind: str, table: pa.Table) -> Change:
 
 
 def _planned(writer: Writer, staged: Sequence[Shard], plan: Plan) -> Iterator[Shard]:
-    """The staged shards as the plan wants them: without the works that are not stored, and with inherited metadata."""
+    """The staged shards as the plan wants them: without the works that are not stored, and with what others inherit."""
     places = np.concatenate([np.zeros(0, np.int64), *(places for places, _ in plan.amended)])
     amended = pa.concat_tables([WORKS.empty_table(), *(works for _, works in plan.amended)])
     first = 0
@@ -148,16 +149,20 @@ def _planned(writer: Writer, staged: Sequence[Shard], plan: Plan) -> Iterator[Sh
         store = plan.store[first : first + shard.works]
         own = (first <= places) & (places < first + shard.works)
         if own.any():
-            shard = _amend(writer, shard, places[own] - first, amended.filter(own))
+            textures = {place - first: plan.textures[place] for place in plan.textures.keys() & places[own].tolist()}
+            shard = _amend(writer, shard, places[own] - first, amended.filter(own), textures)
         if store.any():
             yield shard.without(np.flatnonzero(~store))
         first += shard.works
 
 
-def _amend(writer: Writer, shard: Shard, rows: Int64s, works: pa.Table) -> Shard:
+def _amend(writer: Writer, shard: Shard, rows: Int64s, works: pa.Table, textures: Mapping[int, bytes]) -> Shard:
     batch, order = shard.read(), np.arange(shard.works)
     order[rows] = shard.works + np.arange(len(rows))
-    return write_tables(new_folder(writer.path), Batch(pa.concat_tables([batch.works, works]).take(order), batch.lines))
+    packed = [textures.get(row, own) for row, own in enumerate(batch.texture_column().to_pylist())]
+    works = pa.concat_tables([batch.works, works]).take(order)
+    amended = Batch(works, batch.lines, textures=pa.chunked_array([packed], TEXTURE.type))
+    return write_tables(new_folder(writer.path), amended)
 
 
 def _packed(staged: Iterable[Shard]) -> list[Group]:

@@ -18,6 +18,7 @@ from screening.notes import Notes
 from screening.similarity.encoding import patterns, rarity
 from screening.similarity.encoding.contours import Contours
 from screening.similarity.encoding.windows import Windows
+from screening.similarity.texture.postings import Postings as TexturePostings
 
 KEPT_INDEXES = 32
 """How many shards' indexes a process keeps mapped between single queries: about two million works."""
@@ -88,6 +89,19 @@ class Index:
             return reader(self.read("segments", "segments.faiss"), self.read("segments", "segment-parts.npy"))
         except RuntimeError as error:
             raise self._damaged("segments.faiss") from error
+
+    @cached_property
+    def textures(self) -> TexturePostings:
+        """Only a shard with a stored texture has these."""
+        found = TexturePostings(*(self.read("textures", f"textures-{name}.npy") for name in TexturePostings._fields))
+        if not found.well_formed():
+            raise self._damaged("textures-start.npy")
+        return found
+
+    @cached_property
+    def first_window(self) -> Int64s:
+        """For each work, its first window."""
+        return np.searchsorted(self.windows.work, np.arange(self.shard.works))
 
     def read(self, index: str, name: str) -> AnyArray:
         """A file of one of the indexes: mapped if the shard has a version that can be read, and otherwise built."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from screening.catalog import versions
+from screening.catalog.shard import count_textures
 from screening.catalog.snapshot import Snapshot
 
 
@@ -44,6 +45,10 @@ class Info:
     """When the version was made, in ISO 8601."""
     works: int
     notes: int
+    textures: int
+    """The works that are stored with the notes of all their parts."""
+    unknown_textures: int
+    """Those of which only the lines are known: they came from a melody table, or were added by the first release."""
     shards: int
     outdated_shards: int
     """Those whose indexes are of an earlier release. Searching them is slow until they are rewritten."""
@@ -58,7 +63,8 @@ class Info:
 
 
 def describe(snapshot: Snapshot) -> Info:
-    """Summarise a version from its manifest alone."""
+    """Summarise a version from its manifest and the digests of its textures."""
+    textures = count_textures(snapshot.shards)
     return Info(
         path=str(snapshot.path),
         format=snapshot.manifest.format,
@@ -66,6 +72,8 @@ def describe(snapshot: Snapshot) -> Info:
         created=snapshot.manifest.created.isoformat(timespec="seconds"),
         works=snapshot.works,
         notes=snapshot.notes,
+        textures=textures.stored,
+        unknown_textures=textures.unknown,
         shards=len(snapshot.shards),
         outdated_shards=sum(shard.outdated for shard in snapshot.shards),
         removed_works=sum(len(shard.removed) for shard in snapshot.shards),

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from screening.arrays import AnyArray
+from screening.textures import Texture
 from screening.works import Batch
 
 if TYPE_CHECKING:
@@ -77,12 +78,25 @@ def _segments(batch: Batch, windows: "Windows") -> Files:
     return {"segments.parquet": table, "segments.faiss": faiss_index(table), "segment-parts.npy": first_rows}
 
 
+def _textures(batch: Batch, windows: "Windows") -> Files:
+    textures = [] if batch.textures is None else [Texture(packed or b"") for packed in batch.textures.to_pylist()]
+    if not any(textures):
+        return {}
+    from screening.similarity.texture.matching import Printed
+    from screening.similarity.texture.postings import Postings
+    from screening.similarity.texture.streams import streams
+
+    start, entries = Postings.of([Printed(streams(t.notes())).keys if t else np.zeros(0, np.int64) for t in textures])
+    return {"textures-start.npy": start, "textures-entries.npy": entries}
+
+
 INDEXES = {
     "contours": IndexKind(1, _contours),
     "postings": IndexKind(1, _postings),
     "counts": IndexKind(1, _counts),
     "figures": IndexKind(1, _figures),
     "segments": IndexKind(2, _segments, also_reads=(1,)),
+    "textures": IndexKind(1, _textures),
 }
 
 

@@ -26,6 +26,8 @@ class Plan:
     """For each incoming work, whether it is written."""
     amended: list[tuple[Int32s, pa.Table]] = field(default_factory=list)
     """Incoming works that inherit metadata: their indexes in the input, and their rows as they are to be stored."""
+    textures: dict[int, bytes] = field(default_factory=dict)
+    """The stored textures that incoming works inherit, packed, by those works' indexes in the input."""
     superseded: dict[Shard, Int64s] = field(default_factory=dict)
     """For each shard, the rows of the works that incoming ones replace."""
     unchanged: int = 0
@@ -36,29 +38,44 @@ class Plan:
     skipped: list[Skipped] = field(default_factory=list)
 
 
-def reconcile(snapshot: Snapshot, incoming: pa.Table, *, replace: bool, inherit: bool) -> Plan:
-    """Plan the addition of these rows of a works table."""
+def reconcile(snapshot: Snapshot, incoming: pa.Table, textures: pa.ChunkedArray, *, replace: bool, inherit: bool) -> Plan:
+    """Plan the addition of these rows of a works table, whose textures have these digests."""
     ids = incoming["id"]
     plan = Plan(pc.index_in(ids, value_set=ids).to_numpy() == np.arange(len(ids)))
     _skip(plan, incoming.filter(~plan.store), REPEATED_ID)
     for shard, rows, places in snapshot.locate(ids):
         old, new = shard.take_works(rows), incoming.take(places)
         merged = _with_metadata(new, *((new, old if inherit else new) if replace else (old, new)))
-        store = _reconcile_known(plan, old, new, merged, replace=replace)
+        other_texture, gains, lacks = _compare_textures(shard.texture_digests().take(rows), textures.take(places))
+        other_lines = _differ(old, new, ["digest"])
+        store = _reconcile_known(plan, old, new, merged, other_lines | other_texture, gains, replace=replace)
+        if (heirs := store & lacks & ~other_lines).any() and (stored := shard.take_textures(rows[heirs])):
+            plan.textures |= zip(places[heirs].tolist(), stored.to_pylist(), strict=True)
         plan.store[places] = store
         plan.superseded[shard] = rows[store]
         plan.amended.append((places[store], merged.filter(store)))
     return plan
 
 
-def _reconcile_known(plan: Plan, old: pa.Table, new: pa.Table, merged: pa.Table, *, replace: bool) -> Bools:
-    """Count what happens to works whose ids are taken, given their rows with merged metadata. Marks those to store."""
-    other_notes = _differ(old, new, ["digest"])
+def _compare_textures(old: pa.ChunkedArray, new: pa.ChunkedArray) -> tuple[Bools, Bools, Bools]:
+    """By their digests: where the new has other notes than the old, where only it is known, and where the old stands."""
+    old_known, new_known = old.is_valid().to_numpy(), new.is_valid().to_numpy()
+    new_notes, differ = (pc.not_equal(_text(new), other).to_numpy() for other in ("", _text(old)))
+    return old_known & new_notes & differ, new_known & ~old_known, old_known & ~new_notes
+
+
+def _reconcile_known(
+    plan: Plan, old: pa.Table, new: pa.Table, merged: pa.Table, other_notes: Bools, gains: Bools, *, replace: bool
+) -> Bools:
+    """Count what happens to works whose ids are taken, given their rows with merged metadata. Marks those to store.
+
+    `gains` marks those whose texture the catalog lacks and the input has.
+    """
     if not replace:
         _skip(plan, new.filter(other_notes), "the catalog has other notes under this id; --replace replaces them")
         disputed = _differ(merged, _with_metadata(new, new, old), METADATA) & ~other_notes
         plan.disputed += new["id"].filter(disputed).to_pylist()
-    updated = _differ(old, merged, METADATA + TIMELINE if replace else METADATA) & ~other_notes
+    updated = (gains | _differ(old, merged, METADATA + TIMELINE if replace else METADATA)) & ~other_notes
     replaced = other_notes & replace
     plan.updated += int(updated.sum())
     plan.replaced += int(replaced.sum())

@@ -1,11 +1,12 @@
 """A shard: a folder of works with their index, never changed once it is written."""
 
 import socket
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,15 +19,28 @@ from screening.catalog.tables import OPEN_TABLES, read_table, take_rows, write_t
 from screening.errors import CatalogError
 from screening.notes import offsets, ranges
 from screening.reading.validity import stored_faults
-from screening.works import LINES, WORKS, Batch, with_claims
+from screening.textures import Texture
+from screening.works import LINES, TEXTURE, WORKS, Batch, column, with_claims
 
 SHARD_NOTES = 10_000_000
 """The most notes in a shard. Building one then takes a worker under 2 GB."""
-WORKS_FILE, LINES_FILE = TABLES = ("works.parquet", "lines.parquet")
+WORKS_FILE, LINES_FILE, TEXTURES_FILE = TABLES = ("works.parquet", "lines.parquet", "textures.parquet")
+"""A shard has the last only if the texture of one of its works is known."""
+TEXTURES = pa.schema(
+    [column("digest", pa.string(), "A hash of the texture's notes. Empty or null as that is.", nullable=True), TEXTURE]
+)
 WORKS_PER_GROUP = 512
 LINES_PER_GROUP = 128
+TEXTURES_PER_GROUP = 32
 """Row groups this small are read in about a millisecond, and still compress well."""
 REINDEX, RESTORE = "`melscreen reindex` rebuilds it", "restore it from a backup"
+
+
+class TextureCounts(NamedTuple):
+    """How many works have a texture, and of how many only the lines are known. The others are single lines."""
+
+    stored: int
+    unknown: int
 
 
 @dataclass(frozen=True)
@@ -47,8 +61,14 @@ class Shard:
 
     @property
     def outdated(self) -> bool:
-        """Whether it has other indexes than a new shard would."""
-        return self.indexes != current_versions()
+        """Whether it has other indexes than a new shard would. With no textures, it needs no index of them."""
+        current = current_versions()
+        return {"textures": current["textures"], **self.indexes} != current
+
+    @property
+    def has_textures(self) -> bool:
+        """Whether it has the table of them."""
+        return any(f.name == TEXTURES_FILE for f in self.files) if self.files else (self.folder / TEXTURES_FILE).exists()
 
     @property
     def live_notes(self) -> int:
@@ -78,7 +98,9 @@ class Shard:
 
     def read(self) -> Batch:
         """All its works, the removed ones too."""
-        return Batch(self.read_works(), self._conform(read_table(self.file(LINES_FILE)), LINES, self.lines))
+        lines = self._conform(read_table(self.file(LINES_FILE)), LINES, self.lines)
+        textures = self._conform(read_table(self.file(TEXTURES_FILE)), TEXTURES, self.works) if self.has_textures else None
+        return Batch(self.read_works(), lines, textures=textures and textures[TEXTURE.name])
 
     def read_works(self) -> pa.Table:
         """The works table."""
@@ -96,6 +118,19 @@ class Shard:
         """These rows of the works table."""
         return self._conform(take_rows(self.file(WORKS_FILE), np.asarray(rows, np.int64)), WORKS, len(rows))
 
+    def take_textures(self, rows: Sequence[int] | Integers) -> pa.ChunkedArray | None:
+        """The `TEXTURE` of the works at these rows. None if the shard has none."""
+        if not self.has_textures:
+            return None
+        found = take_rows(self.file(TEXTURES_FILE), np.asarray(rows, np.int64))
+        return self._conform(found, TEXTURES, len(rows))[TEXTURE.name]
+
+    def texture_digests(self) -> pa.ChunkedArray:
+        """For each row, the digest of its texture, as in `TEXTURES`."""
+        if not self.has_textures:
+            return pa.chunked_array([pa.nulls(self.works, pa.string())])
+        return read_table(self.file(TEXTURES_FILE), ["digest"])["digest"]
+
     def take(self, rows: Sequence[int] | Integers) -> Batch:
         """The works at these rows, in the order given."""
         return require_usable(self._take(np.asarray(rows, np.int64)))
@@ -104,7 +139,7 @@ class Shard:
         first = _first_lines(self.file(WORKS_FILE), self.files)[rows]
         works = self.take_works(rows)
         lines = take_rows(self.file(LINES_FILE), ranges(first, works["lines"].to_numpy()))
-        return Batch(works, self._conform(lines, LINES, len(lines)))
+        return Batch(works, self._conform(lines, LINES, len(lines)), textures=self.take_textures(rows))
 
     def without(self, rows: Int64s) -> "Shard":
         """The shard with these live works removed too."""
@@ -141,6 +176,10 @@ def write_tables(folder: Path, batch: Batch) -> Shard:
     folder.mkdir(parents=True, exist_ok=True)
     write_table(folder / WORKS_FILE, batch.works, group_rows=WORKS_PER_GROUP)
     write_table(folder / LINES_FILE, batch.lines, group_rows=LINES_PER_GROUP)
+    if batch.textures is not None and batch.textures.null_count < len(batch):
+        digests = [None if packed is None else Texture(packed).digest for packed in batch.textures.to_pylist()]
+        textures = pa.table([digests, batch.textures], schema=TEXTURES)
+        write_table(folder / TEXTURES_FILE, textures, group_rows=TEXTURES_PER_GROUP)
     return Shard(folder.absolute(), len(batch), batch.lines.num_rows, int(work_notes(batch).sum()))
 
 
@@ -148,6 +187,20 @@ def work_notes(batch: Batch) -> Int64s:
     """How many notes each work has, in all its lines."""
     lengths = [chunk.value_lengths().to_numpy() for chunk in batch.lines["pitch"].chunks]
     return np.diff(offsets(np.concatenate([np.zeros(0, np.int32), *lengths]))[batch.first_line])
+
+
+def count_textures(shards: Iterable[Shard]) -> TextureCounts:
+    """Of the works that have not been removed."""
+    counts = [_texture_counts(shard) for shard in shards]
+    return TextureCounts(sum(own.stored for own in counts), sum(own.unknown for own in counts))
+
+
+@lru_cache(OPEN_TABLES)
+def _texture_counts(shard: Shard) -> TextureCounts:
+    if not shard.has_textures:
+        return TextureCounts(0, shard.works - len(shard.removed))
+    digests = shard.texture_digests().filter(shard.live()).to_pylist()
+    return TextureCounts(sum(map(bool, digests)), digests.count(None))
 
 
 def require_usable(batch: Batch) -> Batch:

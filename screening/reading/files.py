@@ -23,11 +23,15 @@ def read_file(
     only: str | None = None,
     further: bool = True,
 ) -> Iterator[Reading | Skipped]:
-    """Each tune of a file, or why it cannot be screened. `only` is the id of the one to read. See `Source`."""
+    """Each tune of a file, or why it cannot be screened. `only` is the id of the one to read. See `Source`.
+
+    A query whose track is named is searched by that alone, so it gets no texture.
+    """
     source, data = path_text(path), read_bytes(content)
     tunes, notes = tunes_in(path, data), 0
     leave_compiling_untimed()
     from screening.reading.further import all_lines  # A file that is refused at once need not wait for numba.
+    from screening.reading.texture import texture_of
 
     for done, (number, parse) in enumerate(tunes.items()):
         check_limit(notes, MAX_NOTES + MAX_EXPANSION * len(data) * done / len(tunes), "notes for its size")
@@ -38,11 +42,12 @@ def read_file(
             piece = parse()
             notes += sum(map(len, piece.parts))
             choices, accounts = all_lines(piece, track, alone=track_alone, further=further)
+            texture = None if track is not None and track_alone and further else texture_of(piece.parts)
         except Exception as error:  # Parsers fail in many ways, and no tune may stop the others.
             yield Skipped(source, reason_for(error), own_id)
             continue
         title = (piece.title or metadata.title) if len(tunes) > 1 else (metadata.title or piece.title)
         lines, reasons = tuple(c.line for c in choices), tuple(c.reason for c in choices)
-        work = Work(own_id, lines, piece.timeline, replace(metadata, title=title), source)
+        work = Work(own_id, lines, piece.timeline, replace(metadata, title=title), source, texture)
         pitched = tuple(part.name for part in piece.parts if not part.drums)
         yield Reading(work, reasons, piece.repairs, pitched, piece.incomplete, accounts)

@@ -19,10 +19,10 @@ from screening.reading.limits import check_limit
 from screening.reading.melody import Choice, find_lines
 from screening.reading.octaves import folded
 from screening.reading.pace import scaled, usual_scale
-from screening.reading.pieces import TOO_SHORT, Account, Fate, Part, Piece
+from screening.reading.pieces import TOO_SHORT, Account, Fate, Part, Piece, together
 from screening.reading.stretches import Heard, Tune, around, variety
 from screening.reading.timing import on_the_grid
-from screening.reading.top_line import top_line
+from screening.reading.top_line import CHORD_QUARTERS, top_line
 from screening.reading.tunefulness import SHAPE_WEIGHTS, measure, score
 from screening.reading.weaving import woven_lines
 from screening.works import MAX_FURTHER_LINES
@@ -92,10 +92,23 @@ def all_lines(piece: Piece, track: str | None = None, *, alone: bool = True, fur
         for part in parts:
             ledger.enter(part, Fate.DRUMS if part.drums else Fate.NO_TUNE)
         choices += _further(piece, tuple(choices), ledger)
+    if not choices and track is None and (tops := _chord_tops(parts)) is not None:
+        ledger.enter(tops, Fate.KEPT)
+        choices = [Choice.of(tops, "it has no melody, so the top of each chord stands for it", piece)]
     if not choices:
         only_drums = parts and all(part.drums for part in parts)
         raise InputError("it has only drums, so there is no melody to screen" if only_drums else TOO_SHORT)
     return Lines(choices, tuple(map(ledger.account, parts)))
+
+
+def _chord_tops(parts: Sequence[Part]) -> Part | None:
+    """The highest pitched note at each onset, if there are enough. With them, a piece can be searched by its texture."""
+    if not (pitched := [part for part in parts if not part.drums]):
+        return None
+    whole = together(pitched)
+    order = np.lexsort((-whole.pitch, whole.onset))
+    tops = whole.take(order[np.diff(whole.onset[order], prepend=-np.inf) > CHORD_QUARTERS])
+    return tops if len(tops) >= MIN_NOTES else None
 
 
 def _further(piece: Piece, kept: Sequence[Choice], ledger: _Ledger) -> Iterator[Choice]:

@@ -1,15 +1,20 @@
 """Notes that a program holds in arrays, read as one part of a piece."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from screening.arrays import Float64s
 from screening.errors import InputError
-from screening.notes import MIN_NOTES, Line, Timeline
+from screening.notes import MIN_NOTES, Timeline
 from screening.reading.bars import WRITTEN_VELOCITY
 from screening.reading.further import all_lines
 from screening.reading.pieces import Part, Piece
+from screening.reading.texture import texture_of
 from screening.reading.top_line import is_monophonic
+from screening.textures import Texture
+from screening.works import Work
 
 LOUDEST = 127
 
@@ -40,12 +45,14 @@ def in_order(
     return {name: values[order] for name, values in notes.items()}
 
 
-def lines_of(notes: dict[str, Float64s], as_given: Line) -> tuple[Line, ...]:
-    """The lines of valid notes. If they come one at a time, the first line is `as_given`, which has them all."""
+def arranged(notes: dict[str, Float64s], work: Work) -> Work:
+    """A work whose one line has all these valid notes, with its true lines and texture. That line stays if it is one."""
+    (as_given,) = work.lines
     force = notes["velocity"] / LOUDEST if "velocity" in notes else np.full(len(as_given), WRITTEN_VELOCITY)
     part = Part(as_given.name, "", notes["pitch"].astype(np.int64), notes["onset"], notes["duration"], force)
     sounding = part.take(part.duration > 0)
     if len(sounding) < MIN_NOTES and is_monophonic(sounding):
-        return (as_given,)
+        return replace(work, texture=Texture())
     lines = [choice.line for choice in all_lines(Piece((sounding,), Timeline())).choices]
-    return (as_given, *lines[1:]) if is_monophonic(sounding) else tuple(lines)
+    lines = [as_given, *lines[1:]] if is_monophonic(sounding) else lines
+    return replace(work, lines=tuple(lines), texture=texture_of([sounding]))

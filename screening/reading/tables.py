@@ -130,7 +130,7 @@ def melody(
     Without onsets, each note follows the one before. Without durations, each lasts until the next onset, or a quarter
     note. Velocities are MIDI's. `columns` are the others of a table's row, such as `title`, and are checked alike.
     """
-    from screening.reading.loose_notes import in_order, lines_of  # Tables are read without loading the compiler.
+    from screening.reading.loose_notes import arranged, in_order  # Tables are read without loading the compiler.
 
     if unknown := sorted(set(columns) - set(COLUMNS)):
         raise InputError(f"{id}: a melody has no {', '.join(unknown)}")
@@ -140,8 +140,7 @@ def melody(
         batch, skipped = _works(pa.table({name: [value] for name, value in row.items()}), "", range(1), chords=True)
         if skipped:
             raise InputError(skipped[0].reason.removeprefix("row 1: "))
-        work = next(iter(batch))
-        return replace(work, lines=lines_of(notes, work.lines[0]))
+        return arranged(notes, next(iter(batch)))
     except InputError as error:
         raise InputError(f"{id}: {error}") from None
 

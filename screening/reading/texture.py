@@ -11,9 +11,8 @@ from screening.textures import DRUMS, Texture
 
 def texture_of(parts: Sequence[Part]) -> Texture:
     """It is empty if the parts play one line between them. Beyond 255 pitched parts, some share a number."""
-    whole = together(parts)
-    if is_monophonic(whole) and not any(part.drums for part in parts):
+    if is_monophonic(together(parts)) and not any(part.drums for part in parts):
         return Texture()
-    notes = (np.concatenate([getattr(part, name) for part in parts]) for name in ("pitch", "onset", "duration"))
+    pitch, onset, duration = map(np.concatenate, zip(*((p.pitch, p.onset, p.duration) for p in parts), strict=True))
     numbers = [DRUMS if part.drums else number % DRUMS for number, part in enumerate(parts)]
-    return Texture.of(next(notes), next(notes), next(notes), np.repeat(numbers, [len(part) for part in parts]))
+    return Texture.of(pitch, onset, duration, np.repeat(numbers, [len(part) for part in parts]))

@@ -12,6 +12,7 @@ from screening.errors import InputError
 from screening.notes import MIN_NOTES, Line, Timeline, offsets
 from screening.reading.limits import MAX_NOTES, MAX_QUARTERS
 from screening.reading.pieces import TOO_SHORT
+from screening.textures import Texture
 from screening.works import MAX_FURTHER_LINES, MAX_LINES, NOTE_COLUMNS, Batch, Metadata, Skipped, Work, flatten
 
 Columns = Mapping[str, tuple[Int64s, AnyArray]]
@@ -99,6 +100,8 @@ def _shaped(work: Work) -> Work:
         raise InputError(f"its further lines must come last, and be at most {MAX_FURTHER_LINES}")
     if not (isinstance(work.metadata, Metadata) and isinstance(work.timeline, Timeline)):
         raise InputError("its metadata is not a `Metadata`, or its timeline not a `Timeline`")
+    if not isinstance(work.texture, Texture | None):
+        raise InputError("its texture is not a `Texture`: `screening.melody` makes a work from notes")
     metadata = msgspec.convert({name: _plain(value) for name, value in vars(work.metadata).items()}, Metadata)
     texts = metadata.title, metadata.iswc, *metadata.writers, *metadata.derived_from
     "".join((work.id, work.source, *texts, *(line.name for line in work.lines))).encode()  # Arrow holds only UTF-8.
