@@ -38,7 +38,9 @@ class Plan:
     skipped: list[Skipped] = field(default_factory=list)
 
 
-def reconcile(snapshot: Snapshot, incoming: pa.Table, textures: pa.ChunkedArray, *, replace: bool, inherit: bool) -> Plan:
+def reconcile(
+    snapshot: Snapshot, incoming: pa.Table, textures: pa.ChunkedArray, *, replace: bool, inherit: bool
+) -> Plan:
     """Plan the addition of these rows of a works table, whose textures have these digests."""
     ids = incoming["id"]
     plan = Plan(pc.index_in(ids, value_set=ids).to_numpy() == np.arange(len(ids)))
@@ -58,7 +60,7 @@ def reconcile(snapshot: Snapshot, incoming: pa.Table, textures: pa.ChunkedArray,
 
 
 def _compare_textures(old: pa.ChunkedArray, new: pa.ChunkedArray) -> tuple[Bools, Bools, Bools]:
-    """By their digests: where the new has other notes than the old, where only it is known, and where the old stands."""
+    """By their digests: where the new has other notes, where only it is known, and where the old stands."""
     old_known, new_known = old.is_valid().to_numpy(), new.is_valid().to_numpy()
     new_notes, differ = (pc.not_equal(_text(new), other).to_numpy() for other in ("", _text(old)))
     return old_known & new_notes & differ, new_known & ~old_known, old_known & ~new_notes

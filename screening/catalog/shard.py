@@ -68,7 +68,9 @@ class Shard:
     @property
     def has_textures(self) -> bool:
         """Whether it has the table of them."""
-        return any(f.name == TEXTURES_FILE for f in self.files) if self.files else (self.folder / TEXTURES_FILE).exists()
+        return (
+            any(f.name == TEXTURES_FILE for f in self.files) if self.files else (self.folder / TEXTURES_FILE).exists()
+        )
 
     @property
     def live_notes(self) -> int:
@@ -99,7 +101,9 @@ class Shard:
     def read(self) -> Batch:
         """All its works, the removed ones too."""
         lines = self._conform(read_table(self.file(LINES_FILE)), LINES, self.lines)
-        textures = self._conform(read_table(self.file(TEXTURES_FILE)), TEXTURES, self.works) if self.has_textures else None
+        textures = (
+            self._conform(read_table(self.file(TEXTURES_FILE)), TEXTURES, self.works) if self.has_textures else None
+        )
         return Batch(self.read_works(), lines, textures=textures and textures[TEXTURE.name])
 
     def read_works(self) -> pa.Table:

@@ -102,7 +102,7 @@ def all_lines(piece: Piece, track: str | None = None, *, alone: bool = True, fur
 
 
 def _chord_tops(parts: Sequence[Part]) -> Part | None:
-    """The highest pitched note at each onset, if there are enough. With them, a piece can be searched by its texture."""
+    """The highest pitched note at each onset, if there are enough. They let a piece be searched by its texture."""
     if not (pitched := [part for part in parts if not part.drums]):
         return None
     whole = together(pitched)

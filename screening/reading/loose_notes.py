@@ -46,7 +46,7 @@ def in_order(
 
 
 def arranged(notes: dict[str, Float64s], work: Work) -> Work:
-    """A work whose one line has all these valid notes, with its true lines and texture. That line stays if it is one."""
+    """A work whose line has these valid notes, with its true lines and texture. A monophonic line stays first."""
     (as_given,) = work.lines
     force = notes["velocity"] / LOUDEST if "velocity" in notes else np.full(len(as_given), WRITTEN_VELOCITY)
     part = Part(as_given.name, "", notes["pitch"].astype(np.int64), notes["onset"], notes["duration"], force)

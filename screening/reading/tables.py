@@ -1,7 +1,7 @@
 """Melody tables: Parquet files of one work a row, read column by column in slices of bounded size."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from pathlib import Path

@@ -13,11 +13,12 @@ from screening.catalog.layout import INDEXES, build_index
 from screening.catalog.snapshot import Snapshot
 from screening.search import prefilter
 from screening.works import Batch
+from tests.arrangements import arranged
 from tests.catalog.released import FIXTURE
 from tests.catalogs import songs
 from tests.music import tune, work
 
-LATER = {("segments", 2): "7dc3a7be01c379b4", ("figures", 1): "0bb0d56fcba94a02"}
+LATER = {("segments", 2): "7dc3a7be01c379b4", ("figures", 1): "0bb0d56fcba94a02", ("textures", 1): "5c429dadbb7ec5a5"}
 """The fingerprints of indexes that the first release did not write."""
 
 
@@ -37,7 +38,8 @@ def fingerprint(files):
 
 @pytest.mark.parametrize("index", INDEXES)
 def test_an_index_comes_out_as_its_version_always_has(shard, index):
-    files, version = build_index(index, shard.read()), INDEXES[index].version
+    batch = Batch.of([arranged("a", 1), *songs([2]), arranged("b", 3)]) if index == "textures" else shard.read()
+    files, version = build_index(index, batch), INDEXES[index].version
     if version != shard.indexes.get(index):
         assert fingerprint(files) == LATER.get((index, version)), (
             "a new index or version needs its fingerprint in LATER"

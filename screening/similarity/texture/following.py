@@ -78,7 +78,11 @@ def _follow(
         for other in range(near, len(their_onset)):
             if their_onset[other] > due + reach:
                 break
-            if their_pitch[other] == own + shift and used[own + shift] != other and abs(their_onset[other] - due) < abs(late):
+            if (
+                their_pitch[other] == own + shift
+                and used[own + shift] != other
+                and abs(their_onset[other] - due) < abs(late)
+            ):
                 found, late = other, their_onset[other] - due
         if found < 0:
             total -= HIGH_MISS if own > edge else MISS

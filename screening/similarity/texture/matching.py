@@ -44,7 +44,7 @@ class Printed:
     def keys(self) -> Int64s:
         """Its different keys, in the order in which they first come."""
         first = np.diff(self.prints.key[self.by_key], prepend=-1) != 0
-        return self.prints.key[np.sort(self.by_key[first])]
+        return np.asarray(self.prints.key[np.sort(self.by_key[first])])
 
 
 class Stretch(NamedTuple):

@@ -16,17 +16,17 @@ RECENT_NOTES = 6
 TOLL = 0.25
 """What every note pays, so that the slips of a long performance of one pattern add up to nothing."""
 RHYTHM_DOUBLINGS, RHYTHM_CONTEXT = 0.75, 4
-"""A wait is longer or shorter than the last if they differ by so much. Runs of `RHYTHM_CONTEXT` + 1 such are compared."""
+"""A wait is longer or shorter than the last if they differ by so much. Each is judged after so many before it."""
 CROWDING = 0.3
 """The score is multiplied by this power of the matched notes' share of all that sound, on the side that has more. Among
 many notes, a few can be picked out to match almost anything."""
 MOST_SCORED = 48
 """Only the stretches with the highest totals are scored."""
 SLOPE, OFFSET = 3.4, 7.3
-"""Two unrelated pop songs for piano share a stretch of some score with a chance of ``2 ** (OFFSET - SLOPE * sqrt(score))``.
-Of the kinds of music that were tried, they are the most alike."""
+"""Two unrelated pop songs for piano share a stretch with a chance of ``2 ** (OFFSET - SLOPE * sqrt(score))``. Other
+music that was tried is no more alike."""
 USUAL_KEYS, LEAST_SIZE = 320, 0.25
-"""That is for a query with this many different fingerprints. The chance is in proportion to them, down to this share."""
+"""That is for a query with this many keys. The chance is in proportion to their number, down to this share."""
 CAUTION = 4
 """Evalues are multiplied by this, so that the melody keeps most of the false alarms that a threshold allows."""
 

@@ -51,7 +51,12 @@ def streams_of(work: Work) -> Streams:
 def streams(notes: TextureNotes) -> Streams:
     """Drums are left out."""
     pitched = notes.part != DRUMS
-    pitch, onset, duration, part = notes.pitch[pitched], notes.onset[pitched], notes.duration[pitched], notes.part[pitched]
+    pitch, onset, duration, part = (
+        notes.pitch[pitched],
+        notes.onset[pitched],
+        notes.duration[pitched],
+        notes.part[pitched],
+    )
     rows, sizes = np.arange(len(pitch)), np.array([len(pitch)])
     if np.count_nonzero(counts := np.bincount(part)) > 1:
         rows = np.append(np.argsort(part.astype(np.uint8), kind="stable"), rows)
