@@ -19,6 +19,7 @@ from screening.workflows.verbs import Inputs, OneWork, PathText
 from screening.works import Work
 
 if TYPE_CHECKING:
+    from screening.cases.store import Cases
     from screening.catalog.changes import Change
 
 
@@ -112,6 +113,12 @@ class Catalog:
             change = changes.remove(self.snapshot.path, ids, runner=runner, progress=self._progress)
         self.refresh()
         return change
+
+    def cases(self) -> "Cases":
+        """The cases under review. They belong to no version, so they always show as they are now."""
+        from screening.cases.store import Cases
+
+        return Cases.open(self.snapshot.path)
 
     def work(self, id: str) -> Work:
         """The work with this id, to screen or to look at. Raises `InputError` if there is none."""

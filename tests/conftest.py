@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.postgres import database, new_postgresql  # noqa: F401
+
 DATA = Path(os.environ.get("MELSCREEN_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 

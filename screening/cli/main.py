@@ -12,7 +12,8 @@ from screening import __version__
 from screening.cli.console import run_command
 
 COMMANDS = {
-    "Screening": ("demo", "screen", "compare", "inspect", "review"),
+    "Screening": ("demo", "screen", "compare", "inspect"),
+    "Reviewing": ("review", "cases", "case", "database"),
     "The catalog": ("add", "remove", "info", "verify", "compact", "reindex"),
     "Jobs": ("run", "replay", "evaluate"),
     "Intake": ("waiting", "settle", "claims", "confirm"),

@@ -4,7 +4,7 @@ import hashlib
 import json
 
 from screening.report.review_key import review_key
-from screening.search.decisions import Pair
+from screening.search.decisions import Pair, View
 from screening.search.hits import Hit, Screening
 
 
@@ -17,7 +17,7 @@ def about_pair(hit: Hit) -> str:
         "revision": hit.revision,
         "decision": hit.decision,
         "comment": hit.comment,
-        "cells": cells | {"query_id": hit.query_id, "work_id": hit.work_id, "review_key": review_key(hit)},
+        "cells": cells | {"query_id": hit.query_id, "work_id": hit.work_id, "review_key": review_key(View.of(hit))},
     }
     return json.dumps(about, separators=(",", ":"), ensure_ascii=False)
 

@@ -14,7 +14,7 @@ from screening.reading.spreadsheet import Row, read_rows
 from screening.report import wording
 from screening.report.csv_file import Target, unguard, write_csv
 from screening.report.review_key import parse_review_key, review_key
-from screening.search.decisions import CHOICES, Opinion, Pair
+from screening.search.decisions import CHOICES, Opinion, Pair, View
 from screening.search.hits import Hit, PriorArt, PriorWork, Screening, Span
 from screening.search.settings import FLAG_EVALUE
 from screening.works import Skipped, Work, column
@@ -34,7 +34,7 @@ HITS = pa.schema(
         column("flagged", pa.bool_(), f"Whether the evalue is at most {FLAG_EVALUE}, or an audit's flag_evalue."),
         column("score", _NUMBER, "The method's score. Higher is more alike."),
         column("decision", _TEXT, f"For the reviewer: {', '.join(CHOICES)}, or empty."),
-        column("comment", _TEXT, "For the reviewer: any text."),
+        column("comment", _TEXT, "For the reviewer: any text. Several stored comments have their authors' names."),
         column("relation", _TEXT, "What the metadata and the notes say of the pair."),
         column("earlier", _TEXT, "Which was registered first: query, work or same day. Empty if unknown."),
         column("query_bars", _TEXT, "Each passage's bars as played, the strongest first: 5 to 8, 1 to 2; 21 to 23."),
@@ -70,6 +70,7 @@ HITS = pa.schema(
         column("review_key", _TEXT, "Takes a decision to its pair, whatever a spreadsheet does to the ids. Keep it."),
         column("not_listed", _WHOLE, "How many further flagged works match the same stretch of the query."),
         column("model", _TEXT, "The fitted numbers that the scores rest on."),
+        column("history", _TEXT, "Who has decided or commented what, and when, a line each."),
     ]
 )
 SKIPPED = pa.schema(
@@ -81,6 +82,8 @@ SKIPPED = pa.schema(
 )
 MAX_PASSAGES = 100
 """The most that a row lists, so that a cell stays within the 32,767 characters that Excel can hold."""
+MAX_HISTORY = 30_000
+"""The most characters of a history that a cell shows: the latest."""
 _HITS_AT_ONCE = 2048
 
 
@@ -95,7 +98,8 @@ def write_hits(screening: Screening, target: Target) -> Path | None:
     If the file is there and holds decisions or comments that this screening lacks, it is first copied to a new name,
     which is returned so that the user can be told.
     """
-    kept = _keep_reviewed(Path(target), screening) if isinstance(target, str | os.PathLike) else None
+    stored = {Pair.of(hit): Opinion(hit.decision, hit.comment) for hit in screening.hits if hit.decision or hit.comment}
+    kept = keep_reviewed(target, stored)
     write_csv(_tables(screening), target)
     return kept
 
@@ -111,21 +115,29 @@ def read_hits(path: Path, required: Iterable[str] = ("query_id", "work_id")) -> 
     return [(line, {name: unguard(text) for name, text in row.items()}) for line, row in rows]
 
 
-def _keep_reviewed(path: Path, screening: Screening) -> Path | None:
-    if not (path.is_file() and path.stat().st_size and _holds_other_opinions(path, screening)):
+def history_cell(lines: Sequence[str]) -> str:
+    text = "\n".join(lines)
+    return text if len(text) <= MAX_HISTORY else f"...{text[-MAX_HISTORY:]}"
+
+
+def keep_reviewed(target: Target, stored: dict[Pair, Opinion]) -> Path | None:
+    """Copy a file that is about to be overwritten, if it holds any opinion but these. Returns the copy."""
+    if not isinstance(target, str | os.PathLike):
+        return None
+    path = Path(target)
+    if not (path.is_file() and path.stat().st_size and _holds_other_opinions(path, stored)):
         return None
     names = (path.with_stem(f"{path.stem}.kept-{number}") for number in itertools.count(1))
     return Path(shutil.copy2(path, next(name for name in names if not name.exists())))
 
 
-def _holds_other_opinions(path: Path, screening: Screening) -> bool:
-    stored = {Pair.of(hit): Opinion(hit.decision, hit.comment) for hit in screening.hits if hit.decision or hit.comment}
+def _holds_other_opinions(path: Path, stored: dict[Pair, Opinion]) -> bool:
     try:
         written = [(row["review_key"], Opinion.typed(row)) for _, row in read_hits(path, ["review_key"])]
     except InputError:
         return True  # Nobody can tell what it holds.
     keyed = ((parse_review_key(key), opinion) for key, opinion in written if any(opinion))
-    return any(key is None or stored.get(key[0]) != opinion for key, opinion in keyed)
+    return any(not (view and stored.get(view.pair, Opinion()).holds(opinion)) for view, opinion in keyed)
 
 
 def _tables(screening: Screening) -> Iterator[pa.Table]:
@@ -154,8 +166,9 @@ def _row(hit: Hit) -> dict[str, Any]:
         "prior_art": "; ".join(map(wording.prior_count, priors)) if any(priors) else "",
         "prior_art_earliest": "; ".join(map(_earliest, priors)),
         "query_file": hit.query.source,
-        "review_key": review_key(hit),
+        "review_key": review_key(View.of(hit)),
         "not_listed": hit.left_out,
+        "history": history_cell(hit.history),
     }
     return (
         row

@@ -34,6 +34,7 @@ OPENING_NOTES = 16
 SECONDS_PER_HIT = 0.02
 QUERIES_PER_TASK = 25
 _SIGNATURE = b'<meta name="generator" content="melscreen'
+_OVERVIEW = b"<title>Screening report"
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def write_report(
         with Runner(Cluster(workers=1)) as runner:
             return write_report(screening, folder, runner=runner, progress=progress)
     folder = Path(folder)
-    check_folder(folder)
+    check_report_folder(folder)
     (folder / PAGES).mkdir(parents=True, exist_ok=True)
     (folder / PAGES / "drafts.html").write_text(_page("drafts"), encoding="utf-8")
     stale = {path.name for path in (folder / PAGES).iterdir() if names.PATTERN.fullmatch(path.name)}
@@ -78,15 +79,25 @@ def write_report(
     return folder / INDEX
 
 
+def check_report_folder(folder: str | os.PathLike[str]) -> None:
+    """As `check_folder`, which also lets a job's own first page pass."""
+    check_folder(folder)
+    if (index := Path(folder, INDEX)).exists() and _OVERVIEW not in _opening(index):
+        raise UsageError(f"{index} is a job's summary and would be overwritten; name another folder")
+
+
 def check_folder(folder: str | os.PathLike[str]) -> None:
     """Refuse a place where a report would overwrite something else. Other files in the folder are never touched."""
     index = Path(folder, INDEX)
     if index.parent.exists() and not index.parent.is_dir():
         raise UsageError(f"{folder} is a file; name a folder for the report")
-    if index.exists():
-        with index.open("rb") as stream:
-            if _SIGNATURE not in stream.read(512):
-                raise UsageError(f"{index} is not a melscreen report and would be overwritten; name another folder")
+    if index.exists() and _SIGNATURE not in _opening(index):
+        raise UsageError(f"{index} is not a melscreen report and would be overwritten; name another folder")
+
+
+def _opening(page: Path) -> bytes:
+    with page.open("rb") as stream:
+        return stream.read(512)
 
 
 def _overview(screening: Screening, hits: list[Hit]) -> str:

@@ -14,7 +14,7 @@ from screening.catalog.snapshot import Snapshot
 from screening.cluster import Cluster, Runner
 from screening.progress import Progress, silent
 from screening.search.cohort import cohort_of
-from screening.search.decisions import Decisions, load_decisions
+from screening.search.decisions import Decisions, FindDecisions
 from screening.search.evidence import Evidence
 from screening.search.hits import Hit, Screened
 from screening.search.pair import ScoredPair
@@ -42,6 +42,7 @@ def screen(
     runner: Runner | None = None,
     count: int | None = None,
     among: Shard | None = None,
+    decisions: FindDecisions = lambda _: Decisions(),
     progress: Progress = silent,
 ) -> Iterator[Screened]:
     """Each query with its hits, in the queries' order.
@@ -50,8 +51,9 @@ def screen(
         runner: Where the work runs. Without one, in this process.
         count: How many queries there are, if `queries` cannot say.
         among: New works that are not in the catalog yet, to be searched too.
+        decisions: Looks up the cases of a batch of queries. Without it, all hits are undecided.
     """
-    scope, decisions = Scope.of(snapshot, settings, among), load_decisions(snapshot)
+    scope = Scope.of(snapshot, settings, among)
     total = count or (len(queries) if isinstance(queries, Sized) else MOST_QUERIES_PER_TASK)
     done = 0
     progress("Screening", done, total)
@@ -68,13 +70,13 @@ def screen_pairs(snapshot: Snapshot, pairs: Sequence[tuple[Work, Work]], setting
     """
     if not pairs:
         return []
-    scope, decisions = Scope.of(snapshot, settings), load_decisions(snapshot)
+    scope = Scope.of(snapshot, settings)
     by_query: dict[str, list[Hit]] = {}
     for query, work in pairs:
         sides = scope.side(query), scope.side(work)
         pair = ScoredPair(*sides, scope.method, scope.method.best(*sides, cohort_of=partial(cohort_of, scope)))
         hit = replace(pair.hit(snapshot.works), passages=pair.passages())
-        by_query.setdefault(query.id, []).append(decisions.apply(relate(hit, query)))
+        by_query.setdefault(query.id, []).append(relate(hit, query))
     screened = []
     for hits in by_query.values():
         ranked = [replace(hit, rank=rank) for rank, hit in enumerate(sorted(hits, key=lambda hit: -hit.score), 1)]
@@ -83,7 +85,7 @@ def screen_pairs(snapshot: Snapshot, pairs: Sequence[tuple[Work, Work]], setting
 
 
 def _run(
-    scope: Scope, decisions: Decisions, queries: Iterator[Work], total: int, runner: Runner
+    scope: Scope, decisions: FindDecisions, queries: Iterator[Work], total: int, runner: Runner
 ) -> Iterator[list[Screened]]:
     """Each batch of queries goes through one `Ranking` task for each group of shards, and then one `Evidence` task."""
     each = QUERY_SECONDS + SHARD_SECONDS * len(scope.shards)
@@ -108,7 +110,7 @@ def _run(
         while by_group := list(islice(ranked, len(groups))):
             batch, by_query = waiting.popleft(), zip(*by_group, strict=True)
             leads = [[merged(scope, own) for own in zip(*query, strict=True)] for query in by_query]
-            yield Evidence(scope, batch, leads, decisions.about(query.id for query in batch))
+            yield Evidence(scope, batch, leads, decisions(batch))
 
     return runner.map(call, evidence(), seconds=seconds)
 

@@ -98,7 +98,7 @@ class Evidence:
             return pairs[hit.work].passages()
 
         ranked.sort(key=lambda hit: (hit.evalue or 0, -hit.score, hit.work_id))
-        ranked = [self.decisions.apply(relate(hit, itself.work if itself else None)) for hit in ranked]
+        ranked = [self.decisions.apply(relate(hit, itself.work if itself else None), passages) for hit in ranked]
         if itself:
             itself = replace(relate(itself), passages=passages(itself) if settings.evidence else ())
         return Screened(query, tuple(listing.choose(ranked, passages, settings)), itself)

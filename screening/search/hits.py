@@ -102,6 +102,8 @@ class Hit:
     flag_evalue: float = FLAG_EVALUE
     revision: int = 0
     """How many times a decision or a comment has been stored for the pair."""
+    history: tuple[str, ...] = ()
+    """Who has decided or commented what, and when, the oldest first."""
 
     @property
     def query_id(self) -> str:

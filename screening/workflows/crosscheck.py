@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -14,16 +14,13 @@ from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
 from screening.errors import InputError, MelscreenError
 from screening.progress import Progress, silent
-from screening.reading.folders import holder_of, list_files
-from screening.reading.sources import find_sources, in_stored_order, sources_of
-from screening.reading.stream import read_batches
 from screening.report.hits_csv import read_hits
 from screening.search.cohort import cohort_of
 from screening.search.scope import Scope
 from screening.search.settings import Settings
 from screening.similarity import model
 from screening.similarity.method import Graph
-from screening.workflows.nightly.night import sent_works
+from screening.workflows.queries import Key, find_queries
 from screening.works import Skipped, Work
 
 COLUMNS = (
@@ -40,9 +37,6 @@ MOST_EDGES = 250_000
 """NetworkX takes minutes for a graph this large, and its time grows faster than the graph."""
 SECONDS_PER_HIT = 0.08
 HITS_PER_TASK = 8
-
-Key = tuple[str, str]
-"""A work's id and digest."""
 
 
 @dataclass(frozen=True)
@@ -101,8 +95,8 @@ def crosscheck(
     A query is sought in the night's folder that holds the CSV, in `queries`, in its file and in the catalog.
     """
     rows = [_row(hits, line, cells) for line, cells in read_hits(hits, COLUMNS) if cells["score"]]
-    stored, read = _stored(snapshot, rows), _read_queries(rows, queries, runner, progress)
-    read |= {(work.id, work.digest): work for work in sent_works(hits.absolute().parent) if work.lines}
+    stored = _stored(snapshot, rows)
+    read = find_queries({(row.query, row.query_file) for row in rows}, hits, queries, runner, progress)
     pairs = [(row, read.get(row.query) or stored.get(row.query), stored.get(row.work)) for row in rows]
     tasks = (_Task(snapshot.path, pairs[k : k + HITS_PER_TASK]) for k in range(0, len(pairs), HITS_PER_TASK))
     checks: list[RowCheck] = []
@@ -164,26 +158,6 @@ def _stored(snapshot: Snapshot, rows: list[HitRow]) -> dict[Key, Work]:
         with Snapshot.open(snapshot.path, version) as earlier:
             works += earlier.find(ids).values()
     return {(work.id, work.digest): work for work in works}
-
-
-def _read_queries(rows: list[HitRow], given: Sequence[Path], runner: Runner, progress: Progress) -> dict[Key, Work]:
-    """Queries are known by their notes, since a file's id depends on the folder that it was found through."""
-    named = {Path(row.query_file) for row in rows}
-    wanted = {row.query[1] for row in rows}
-    # Each file is listed alone, or two with one name would be taken for a clash of ids.
-    sources = [source for path in (*given, *sorted(filter(Path.is_file, named))) for source in find_sources([path])[0]]
-    members = list_files(sorted(set(filter(None, map(holder_of, named))))).music
-    sources += in_stored_order([own for file in members if file.path in named for own in sources_of([file], {})[0]])
-    sources = [replace(source, id=str(source.path)) if source.id else source for source in sources]
-    found: dict[tuple[str, str], Work] = {}
-    for batch, _ in read_batches(sources, runner, progress):
-        for work in batch.take([at for at, d in enumerate(batch.works["digest"].to_pylist()) if d in wanted]):
-            found[work.source, work.digest] = found["", work.digest] = work
-    return {
-        row.query: replace(query, id=row.query[0])
-        for row in rows
-        if (query := found.get((row.query_file, row.query[1])) or found.get(("", row.query[1])))
-    }
 
 
 def _check_all(task: _Task) -> list[RowCheck]:

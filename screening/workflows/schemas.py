@@ -10,11 +10,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from screening.cases.released import DECISIONS
 from screening.catalog.segments import SEGMENTS
+from screening.catalog.shard import TEXTURES
 from screening.reading.cells import PARSERS
 from screening.reading.tables import NOTES
+from screening.report.cases_csv import CASES
 from screening.report.hits_csv import HITS, SKIPPED
-from screening.search.decisions import DECISIONS
 from screening.workflows.audit.tables import MOST_COPIED, PIECES, RATES
 from screening.workflows.claims import CLAIMS
 from screening.workflows.duplicates.run import GROUPS
@@ -51,8 +53,9 @@ TABLES = {
     "inputs/metadata": (METADATA, "The metadata CSV. docs/inputs.md says how its cells may be spelled."),
     "catalog/works": (WORKS, "A shard's works.parquet, one row a work."),
     "catalog/lines": (LINES, "A shard's lines.parquet, one row a melodic line."),
+    "catalog/textures": (TEXTURES, "A shard's textures.parquet, one row a work."),
     "catalog/segments": (SEGMENTS, "A shard's segments.parquet, one row a segment of the FAISS index."),
-    "catalog/decisions": (DECISIONS, "The catalog's records of reviewers' decisions."),
+    "catalog/decisions": (DECISIONS, "The decisions that 0.1.0 stored in the catalog. They move into cases."),
     "catalog/receipts": (RECEIPTS, "The catalog's records of the nightly job's files, and a night's receipts.csv."),
     "catalog/waiting": (WAITING, "The catalog's record of what the nightly job has not carried out."),
     "catalog/answers": (ANSWERS, "The catalog's records of the operator's answers to what is waiting."),
@@ -60,6 +63,7 @@ TABLES = {
     "results/waiting": (SHOWN, "A night's waiting.csv, and what `melscreen waiting --out` writes."),
     "results/claims": (CLAIMS, "What `melscreen claims --out` writes, one row a work."),
     "results/hits": (HITS, "The hits CSV, one row a pair."),
+    "results/cases": (CASES, "What `melscreen cases --out` writes, one row a case."),
     "results/skipped": (SKIPPED, "skipped.csv, one row an input that was left out."),
     "results/audit-pieces": (PIECES, "An audit's pieces.csv, one row a piece."),
     "results/audit-rates": (RATES, "An audit's rates.csv, one row a set of pieces."),

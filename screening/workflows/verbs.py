@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,6 +24,7 @@ from screening.works import Batch, Skipped, Work
 
 if TYPE_CHECKING:
     from screening.catalog.changes import Change
+    from screening.search.decisions import FindDecisions
 
 PathText = PathLike[str] | str
 OneWork = Music | Work | list[Work]
@@ -44,11 +46,14 @@ def add(
     progress: Progress = silent,
 ) -> "Change":
     """Add works to a catalog, which is made if there is none."""
+    from screening.cases import lookup
     from screening.catalog import changes
 
     works, sources, skipped = _gather(inputs, metadata, track, runner, progress)
     sources = [replace(source, further=False) for source in sources]
     given: list[Source | Batch] = [Batch.of(works), *sources] if works else [*sources]
+    if replace_taken:
+        lookup.move_in_released(catalog)
     change = changes.add(catalog, given, replace=replace_taken, runner=runner, progress=progress)
     return replace(change, skipped=(*skipped, *change.skipped))
 
@@ -90,11 +95,18 @@ def screen_works(
     *,
     among: Shard | None = None,
     skipped: Sequence[Skipped] = (),
+    decisions: "FindDecisions | None" = None,
 ) -> Screening:
-    """Screen works that have been read. `among` holds new works that are to be searched too."""
+    """Screen works that have been read.
+
+    `among` holds new works that are to be searched too. Without `decisions`, the hits show their cases as they are now.
+    """
+    from screening.cases import lookup
     from screening.search import engine
 
-    found = engine.screen(snapshot, queries, settings, runner=runner, among=among, progress=progress) if queries else ()
+    search = partial(engine.screen, runner=runner, among=among, progress=progress)
+    decisions = decisions or partial(lookup.decisions, snapshot)
+    found = search(snapshot, queries, settings, decisions=decisions) if queries else ()
     return Screening(
         tuple(found), tuple(skipped), settings.method, snapshot.version, snapshot.works, period=settings.period
     )

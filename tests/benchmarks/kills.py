@@ -18,9 +18,12 @@ from unittest.mock import patch
 
 import pyarrow.parquet as pq
 
+from screening.cases.location import has_database
+from screening.cases.store import Cases
 from screening.catalog import changes, integrity
 from screening.catalog.snapshot import Snapshot
 from screening.cli.main import app
+from screening.report.review_key import parse_review_key
 from tests.benchmarks.forks import in_new_process, run_forked, serve
 from tests.benchmarks.page import print_rows
 from tests.catalogs import add, listed, litter, songs, stored
@@ -62,6 +65,15 @@ def rows_of(pattern):
             yield from csv.DictReader(stream)
 
 
+def filing_faults(*, finished):
+    """Each pair that a night has listed must have one case, filed once. Before the end, it may have none yet."""
+    listed_pairs = {parse_review_key(row["review_key"]).pair for row in rows_of("hits.csv")}
+    cases = Cases(Path("catalog").resolve()).queue().cases if has_database(Path("catalog")) else []
+    if sorted(case.pair for case in cases) != sorted(listed_pairs) and (finished or cases):
+        yield "cases are lost or doubled"
+    yield from (f"case {case.number} was filed twice" for case in cases if len(case.history) != 1)
+
+
 def faults(command, *, finished):
     """What is wrong with the catalog and the nights' folders in the working directory."""
     catalog = Path("catalog")
@@ -77,6 +89,8 @@ def faults(command, *, finished):
     yield from (
         f"{id} is registered unscreened" for id in registered if not (screened[id] and (id, COPIES[id]) in hits)
     )
+    if command == "nightly":
+        yield from filing_faults(finished=finished)
     if finished:
         yield from (f"{path} is left over" for path in [*litter(catalog), *Path("results").glob(".draft-*")])
     if finished and command == "compact":
@@ -122,7 +136,8 @@ def rows(kills=KILLS):
     results = outcomes(kills)
     counts = ", ".join(f"{times} of `{name}`" for name, times in Counter(name for name, _ in results).items())
     harmful = sum(bool(found) for _, found in results)
-    return [(f"Kills that lost, doubled or registered unscreened a work ({counts})", f"{harmful} of {kills}", "0")]
+    what = f"Kills that lost or doubled a work or a case, or registered a work unscreened ({counts})"
+    return [(what, f"{harmful} of {kills}", "0")]
 
 
 if __name__ == "__main__":

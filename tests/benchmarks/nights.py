@@ -1,11 +1,12 @@
 """A seeded model of an office's nights: careless and dishonest senders, an operator, and kills.
 
 The model knows nothing of how the job decides. It remembers what was sent and what was asked, reads only the catalog,
-the exit code and the nights' CSV files, and checks after every night that:
+its cases, the exit code and the nights' CSV files, and checks after every night that:
 
 - every piece that arrived is registered, or shown as waiting, unless it was withdrawn, replaced or dismissed;
 - no piece is registered unscreened, and a copy of another writer's work had an open, flagged hit;
 - no work's id, writers or notes changed but by its sender's instruction, the operator's answer or late metadata;
+- every listed pair has a case, no night is twice in a history, and an escalation stands whatever its sender does;
 - no claim counts as a fact;
 - the exit code is 3 whenever something waits, and what was sent cleanly is carried out that night.
 """
@@ -22,8 +23,11 @@ from datetime import date
 from pathlib import Path
 
 from screening import read
+from screening.cases.history import History
+from screening.cases.store import Cases
 from screening.catalog.snapshot import Snapshot
 from screening.cli.main import app
+from screening.report.review_key import parse_review_key
 from tests.benchmarks.forks import in_new_process, run_forked, serve
 from tests.benchmarks.page import print_rows
 from tests.catalogs import add
@@ -81,6 +85,8 @@ class Office:
         self.expected = []
         """For tonight: what must be true afterwards, each as a description and a function."""
         self.screened, self.open_hits, self.waiting, self.folders, self.steps = set(), set(), [], set(), 200
+        self.listed, self.histories = set(), {}
+        """The pairs in the nights' files, and each case's history as it was last seen."""
         add(Path("catalog"), [work("old", tune(0), writers=("Writer Z",))])
         Path("job.toml").write_text(JOB + "[cluster]\nworkers = 1\n")
         INBOX.mkdir()
@@ -218,7 +224,12 @@ class Office:
         self.read_results()
         before, self.works = self.works, self.read_catalog()
         self.note_owners(before)
-        return [*self.changes_unasked(before, present), *self.losses(before), *self.broken_promises(code)]
+        return [
+            *self.changes_unasked(before, present),
+            *self.losses(before),
+            *self.broken_promises(code),
+            *self.cases(),
+        ]
 
     def read_results(self):
         new = sorted(set(RESULTS.glob("2*")) - self.folders, key=lambda path: (path.name[:10], len(path.name), path))
@@ -226,6 +237,7 @@ class Office:
         for folder in new:
             self.screened |= {r["digest"] for r in rows_in(folder / "receipts.csv") if r["outcome"] == "screened"}
             for row in rows_in(folder / "hits.csv"):
+                self.listed.add(parse_review_key(row["review_key"]).pair)
                 if (row["status"], row["flagged"]) == ("open", "true"):
                     self.open_hits |= {row["query_digest"], row["work_digest"]}
         self.waiting = rows_in(new[-1] / "waiting.csv") if new else []
@@ -273,6 +285,24 @@ class Office:
                 self.counts["copies"] += 1
                 yield from [f"{one.id} is a copy with no open hit"] * (one.digest not in self.open_hits)
 
+    def cases(self):
+        """Check the queue, and escalate some of it."""
+        store = Cases.open("catalog")
+        yield from (f"{pair} has no case" for pair in self.listed - store.find(self.listed).keys())
+        self.listed, queue = set(), store.queue().cases
+        yield from ["a pair has two cases"] * (len({case.pair.undirected() for case in queue}) < len(queue))
+        yield from ["a case is lost"] * bool(self.histories.keys() - {case.number for case in queue})
+        for case in queue:
+            before, texts = self.histories.get(case.number, History()), [one.text for one in case.history if one.text]
+            if case.history[: len(before)] != before or len(set(texts)) < len(texts):
+                yield f"the history of case {case.number} was changed or doubled"
+            if before.decision not in ("", case.decision):
+                yield f"case {case.number} is no longer escalated"
+            if not before and case.number % 2:
+                case = store.decide(case.view, "Reviewer", "escalate").case
+            self.histories[case.number] = case.history
+        self.counts["cases"] = len(queue)
+
     def broken_promises(self, code):
         for one in self.works.values():
             if one.metadata.public_domain or (one.metadata.registered or date.max).year < 2000:
@@ -299,7 +329,9 @@ def outcome(nights, seed=0):
 def rows(nights=NIGHTS):
     found = Counter(outcome(nights))
     print(*found["faults"], sep="\n", file=sys.stderr)
-    events = ", ".join(f"{found[name]:,} {name}" for name in ("pieces", "copies", "changes", "answers", "kills"))
+    events = ", ".join(
+        f"{found[name]:,} {name}" for name in ("pieces", "copies", "changes", "answers", "cases", "kills")
+    )
     return [
         (
             f"Pieces lost or unscreened, and works changed unasked, in {nights} nights ({events})",

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 from screening import Catalog, Cluster
+from screening.cases.released import DECISIONS
 from screening.catalog import changes, guard, index, upkeep
 from screening.catalog.keeping import Keeper
 from screening.catalog.shard import TABLES
@@ -14,7 +15,6 @@ from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
 from screening.errors import CatalogError
 from screening.search import ranking
-from screening.search.decisions import DECISIONS
 from screening.search.settings import Settings
 from screening.workflows.verbs import screen
 from tests.catalog.first_format import FIXTURE

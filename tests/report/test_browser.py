@@ -12,11 +12,11 @@ from screening.catalog.snapshot import Snapshot
 from screening.report import names
 from screening.report.hits_csv import write_hits
 from screening.report.pages import PAGES, write_report
-from screening.search.decisions import load_decisions
 from screening.search.hits import PriorArt, PriorWork
 from screening.workflows.review import store_review
 from screening.works import Batch, Skipped
 from tests.browser import CHROMIUM, chromium
+from tests.cases.reviewing import later
 from tests.hits import hit, read_csv, save_csv, screening
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on the PATH")
@@ -185,7 +185,7 @@ class Desk:
         add(self.catalog, [Batch.of([BORROWED.work])])
 
     def stored(self, one):
-        return load_decisions(Snapshot.open(self.catalog)).apply(one)
+        return later(self.catalog, one)
 
     def open(self, *hits, name="report"):
         found = replace(screening(*map(self.stored, hits)), catalog_version=Snapshot.open(self.catalog).version)

@@ -10,6 +10,7 @@ from screening.notes import Timeline
 from screening.report import names, pages
 from screening.report.pages import PAGES, write_report
 from screening.report.sound import Sound
+from screening.report.templating import render
 from screening.report.wording import evalue_sentence
 from tests.hits import hit, passage, screening
 from tests.music import line
@@ -40,6 +41,13 @@ def test_somebody_elses_index_page_is_not_overwritten(tmp_path):
     with pytest.raises(UsageError, match="not a melscreen report"):
         write_report(screening(hit()), tmp_path)
     assert list(contents(tmp_path).values()) == [b"my site"]
+
+
+def test_an_audits_summary_is_not_overwritten(tmp_path):
+    (tmp_path / "index.html").write_text(summary := render("report/templates/base.html"))
+    with pytest.raises(UsageError, match="a job's summary"):
+        write_report(screening(hit()), tmp_path)
+    assert (tmp_path / "index.html").read_text() == summary
 
 
 def test_ids_that_differ_in_case_or_name_other_folders_get_pages_of_their_own(tmp_path):

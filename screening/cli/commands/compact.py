@@ -21,6 +21,7 @@ def compact(
     ] = None,
 ) -> None:
     """Merge a catalog's shards, clear out removed works and drop expired versions."""
+    from screening.cases.location import has_database
     from screening.catalog import upkeep
     from screening.catalog.snapshot import Snapshot
 
@@ -31,6 +32,11 @@ def compact(
         print(f"The catalog has {counted(snapshot.works, 'work')} in {counted(len(snapshot.shards), 'shard')}.")
     if purge:
         print(f"Purged {counted(len(expiry.dropped), 'old version')}.")
+    if purge and has_database(catalog):
+        from screening.cases.store import Cases
+
+        if erased := Cases.open(catalog).erase_removed():
+            print(f"Erased the notes in {counted(erased, 'case')} of removed works. The histories stay.")
     for version in expiry.held:
         say(f"skipped version {version}: a reader has it open, so it stays on disk; run this again when that is done")
     if purge and expiry.held:

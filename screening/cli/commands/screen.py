@@ -46,6 +46,7 @@ def screen(
     exhaustive: Annotated[bool, typer.Option("--exhaustive", help="Skip the prefilter.")] = False,
     metadata: Annotated[Path | None, typer.Option(metavar="CSV", help="The queries' ids, writers and dates.")] = None,
     track: TrackOption = None,
+    file_cases: Annotated[bool, typer.Option("--file-cases", help="Put the hits in the queue of cases.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")] = False,
     fail_on_flag: Annotated[
         bool, typer.Option("--fail-on-flag", help="Exit with 4 if a query is flagged, or is in the catalog.")
@@ -73,6 +74,10 @@ def screen(
         results = verbs.screen(
             snapshot, queries, settings, metadata=metadata, track=track, runner=runner, progress=progress
         )
+        if file_cases:
+            from screening.cases.store import Cases
+
+            say(f"The hits are in {wording.counted(len(Cases.open(catalog).file(results)), 'case')}.")
         if out and out != STDOUT and (kept := write_hits(results, out)):
             say(wording.set_aside(out, kept))
         if report:
@@ -107,6 +112,6 @@ def _check_outputs(out: Path | None, report: Path | None, inputs: list[Path]) ->
     if out and out.resolve() in map(Path.resolve, inputs):
         raise UsageError(f"{out} is one of the inputs: give --out another name")
     if report:
-        from screening.report.pages import check_folder
+        from screening.report.pages import check_report_folder
 
-        check_folder(report)
+        check_report_folder(report)

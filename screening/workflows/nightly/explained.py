@@ -9,7 +9,7 @@ import pyarrow as pa
 from screening.catalog.snapshot import Snapshot
 from screening.errors import InputError
 from screening.report.hits_csv import read_hits
-from screening.search.decisions import DECISIONS, Pair
+from screening.search.decisions import PAIR, Pair
 from screening.search.hits import Screening
 from screening.search.relations import explanations
 from screening.workflows.nightly.lookup import describe_works
@@ -17,7 +17,7 @@ from screening.workflows.results import HITS_FILE
 from screening.works import Work
 
 RECORD_KIND = "explained"
-EXPLAINED = pa.schema([DECISIONS.field(name) for name in Pair._fields])
+EXPLAINED = PAIR
 
 
 def to_table(pairs: Iterable[Pair]) -> pa.Table:

@@ -13,6 +13,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from screening.cases import lookup, released
+from screening.cases.evidence import Found, decode, encode, evidence_of
 from screening.catalog.files import sync
 from screening.catalog.shard import write_shard
 from screening.catalog.snapshot import Snapshot
@@ -20,7 +22,7 @@ from screening.catalog.tables import read_table, write_table
 from screening.cluster import Runner
 from screening.progress import Progress
 from screening.report.csv_file import write_csv
-from screening.search.decisions import Pair
+from screening.search.decisions import Decisions, Pair
 from screening.search.engine import screen_pairs
 from screening.search.hits import Screening
 from screening.search.settings import Settings
@@ -38,8 +40,10 @@ REOPENED = "reopened-"
 """Starts the names of the two tables with the query and then the work of each hit that has opened."""
 FURTHER = "further"
 """The table with each work's further lines. Nights of catalog format 1 have none."""
+DECISIONS, HITS = "decisions.bin", "hits.bin"
+"""The cases as they were when it was screened, and the hits that it files. Nights of catalog format 1 have neither."""
 UNREGISTERED = "NOT-YET-REGISTERED"
-"""A file that stays in the folder until the catalog has the night's works."""
+"""A file that stays in the folder until the catalog has the night's works, and its cases are filed."""
 LATE = "late-"
 """Starts the name of a subfolder with the hits on works that joined the catalog after the night was screened."""
 DRAFT = ".draft-"
@@ -119,15 +123,58 @@ class Night:
         self, snapshot: Snapshot, settings: Settings, scratch: Path, runner: Runner, progress: Progress
     ) -> Screening:
         """Screen the night's new music against the catalog, itself and what waits. Workers must see `scratch`."""
-        ids = {receipt.id for receipt in self.receipts if receipt.outcome == Outcome.SCREENED}
-        queries = [work for work in self.works if work.id in ids]
-        queries += [item.request.work for item in self.waiting or () if item.screened == self.folder.name]
+        queries, decisions = self._queries(), self._decisions(snapshot)
         others = [*queries, *self.waiting_from_before()] if queries else []
         with tempfile.TemporaryDirectory(prefix=DRAFT, dir=scratch) as temporary:
             among = write_shard(Path(temporary, "batch"), Batch.of(others)) if others[1:] else None
-            screening = screen_works(snapshot, queries, settings, runner, progress, among=among, skipped=self.skipped)
+            screening = screen_works(
+                snapshot,
+                queries,
+                settings,
+                runner,
+                progress,
+                among=among,
+                skipped=self.skipped,
+                decisions=decisions.about,
+            )
         reopened = screen_pairs(snapshot, self.reopened, settings)
+        reopened = [replace(one, hits=tuple(map(decisions.apply, one.hits))) for one in reopened]
         return replace(screening, queries=(*screening.queries, *reopened), each_pair_once=True)
+
+    def keep_decisions(self, snapshot: Snapshot) -> None:
+        """Decisions change which hits are listed, so a replay needs them as they are now."""
+        decisions = lookup.decisions(snapshot, self._all_queries())
+        (self.folder / WORKS_FOLDER / DECISIONS).write_bytes(encode(decisions))
+
+    def keep_found(self, screening: Screening, folder: Path) -> None:
+        """Put the hits to file into its own draft, or that of a late folder."""
+        senders = {(r.id, r.digest): r.sender for r in self.receipts if r.outcome == Outcome.SCREENED}
+        waiting = (item.request for item in self.waiting or ())
+        senders = {(request.work.id, request.digest): request.sender for request in waiting} | senders
+        found = [
+            Found(one, self.folder.name, senders.get((one.hit.query_id, one.hit.query.digest), ""))
+            for one in evidence_of(screening)
+        ]
+        (folder / WORKS_FOLDER).mkdir(exist_ok=True)
+        (folder / WORKS_FOLDER / HITS).write_bytes(encode(found))
+
+    def found(self) -> list[Found]:
+        """The hits to file, the late ones too."""
+        paths = (folder / WORKS_FOLDER / HITS for folder in (self.folder, *self.late_folders()))
+        return [one for path in paths if path.exists() for one in decode(path.read_bytes(), list[Found])]
+
+    def _queries(self) -> list[Work]:
+        ids = {receipt.id for receipt in self.receipts if receipt.outcome == Outcome.SCREENED}
+        waiting = [item.request.work for item in self.waiting or () if item.screened == self.folder.name]
+        return [*(work for work in self.works if work.id in ids), *waiting]
+
+    def _all_queries(self) -> list[Work]:
+        return [*self._queries(), *(query for query, _ in self.reopened)]
+
+    def _decisions(self, snapshot: Snapshot) -> Decisions:
+        if (path := self.folder / WORKS_FOLDER / DECISIONS).exists():
+            return decode(path.read_bytes(), Decisions)
+        return released.decisions(snapshot, self._all_queries())
 
     def _path(self, table: str) -> Path:
         return self.folder / WORKS_FOLDER / f"{table}.parquet"

@@ -17,6 +17,7 @@ from screening.search.hits import Screening
 from screening.workflows.jobs import NightlyJob
 from screening.workflows.nightly import explained, receipts, waiting
 from screening.workflows.nightly import night as nights
+from screening.workflows.nightly.filing import file_night
 from screening.workflows.nightly.intake import is_own, new_item
 from screening.workflows.nightly.night import Night
 from screening.workflows.nightly.receipts import ARRIVAL, History, Outcome, Receipt
@@ -33,7 +34,7 @@ log = logging.getLogger(__name__)
 
 
 def register(night: Night, job: NightlyJob, runner: Runner, progress: Progress) -> list[Skipped]:
-    """Register a published night, unless that has been done. Returns what another writer kept it from doing."""
+    """Register and file a published night, unless that is done. Returns what another writer kept it from doing."""
     committed: list[Receipt] = []
     for attempt in itertools.count() if night.receipts else ():
         with Snapshot.open(job.catalog) as snapshot:
@@ -45,6 +46,7 @@ def register(night: Night, job: NightlyJob, runner: Runner, progress: Progress) 
             states = _states(night, own, job, snapshot)
         with suppress(changes.VersionConflict):
             _commit(night, own, states, job, version, runner, progress)
+    file_night(night, committed, job.catalog)
     (night.folder / nights.UNREGISTERED).unlink(missing_ok=True)
     return [Skipped(receipt.file, OVERTAKEN, receipt.id) for receipt in committed if receipt.reason == OVERTAKEN]
 
@@ -132,6 +134,7 @@ def _catch_up(night: Night, job: NightlyJob, snapshot: Snapshot, runner: Runner,
     with nights.publishing(folder, job.results) as draft:
         write_evidence(screening, draft, runner, progress)
         Night(draft).keep_pairs(nights.EXPLAINED, explained.among(screening))
+        night.keep_found(screening, draft)
         watch.lap("report")
         counts = nights.count_hits(screening)
         record = record_of(job, folder, snapshot, screening, settings=settings, counts=counts, watch=watch)

@@ -1,7 +1,8 @@
 """Runs the nightly job.
 
 A night's folder is published first, and its works and receipts are then committed as one version of the catalog.
-A run that is killed before the first step leaves nothing, and one killed between them is finished by the next.
+Last, its cases are filed. A run that is killed before the first step leaves nothing, and one killed later is finished
+by the next.
 """
 
 import logging
@@ -9,6 +10,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
+from screening.cases import lookup
 from screening.catalog import changes, versions
 from screening.catalog.files import unique_name
 from screening.catalog.snapshot import Snapshot
@@ -67,6 +69,7 @@ def run_nightly(job: NightlyJob, *, progress: Progress = silent) -> Nightly:
     job.results.mkdir(parents=True, exist_ok=True)
     with alone(job.catalog / LOCK), Runner(job.cluster.cluster()) as runner:
         _expire(job)
+        lookup.move_in_released(job.catalog)
         nights.clear_drafts(job.results)
         resumed, skipped = nights.unregistered(job.results, job.catalog), []
         for night in resumed:
@@ -110,7 +113,9 @@ def _screen(job: NightlyJob, runner: Runner, progress: Progress) -> tuple[Intake
             if intake.reopened:
                 intake.reopened = nights.as_screened(intake.reopened, History(snapshot), job.results)
             night = Night.keep(draft, intake, unique_name())
+            night.keep_decisions(snapshot)
             screening = night.screen(snapshot, settings, job.results, runner, progress)
+            night.keep_found(screening, draft)
             before = explained.recorded(snapshot)
             after = intake.explained | explained.followed(explained.among(screening), intake.renamed)
             night.keep_pairs(nights.EXPLAINED, after - before)
