@@ -19,6 +19,12 @@ def query_page(hit: Hit) -> str:
     return _file_name("query", hit.query)
 
 
+def excerpt(hit: Hit, passage_number: int) -> str:
+    """What a passage's MIDI files are called once they are downloaded."""
+    query, work = (re.sub(r"[^\w-]+", " ", one.metadata.title or one.id).strip()[:30] for one in (hit.query, hit.work))
+    return f"{query} and {work}, passage {passage_number}"
+
+
 def _file_name(kind: str, *works: Work) -> str:
     # Ids may hold any character and differ in case alone, so they cannot be file names themselves.
     # Works may also share an id, and even their notes, as when two senders give the same.

@@ -1,8 +1,10 @@
 """The report: an overview, a page for each query that has hits, and one for each pair."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 from screening.cluster import Cluster, Runner
@@ -42,12 +44,17 @@ class _LinkedHit:
     """A hit, and the pages of the pairs before and after its own on the overview."""
 
     hit: Hit
+    row: str
+    """The page of the hit under which the overview lists its pair."""
     previous: str
     following: str
 
 
 @dataclass(frozen=True)
 class _Task:
+    report: str
+    namesakes: set[str]
+    catalog_version: int | None
     queries: list[list[_LinkedHit]]
     catalog_works: int | None
     pair_notes: int
@@ -115,6 +122,7 @@ def _overview(screening: Screening, hits: list[Hit]) -> str:
         hits=[hit for hit in hits if listed[hit] is hit],
         mirrors={row: hit for hit, row in listed.items() if row is not hit},
         pairs=set(listed_as(all_hits).values()),
+        namesakes=_namesakes(hits),
         csv=csv,
         pages=PAGES,
         most_hits=MAX_HITS,
@@ -122,11 +130,17 @@ def _overview(screening: Screening, hits: list[Hit]) -> str:
     )
 
 
+def _namesakes(hits: list[Hit]) -> set[str]:
+    """The ids that several of the works have."""
+    works = {(work.id, work.digest, work.metadata.writers) for hit in hits for work in (hit.query, hit.work)}
+    return {id for id, count in Counter(id for id, _, _ in works).items() if count > 1}
+
+
 def _tasks(screening: Screening, hits: list[Hit]) -> Iterator[_Task]:
-    listed = listed_as(hits)
+    listed, about = listed_as(hits), (report_name(screening), _namesakes(hits), screening.catalog_version)
     rows = [hit for hit in hits if listed[hit] is hit]
     pages = ["", *map(names.pair_page, rows), ""]
-    neighbours = {row: (pages[place], pages[place + 2]) for place, row in enumerate(rows)}
+    neighbours = {row: (pages[place + 1], pages[place], pages[place + 2]) for place, row in enumerate(rows)}
     by_query: dict[str, list[_LinkedHit]] = {}
     for hit in hits:
         by_query.setdefault(names.query_page(hit), []).append(_LinkedHit(hit, *neighbours[listed[hit]]))
@@ -134,7 +148,7 @@ def _tasks(screening: Screening, hits: list[Hit]) -> Iterator[_Task]:
     works = None if screening.catalog_version is None else screening.catalog_works
     pair_notes = min(max(REPORT_NOTES // max(len(hits), 1), LEAST_PAIR_NOTES), MOST_PAIR_NOTES)
     for first in range(0, len(queries), QUERIES_PER_TASK):
-        yield _Task(queries[first : first + QUERIES_PER_TASK], works, pair_notes)
+        yield _Task(*about, queries[first : first + QUERIES_PER_TASK], works, pair_notes)
 
 
 def _render_pages(task: _Task) -> dict[str, bytes]:
@@ -142,29 +156,42 @@ def _render_pages(task: _Task) -> dict[str, bytes]:
     files = {}
     for linked_hits in task.queries:
         hits = sorted((linked.hit for linked in linked_hits), key=lambda hit: hit.rank)
-        files[names.query_page(hits[0])] = _page("query", hits=hits, query=hits[0].query).encode()
+        page = _page("query", hits=hits, query=hits[0].query, namesakes=task.namesakes)
+        files[names.query_page(hits[0])] = page.encode()
         for linked in linked_hits:
             files |= _pair_files(linked, task)
     return files
 
 
-def _pair_files(linked: _LinkedHit, task: _Task) -> dict[str, bytes]:
-    hit, name = linked.hit, names.pair_page(linked.hit)
+def passages_shown(
+    hit: Hit, address: str, most_notes: int = MOST_PAIR_NOTES
+) -> tuple[list[dict[str, object]], dict[str, str], dict[str, bytes]]:
+    """For a pair's page: the strongest passages with notation and sound, the shapes that they use, and the MIDI files.
+
+    The files are named as the page links to them, which is `address` followed by such as -1-query.mid.
+    """
     files: dict[str, bytes] = {}
     glyphs: dict[str, str] = {}
-    shown, notes_left = [], task.pair_notes
+    shown, notes_left = [], most_notes
     for number, passage in enumerate(hit.passages[:MAX_ENGRAVED], 1):
         engraved = engraving.engrave(hit, passage, most_notes=max(notes_left, OPENING_NOTES))
         notes_left -= len(passage.same + passage.changed)
-        sound, stem = Sound.of(hit, passage), f"{name.removesuffix('.html')}-{number}"
+        sound, stem = Sound.of(hit, passage), f"{address}-{number}"
         files |= {f"{stem}-{side}.mid": content for side, content in sound.midi_files().items()}
         glyphs |= engraved.glyphs
-        shown.append({"passage": passage, "engraved": engraved, "sound": sound, "stem": stem})
+        download = names.excerpt(hit, number)
+        shown.append({"passage": passage, "engraved": engraved, "sound": sound, "stem": stem, "download": download})
         if notes_left <= 0:
             break
+    return shown, glyphs, files
+
+
+def _pair_files(linked: _LinkedHit, task: _Task) -> dict[str, bytes]:
+    hit, name = linked.hit, names.pair_page(linked.hit)
+    shown, glyphs, files = passages_shown(hit, name.removesuffix(".html"), task.pair_notes)
     page = _page("pair", hit=hit, linked=linked, task=task, shown=shown, glyphs=glyphs)
     return files | {name: page.encode()}
 
 
 def _page(template: str, **values: object) -> str:
-    return render(f"report/templates/{template}.html", **values)
+    return render(f"report/templates/{template}.html", today=date.today(), **values)

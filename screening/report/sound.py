@@ -1,13 +1,14 @@
 """A passage's two sides in the query's key and tempo, for the play buttons and as MIDI files."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import mido
 import numpy as np
 
 from screening.arrays import Float32s, Float64s, Int16s
 from screening.notes import ASSUMED_TEMPO_QPM
+from screening.report.notation.rhythm import write_bars
 from screening.search.hits import Hit, Passage
 
 TICKS_PER_QUARTER = 480
@@ -32,6 +33,10 @@ class Voice:
 class Sound:
     voices: dict[str, Voice]
     tempo_qpm: float
+    metre: tuple[int, int]
+    """That of the query's bar in which the passage starts."""
+    upbeat: float
+    """Quarter notes from that bar's start to the first note."""
 
     @classmethod
     def of(cls, hit: Hit, passage: Passage) -> "Sound":
@@ -49,7 +54,10 @@ class Sound:
             "work": _voice(theirs.start, work_pitch, work_onset - start, work.duration[theirs] * passage.tempo_ratio),
         }
         seconds = np.ptp(hit.query.timeline.seconds(query_onset))
-        return cls(voices, float(60 * np.ptp(query_onset) / seconds) if seconds else ASSUMED_TEMPO_QPM)
+        tempo_qpm = float(60 * np.ptp(query_onset) / seconds) if seconds else ASSUMED_TEMPO_QPM
+        first_bar = write_bars(query, hit.query.timeline, range(ours.start, ours.start + 1))[0]
+        upbeat = max(float(start - hit.query.timeline.bars(np.array([start])).start[0]), 0)
+        return cls(voices, tempo_qpm, first_bar.metre, upbeat)
 
     def schedule(self) -> dict[str, list[tuple[int, int, float, float]]]:
         """For each side, each note's index in its line, its pitch, and its start and length in seconds."""
@@ -63,11 +71,13 @@ class Sound:
         }
 
     def midi_files(self) -> dict[str, bytes]:
-        """A file for each side, and one with both."""
+        """A file for each side, and one with both. They start at a bar line, so that an editor bars them rightly."""
         tempo = mido.MetaMessage("set_tempo", tempo=min(mido.bpm2tempo(self.tempo_qpm), _SLOWEST_MIDI_TEMPO))
-        tracks = {side: _track(side, channel, voice) for channel, (side, voice) in enumerate(self.voices.items())}
+        metre = mido.MetaMessage("time_signature", numerator=min(self.metre[0], 255), denominator=self.metre[1])
+        voices = {side: replace(voice, onset=voice.onset + self.upbeat) for side, voice in self.voices.items()}
+        tracks = {side: _track(side, channel, voice) for channel, (side, voice) in enumerate(voices.items())}
         chosen = {side: [track] for side, track in tracks.items()} | {"both": list(tracks.values())}
-        return {name: _midi([[tempo], *own]) for name, own in chosen.items()}
+        return {name: _midi([[tempo, metre], *own]) for name, own in chosen.items()}
 
 
 def _voice(first_note: int, pitch: Int16s, onset: Float64s, duration: Float32s) -> Voice:

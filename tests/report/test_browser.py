@@ -93,7 +93,7 @@ def test_the_overview_sorts_and_filters_by_keyboard(page):
         assert works_listed(page) == expected
     page.get_by_role("searchbox").press_sequentially("NEW")
     assert works_listed(page) == ["月亮代表我的心", "weak"]
-    page.get_by_label("Show").select_option("flagged")
+    page.get_by_label("flagged only").check()
     assert works_listed(page) == ["月亮代表我的心"]
 
 
@@ -118,7 +118,7 @@ def test_titles_stay_text_and_every_link_leads_somewhere(page, index):
         page.goto(path.as_uri())
         for link in page.eval_on_selector_all("[href]", "all => all.map(one => one.getAttribute('href'))"):
             assert link.startswith("data:") or (
-                page.query_selector(link) if link[0] == "#" else (path.parent / link).exists()
+                page.query_selector(link) if link[0] == "#" else (path.parent / link.partition("#")[0]).exists()
             )
 
 
@@ -175,6 +175,62 @@ def test_a_pair_prints_its_notation_without_the_controls(page, index):
     assert page.locator(".system").first.is_visible()
     assert page.locator("button:visible, nav:visible").count() == 0
     assert page.pdf(format="A4").count(b"/Type /Page\n") == 1
+
+
+def test_flagged_and_open_combine_and_the_count_of_open_hits_follows_the_decisions(page):
+    page.get_by_label("Show").select_option("open")
+    page.get_by_label("flagged only").check()
+    assert works_listed(page) == ["月亮代表我的心", MARKUP]
+    expect(page.locator("#still-open")).to_have_text("3")
+    decision(page).select_option("dismissed")
+    expect(page.locator("#still-open")).to_have_text("2")
+
+
+def test_next_follows_the_list_and_going_back_keeps_its_sort_filter_and_place(page, tmp_path):
+    many = [replace(WEAK, work=replace(WEAK.work, id=f"w{k:02}"), evalue=(k + 1) / 1e4, passages=()) for k in range(60)]
+    many = [replace(one, explained=k % 2 == 0) for k, one in enumerate(many)]
+    page.goto(write_report(screening(*many), tmp_path).as_uri())
+    page.get_by_label("Show").select_option("open")
+    page.get_by_role("button", name="evalue").dblclick()
+    listed, link = works_listed(page), page.get_by_role("link", name="w03")
+    link.scroll_into_view_if_needed()
+    place = page.evaluate("scrollY")
+    link.click()
+    expect(page.get_by_role("link", name="Next hit")).to_have_attribute("href", names.pair_page(many[1]))
+    page.wait_for_load_state()
+    page.go_back()
+    page.wait_for_function("(place) => place > 0 && scrollY === place", arg=place)
+    assert works_listed(page) == listed == [f"w{k:02}" for k in range(59, 0, -2)]
+    page.get_by_role("link", name="w01").click()
+    expect(page.get_by_role("link", name="Next hit")).to_be_hidden()
+    page.get_by_role("link", name="Overview").click()
+    expect(page.get_by_role("link", name="w01")).to_be_in_viewport()
+    assert works_listed(page) == listed
+
+
+def test_the_decisions_fit_a_tablet(page, tmp_path):
+    wordy = replace(BORROWED, relations=("query claims the date 1850-01-01",), left_out=1200, comment="a" * 80)
+    page.set_viewport_size({"width": 768, "height": 1024})
+    page.goto(write_report(screening(wordy, HOSTILE), tmp_path).as_uri())
+    assert page.locator(".scroll").evaluate("list => list.scrollWidth <= list.clientWidth")
+
+
+def test_a_printed_pair_has_its_whole_comment_and_says_where_it_comes_from(page, tmp_path):
+    found = replace(BORROWED, query=replace(BORROWED.query, source="inbox/new.mid"), history=("A decided escalate",))
+    page.goto((write_report(screening(found), tmp_path).parent / PAGES / names.pair_page(found)).as_uri())
+    page.get_by_label("Comment").fill(comment := "\n".join(f"remark {k}" for k in range(80)))
+    page.emulate_media(media="print")
+    printed = page.locator("main").inner_text()
+    facts = comment, "inbox/new.mid", "version 1 of the catalog", str(date.today()), "A decided", "not yet stored"
+    assert [fact for fact in facts if fact not in printed] == []
+    assert page.locator("input:visible, textarea:visible").count() == 0
+
+
+def test_two_works_of_one_name_are_told_apart(page, tmp_path):
+    twins = [hit("track01", seed=seed) for seed in (1, 7)]
+    twins = [replace(one, query=replace(one.query, source=f"{k}/track01.mid")) for k, one in enumerate(twins)]
+    page.goto(write_report(screening(*twins), tmp_path).as_uri())
+    expect(page.locator("#hits tbody td:first-child")).to_contain_text(["0/track01.mid", "1/track01.mid"])
 
 
 class Desk:
@@ -284,6 +340,7 @@ def test_a_click_that_ends_a_choice_lands_where_it_was_aimed(page):
     decision(page).press("ArrowDown")
     page.get_by_role("link", name="weak").click()
     expect(page.locator("h1")).to_have_text(["new", "weak"])
+    page.wait_for_load_state()
     page.go_back()
     expect(decision(page)).to_have_value("escalate")
 
@@ -301,6 +358,8 @@ def test_a_decision_outlives_its_report_until_it_is_exported(desk, page, others)
     expect(page.locator("#unexported")).to_have_text("0")
     desk.store()  # A second export has it too.
     assert (desk.stored(HOSTILE).decision, desk.stored(HOSTILE).comment) == ("escalate", "=ask " + MARKUP)
+    assert not desk.store().updates
+    add(desk.catalog, [Batch.of([LICENSED.work])])
     desk.open(*others)
     assert len(desk.export()) == len(others)
 

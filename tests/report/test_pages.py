@@ -110,7 +110,17 @@ def test_the_excerpts_sound_alike_although_the_work_is_lower_and_in_shorter_note
         (path,) = (tmp_path / PAGES).glob(f"*-{side}.mid")
         file = mido.MidiFile(path)
         assert [m.note for m in file if m.type == "note_on"] == np.repeat(source.pitch[10:30] + 3, copies).tolist()
-        assert file.length == pytest.approx(source.duration[10:30].sum())
+        assert file.length == pytest.approx(query.lines[0].onset[20] % 4 + source.duration[10:30].sum())
+
+
+def test_an_excerpt_has_the_querys_metre_and_bar_lines_and_downloads_under_the_works_names(tmp_path):
+    found = hit(title='Old/Air: "No. 2"')
+    found = replace(found, query=replace(found.query, timeline=Timeline((0.0,), (2.0,), (1,))))
+    assert 'download="new and Old Air No 2, passage 1 (both).mid"' in pair_text(tmp_path, found)
+    (path,) = (tmp_path / PAGES).glob("*-query.mid")
+    messages = {message.type: message for message in reversed(mido.MidiFile(path).merged_track)}
+    assert (messages["time_signature"].numerator, messages["time_signature"].denominator) == (2, 4)
+    assert messages["note_on"].time == found.query.lines[0].onset[20] % 2 * 480
 
 
 def test_a_late_first_note_does_not_put_the_two_sides_out_of_step():

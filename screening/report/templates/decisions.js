@@ -18,6 +18,8 @@ function showVerdict(pair) {
     if (field.type === "radio") field.checked = field.value === value;
     else if (field.value !== value && field !== browsed) field.value = value;
   }
+  const about = aboutPair.get(pair);
+  pair.toggleAttribute("data-unstored", TYPED.some((field) => current(about, field) !== about[field]));
 }
 
 function receive(changes) {

@@ -4,7 +4,7 @@ const storedByPair = new Map([...aboutPair.values()].map((about) => [about.pair,
 const aboutDraft = (name) => drafts[name].about.value;
 const typedFields = (name) => TYPED.filter((field) => drafts[name][field]?.value != null);
 const differs = (name, about) => typedFields(name).some((field) => drafts[name][field].value !== about[field]);
-const edited = () => Object.keys(drafts).filter((name) => differs(name, aboutDraft(name)));
+const edited = () => Object.keys(drafts).filter((name) => name !== LIST && differs(name, aboutDraft(name)));
 const unexported = () => edited().filter((name) => !isExported(drafts[name]));
 const isOvertaken = (name) => Boolean(drafts[name].overtaken) && !pairByDraft.has(name);
 

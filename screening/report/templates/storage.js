@@ -5,6 +5,8 @@
 //   comment    the same
 //   exported   {report, upTo}: which report last exported it, and the time of the last edit that it included
 //   overtaken  the `about` of a later stored state, once a report has shown one
+// The name LIST holds no draft, but the overview's hits as they were last sorted and filtered.
+const LIST = "list";
 const PREFIX = "melscreen-draft:";
 const TYPED = ["decision", "comment"];
 const lastEdit = (draft) => Math.max(...TYPED.map((field) => draft[field]?.time ?? 0));
