@@ -92,7 +92,7 @@ def _textures(batch: Batch, windows: "Windows") -> Files:
 
 INDEXES = {
     "contours": IndexKind(1, _contours),
-    "postings": IndexKind(1, _postings),
+    "postings": IndexKind(2, _postings, also_reads=(1,)),
     "counts": IndexKind(1, _counts),
     "figures": IndexKind(1, _figures),
     "segments": IndexKind(2, _segments, also_reads=(1,)),

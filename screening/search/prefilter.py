@@ -29,9 +29,6 @@ NEAR_VOTE = 1e-6
 """The vote for the other windows that FAISS finds. It is below any pattern's, so they only fill what room is left."""
 SCORED = 250
 """How many candidates of a query of usual length go on to the exact stage, besides those that could be flagged."""
-FURTHER_SHARE = 1 / 16
-"""The share of the allowances that a further line gets. A query has many, and with their handicap only a close copy can
-be flagged, which needs few candidates."""
 TRIES_PER_HIT = 4
 """Both stages pass on at least about this many windows for each hit that is asked for."""
 
@@ -48,7 +45,7 @@ def candidates(
         among: Marks the windows to choose from, if they are fewer than all that are in the catalog.
     """
     live = index.live if among is None else among
-    share *= FURTHER_SHARE if query.further else 1
+    share *= query.share
     allowance = min(CANDIDATES * _brevity(query) ** 2.5, MOST_CANDIDATES)
     quota = max(_quota(share * allowance), TRIES_PER_HIT * hits) + 2 * crowd
     if quota >= len(live):
@@ -69,7 +66,7 @@ def candidates(
 
 def promising(query: Probe, ceilings: Float64s, share: float, hits: int, flagged_bits: float) -> Bools:
     """Marks the candidates to score: those with the highest ceilings, and all whose ceilings could be flagged."""
-    share *= FURTHER_SHARE if query.further else 1
+    share *= query.share
     quota = _quota(share * (SCORED * _brevity(query) ** 2.3 + TRIES_PER_HIT * hits))
     return np.asarray(_best(ceilings, quota) | (ceilings >= flagged_bits))
 

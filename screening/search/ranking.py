@@ -16,7 +16,7 @@ from screening.search.settings import USUAL_TOP
 from screening.similarity.method import HINTS, Bounds, Pairing, Question
 from screening.works import MAX_LINES, Batch
 
-PAIRING_TYPES = ("f8", "i2", "i1", "i4", "i4", ("f8", HINTS))
+PAIRING_TYPES = ("f8", "i2", "i1", "i4", "i4", ("f8", HINTS), "i1")
 FOUND = np.dtype([("shard", "i4"), ("work", "i4"), *zip(Pairing._fields, PAIRING_TYPES, strict=True)])
 """A work that may be a hit: where it is stored, and its best `Pairing`."""
 Pairings = NDArray[np.void]
@@ -67,7 +67,7 @@ class Leaders:
         A work keeps its best pairing, the earliest if several tie.
         """
         found = np.concatenate((self.found, found))
-        found = found[np.lexsort((found["work_window"], found["query_window"], -found["score"]))]
+        found = found[np.lexsort((found["work_window"], found["query_window"], found["kind"], -found["score"]))]
         self.found = found[np.sort(np.unique(found["shard"].astype(np.int64) << 32 | found["work"], True)[1])]
         least = np.minimum(self._score_at(self.places), self.scope.flagged_score[self.found["shard"]])
         self.found = self.found[self.found["score"] >= least]
@@ -192,6 +192,7 @@ class _Search:
         works = stored.work[windows]
         lines = self.question.line, stored.line[windows]
         places = self.question.probes[0].window, windows - np.searchsorted(stored.work, works)
-        for name, values in zip(FOUND.names or (), (self.shard, works, scores, *lines, *places, hints), strict=True):
+        columns = self.shard, works, scores, *lines, *places, hints, self.question.kind
+        for name, values in zip(FOUND.names or (), columns, strict=True):
             found[name] = values
         return found

@@ -56,6 +56,8 @@ class Pairing(NamedTuple):
     work_window: int
     hints: Sequence[float] = (0.0,) * HINTS
     """Numbers that the method passes from scoring to `Question.calibrated` and `Method.matches`, for its own use."""
+    kind: int = 0
+    """That of the question which gave it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +88,8 @@ class Question(ABC):
     line: int
     probes: Sequence[Probe]
     """Its windows, for the prefilter."""
+    kind: int = 0
+    """Tells apart the questions that a method asks of the same stretch."""
 
     @abstractmethod
     def ceilings(self, works: Works, candidates: Int64s, keep: int) -> Bounds:
@@ -123,7 +127,7 @@ class Question(ABC):
         for windows, scores, hints in self.rounds(work, *self.ceilings(work, candidates, 1)[:2], to_beat, 1):
             if scores[at := int(scores.argmax())] > best.score:
                 place = int(lines[windows[at]]), self.probes[0].window, int(windows[at])
-                best = Pairing(float(scores[at]), self.line, *place, hints[at].tolist())
+                best = Pairing(float(scores[at]), self.line, *place, hints[at].tolist(), self.kind)
         return best
 
 
@@ -139,7 +143,7 @@ class Method(ABC):
 
     @abstractmethod
     def questions(self, query: Side) -> Sequence[Question]:
-        """The questions that a query is scored as. Each of its windows is in exactly one."""
+        """The questions that a query is scored as. Each of its windows is in exactly one of each kind."""
 
     @abstractmethod
     def matches(self, query: Side, work: Side, pairing: Pairing) -> list[Match]:

@@ -87,6 +87,32 @@ class ScanWeights(NamedTuple):
     near_time_bits: float
 
 
+class Performance(NamedTuple):
+    """What a step of the performed alignment earns, in bits.
+
+    A weight whose name ends in `bits` is the share of a note's bits that is earned besides.
+    """
+
+    same_interval: float
+    in_other_mode: float
+    interval_bits: float
+    """For either of those."""
+    other_interval: float
+    repeats_bits: float
+    """Where the note before is repeated as often on both sides: the share of the repeated notes' bits."""
+    other_repeats: float
+    one_for_two: float
+    """An ornament on one side, after which the two are on the same pitch."""
+    changed: float
+    skip_bits: float
+    """For either of those."""
+    same_time: float
+    same_time_bits: float
+    near_time: float
+    near_time_bits: float
+    other_time: float
+
+
 class Terms(NamedTuple):
     """How a pair's four measures and two sizes make its strict and its loose likeness."""
 
@@ -165,6 +191,8 @@ class Model:
     ceiling: Ceiling
     strict_caution: Caution
     loose_caution: Caution
+    performance: Performance
+    performed_curve: Curve
 
     @cached_property
     def name(self) -> str:

@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import Any
 
 from screening.notes import Notes
-from screening.similarity.encoding.probe import Probe
+from screening.similarity.encoding.probe import PerformedProbe, Probe
 from screening.similarity.encoding.rarity import Rarity
+from screening.similarity.encoding.swing import straightened
 from screening.similarity.encoding.windows import Windows
 from screening.works import Batch, Work
 
@@ -29,6 +30,15 @@ class Side:
         """One for each window."""
         lines = (self.work.lines[line] for line in self.windows.line)
         return [Probe(self.windows.contours, window, self.rarity, line.further) for window, line in enumerate(lines)]
+
+    @cached_property
+    def performed_probes(self) -> list[PerformedProbe]:
+        """One for each window, with its swing taken out."""
+        lines = [replace(line, onset=straightened(line.onset)) for line in self.work.lines]
+        swung = [line.onset is not own.onset for line, own in zip(lines, self.work.lines, strict=True)]
+        contours = Windows.of_lines(lines).contours if any(swung) else self.windows.contours
+        own = zip(self.probes, self.windows.line, strict=True)
+        return [PerformedProbe.of(replace(probe, contours=contours) if swung[line] else probe) for probe, line in own]
 
     @cached_property
     def notes(self) -> Notes:

@@ -22,10 +22,10 @@ from screening.catalog.segments import SegmentIndex
 from screening.cluster import Runner
 from screening.search import prefilter
 from screening.similarity.default import significance
-from screening.similarity.default.method import WindowQuestion
+from screening.similarity.default.calibration import Standing
+from screening.similarity.default.method import Default
 from screening.similarity.default.query import QueryWindow
 from screening.similarity.encoding.rarity import learned, prior
-from screening.similarity.method import Question
 from screening.similarity.methods import METHODS
 from screening.workflows.evaluate import measure
 from screening.workflows.groups import read_groups
@@ -184,7 +184,8 @@ def components():
         "the loose alignment": partial(without_likeness, 1),
         "the backwards alignment": partial(without_measure, 3),
         "the figures": partial(mock.patch.object, StoredFigures, "__iter__", lambda self: iter(())),
-        "calibration": partial(mock.patch.object, WindowQuestion, "calibrated", Question.calibrated),
+        "the performed alignment": partial(mock.patch.object, Default, "_performed", lambda *given: []),
+        "calibration": partial(mock.patch.object, Standing, "of", lambda songs, works: Standing(0, 0, 0, 0, False)),
         "the catalog's rarity": partial(mock.patch, "screening.search.scope.fit_rarity", lambda shards: even),
         "FAISS": partial(mock.patch.object, SegmentIndex, "nearest", lambda *given: np.zeros(0, int)),
         "the posting lists": partial(mock.patch.object, prefilter.patterns, "vote", lambda *given: None),

@@ -20,14 +20,13 @@ import pyarrow.parquet as pq
 from screening import Catalog, read
 from screening.reading.midi import read_midi
 from screening.reading.pieces import Part, together
+from tests.benchmarks import disguises
 from tests.benchmarks.page import print_rows
 from tests.conftest import DATA
 
 PLANTS, PLANTED_NOTES, OTHER_NOTES = 200, 32, 96
 TICKS = 480
 DRUM_CHANNEL = 9
-MAJOR = np.array([5, 0, 3, 0, 4, 3, 0, 4, 0, 3, 0, 2])
-"""Roughly how much a major key dwells on each degree."""
 
 
 @cache
@@ -105,13 +104,25 @@ def stray_octaves(tune, rng):
 
 def performed_in_minor(tune, rng):
     """The third, sixth and seventh are lowered, eighths are swung two to one, and every onset is a little off."""
-    tonic = np.argmax([MAJOR[(tune.pitch - key) % 12].sum() for key in range(12)])
-    pitch = tune.pitch - np.isin((tune.pitch - tonic) % 12, (4, 9, 11))
-    onset, end = (
-        t // 1 + np.interp(t % 1, (0, 0.5, 1), (0, 2 / 3, 1)) for t in (tune.onset, tune.onset + tune.duration)
-    )
-    played = np.sort(onset + rng.normal(0, 0.03, len(tune))).clip(0)
-    return [replace(tune, pitch=pitch, onset=played, duration=0.9 * (end - onset))]
+    pitch, onset = disguises.swung(*disguises.in_minor(tune.pitch, tune.onset))
+    duration = 0.9 * (disguises.swung(pitch, tune.onset + tune.duration)[1] - onset)
+    return [replace(tune, pitch=pitch, onset=disguises.humanised(pitch, onset, rng)[1], duration=duration)]
+
+
+def performed_within_a_tune(tune, rng):
+    """As `performed_in_minor`, but with the harmonic scale and a lighter swing, between two straight tunes in major."""
+    sung = legato(*disguises.humanised(*disguises.swung(*disguises.in_minor(tune.pitch, tune.onset, (4, 9)), 0.6), rng))
+    parts = [other_tune(rng), sung, other_tune(rng)]
+    starts = np.cumsum([0, *(4 * (part.onset[-1] // 4 + 1) for part in parts[:-1])])
+    return [together([replace(part, onset=part.onset + start) for part, start in zip(parts, starts, strict=True)])]
+
+
+def with_other_syllables(tune, rng):
+    return [legato(*disguises.with_other_syllables(tune.pitch, tune.onset, rng))]
+
+
+def legato(pitch, onset):
+    return Part("", "", pitch, onset, 0.9 * np.diff(onset, append=onset[-1] + 1).clip(0, 2), np.full(len(pitch), 0.7))
 
 
 HIDINGS = {
@@ -126,6 +137,8 @@ HIDINGS = {
     "the fifth of five tunes": (fifth_of_five, "0.90"),
     "beside a decoy, with a quarter of its notes an octave off": (stray_octaves, "0.90"),
     "in minor, swung and humanised": (performed_in_minor, "0.85"),
+    "in harmonic minor and lightly swung, within a straight tune": (performed_within_a_tune, ""),
+    "with two notes in five split or tied": (with_other_syllables, ""),
 }
 
 

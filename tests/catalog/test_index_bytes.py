@@ -18,7 +18,12 @@ from tests.catalog.released import FIXTURE
 from tests.catalogs import songs
 from tests.music import tune, work
 
-LATER = {("segments", 2): "7dc3a7be01c379b4", ("figures", 1): "0bb0d56fcba94a02", ("textures", 1): "5c429dadbb7ec5a5"}
+LATER = {
+    ("postings", 2): "717231c16e2d0809",
+    ("segments", 2): "7dc3a7be01c379b4",
+    ("figures", 1): "0bb0d56fcba94a02",
+    ("textures", 1): "5c429dadbb7ec5a5",
+}
 """The fingerprints of indexes that the first release did not write."""
 
 

@@ -124,9 +124,11 @@ def test_an_index_that_a_later_release_changes_is_not_misread(catalog, monkeypat
         files = layout._postings(batch, windows)
         return files | {"postings-parts.npy": files["postings-parts.npy"][::-1].copy()}
 
-    monkeypatch.setitem(layout.INDEXES, "postings", layout.IndexKind(2, other_postings))
+    monkeypatch.setitem(layout.INDEXES, "postings", layout.IndexKind(3, other_postings))
     shard = catalog.snapshot.shards[0]
-    assert (open_index(shard, keep=False).postings.windows == np.load(shard.file("postings-parts.npy"))[::-1]).all()
+    built = layout.build_index("postings", shard.read())["postings-parts.npy"]
+    assert open_index(shard, keep=False).postings.windows.tolist() == built.tolist()
+    assert built.tolist() != np.load(shard.file("postings-parts.npy")).tolist()
 
 
 def killed_migrations(kills):

@@ -1,6 +1,17 @@
 """Where every fit starts: round numbers of the right sign and order. The shipped model plays no part."""
 
-from screening.similarity.model import Caution, Ceiling, Curve, Edits, Listener, Model, ScanWeights, Terms, Weights
+from screening.similarity.model import (
+    Caution,
+    Ceiling,
+    Curve,
+    Edits,
+    Listener,
+    Model,
+    Performance,
+    ScanWeights,
+    Terms,
+    Weights,
+)
 
 START = Model(
     version=0,
@@ -14,4 +25,6 @@ START = Model(
     ceiling=Ceiling(0.5, 4.0, 0.2, 0.15, 0.3, 3.0, 1.0, 1.5, 0.0),
     strict_caution=Caution(0.0, 10.0, 1.0, 0.1, 1.0, 2.0),
     loose_caution=Caution(0.0, 10.0, 1.0, 0.1, 1.0, 0.0),
+    performance=Performance(-0.5, -1.5, 0.9, -4.5, 0.7, -0.5, -3.0, -4.5, 0.8, -0.5, 0.8, -1.5, 0.3, -2.5),
+    performed_curve=Curve((5.0, 35.0), (0.0, 20.0), (1.0, 0.5)),
 )

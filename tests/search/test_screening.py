@@ -141,8 +141,10 @@ def test_a_query_s_hits_do_not_depend_on_the_others_in_its_batch(catalog):
 def test_an_exhaustive_search_skips_no_pair_that_matters(catalog):
     query, scope = work("new", borrow(host(3), tune(5), notes=9)), Scope.of(catalog.snapshot, Settings())
     ours = scope.side(query)
-    cohort, works = cohort_of(scope, *scope.method.questions(ours)), next(catalog.snapshot.batches())
-    scores = {w.id: scope.method.best(ours, scope.side(w), cohort_of=lambda _: cohort).score for w in works}
+    cohorts, works = [cohort_of(scope, one) for one in scope.method.questions(ours)], next(catalog.snapshot.batches())
+    scores = {
+        w.id: scope.method.best(ours, scope.side(w), cohort_of=lambda one: cohorts[one.kind]).score for w in works
+    }
     hits = catalog.check(query, top=5, max_evalue=math.inf, exhaustive=True).hits
     assert [(hit.work_id, hit.score) for hit in hits] == sorted(scores.items(), key=lambda item: -item[1])[:5]
 

@@ -8,7 +8,7 @@ from screening.similarity.default import alignment, exact, features, plain
 from screening.similarity.default.query import QueryWindow
 from screening.similarity.encoding import figures, histograms, patterns, rarity
 from screening.similarity.encoding.contours import WINDOW_NOTES, WINDOW_OVERLAP
-from screening.similarity.encoding.probe import Probe
+from screening.similarity.encoding.probe import PerformedProbe, Probe
 from screening.similarity.encoding.windows import Windows
 from screening.similarity.model import shipped
 from tests import music
@@ -156,9 +156,24 @@ def test_each_window_gets_one_vote_for_each_pattern_that_it_shares_beyond_the_fi
         copy = related(seed)[0]
         hashes, votes = asked(copy).probe.seeds[0], np.zeros(len(works), np.float32)
         patterns.vote(hashes, np.ones(len(hashes), np.float32), *lists, 10**9, votes)
-        sought = naive.patterns(naive.encode(copy), patterns.KINDS, listed=False)
+        sought = naive.patterns(naive.encode(copy), patterns.KINDS[:5], listed=False)
         shared = [len(sought & naive.patterns(naive.encode(line), patterns.KINDS, listed=True)) for line in lines]
         assert votes[-len(lines) :].tolist() == shared
+
+
+def test_an_outline_s_patterns_vote_too():
+    def of(line, *, listed):
+        notes, outline = naive.encode(line), PerformedProbe(encoded(line), 0, RARITY).outline.T.tolist()
+        rough = naive.patterns(notes, patterns.KINDS[2:4], listed=listed)
+        return rough | {("outline", *one) for one in naive.patterns(outline, patterns.KINDS[5:], listed=listed)}
+
+    works = encoded(*(lines := [melody(seed) for seed in SEEDS]))
+    for copy, _ in map(related, SEEDS):
+        hashes, votes = PerformedProbe(encoded(copy), 0, RARITY).seeds[0], np.zeros(len(works), np.float32)
+        patterns.vote(
+            hashes, np.ones(len(hashes), np.float32), *patterns.postings(works.start, works.notes), 9999, votes
+        )
+        assert votes.tolist() == [len(of(copy, listed=False) & of(line, listed=True)) for line in lines]
 
 
 @pytest.mark.parametrize("seed", SEEDS)

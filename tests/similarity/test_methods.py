@@ -3,6 +3,7 @@
 import math
 import pickle
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -46,10 +47,10 @@ def test_its_spec_spelled_in_full_names_it_and_it_can_be_sent_to_a_worker(spec, 
     assert pickle.loads(pickle.dumps(scope.method)) == scope.method
 
 
-def test_its_questions_take_in_every_window_once(scope):
+def test_its_questions_of_each_kind_take_in_every_window_once(scope):
     query = scope.side(work("q", tune(1, 1100), tune(2)))
-    asked = [(question.line, probe.window) for question in scope.method.questions(query) for probe in question.probes]
-    assert asked == [(0, 0), (0, 1), (1, 2)]
+    for _, questions in groupby(scope.method.questions(query), lambda question: question.kind):
+        assert [(one.line, probe.window) for one in questions for probe in one.probes] == [(0, 0), (0, 1), (1, 2)]
 
 
 def test_no_score_is_above_its_ceiling(scope):

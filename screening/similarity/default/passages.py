@@ -1,5 +1,8 @@
 """Which notes of two windows correspond: the alignments behind a score, traced back."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from screening.arrays import Float32s, Int64s
@@ -26,16 +29,17 @@ def matches(query: Float32s, work: Float32s, usual_shift: int, model: Model, *, 
     """
     notes = length(query)
     table = new_table(notes, length(work))
-    found = [_strict(query, work, table, 0, notes, model)]
-    if loose:
-        found = [_loose(query, work, table, found[0], usual_shift, model)]
-    gaps = _around(found[0], 0, notes)
+    strict = partial(_strict, query, work, table, model)
+    strongest = _loose(query, work, table, strict(0, notes), usual_shift, model) if loose else strict(0, notes)
+    return with_the_rest(strongest, strict, notes)
+
+
+def with_the_rest(strongest: Match, best: Callable[[int, int], Match], notes: int) -> list[Match]:
+    """A window's first passage, and those in what it leaves. `best` aligns a stretch, from one note up to another."""
+    found, gaps = [strongest], _around(strongest, 0, notes)
     while gaps:
         first, stop = gaps.pop()
-        if (
-            stop - first >= LEAST_NOTES
-            and (match := _strict(query, work, table, first, stop, model)).score >= LEAST_BITS
-        ):
+        if stop - first >= LEAST_NOTES and (match := best(first, stop)).score >= LEAST_BITS:
             found.append(match)
             gaps += _around(match, first, stop)
     return [match for match in found if len(match.pairs) > 1]
@@ -45,7 +49,7 @@ def _around(match: Match, first: int, stop: int) -> list[tuple[int, int]]:
     return [(first, int(match.pairs[0, 0])), (int(match.pairs[-1, 0]) + 1, stop)]
 
 
-def _strict(query: Float32s, work: Float32s, table: Float32s, first: int, stop: int, model: Model) -> Match:
+def _strict(query: Float32s, work: Float32s, table: Float32s, model: Model, first: int, stop: int) -> Match:
     """The best strict alignment of a stretch of the query."""
     stretch, bonus = np.ascontiguousarray(query[:, first : stop + LANES]), BONUS - model.edits.kept
     bits, i, j = align(stretch, work, table, STRICT, bonus, model.edits, model.weights)

@@ -44,6 +44,11 @@ def strict_and_loose(model: Model, measures: Float64s, query_size: Float32s | fl
     return np.array([model.strict_curve(strict), model.loose_curve(loose)])
 
 
+def performed_likeness(terms: Terms, half_bits: Int32s, query_size: Float32s | float, work_size: Float32s) -> Float64s:
+    """The scores of `Outline.scan` in bits, corrected for the pairs' sizes as the strict likeness is."""
+    return np.asarray(half_bits / 2 - terms.strict_size * (query_size + work_size - 2 * USUAL_SIZE))
+
+
 def bounds(
     model: Model, scans: Int32s, query_size: Float32s | float, work_size: Float32s, work_notes: Int64s
 ) -> Float64s:
@@ -58,7 +63,12 @@ def ceiling(both: Float64s, scans: Int32s, query_size: Float32s | float, work_si
     It is part of the score's definition, so a search may skip a pair whose ceiling is too low and lose nothing.
     """
     most = np.where(scans[SCAN_STRICT] == FULL, np.inf, np.maximum(both.max(axis=0), LOWEST_CEILING))
-    return np.asarray(np.minimum(most, MOST_SHARE * (2.0 ** np.minimum(query_size, work_size) - LEAST_BITS)))
+    return np.asarray(np.minimum(most, most_bits(query_size, work_size)))
+
+
+def most_bits(query_size: Float32s | float, work_size: Float32s) -> Floats:
+    """The most that two windows of these sizes may score, however alike they are."""
+    return np.asarray(MOST_SHARE * (2.0 ** np.minimum(query_size, work_size) - LEAST_BITS))
 
 
 def strict_bound(

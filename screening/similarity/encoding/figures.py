@@ -11,6 +11,7 @@ import numpy as np
 from screening.arrays import Float32s, Float64s, Int8s, Int32s, Int64s
 from screening.kernels.hashing import scramble
 from screening.kernels.jit import inline, kernel
+from screening.kernels.searching import last_not_above
 from screening.similarity.encoding.rarity import SYMBOLS, symbols
 from screening.similarity.encoding.rows import OF_PITCH, OF_RHYTHM
 from screening.similarity.encoding.songs import SONG_BITS
@@ -125,16 +126,8 @@ def _figures(notes: Int8s, first: int, count: int) -> Int64s:
 
 @kernel
 def _look_up(table: Int64s, figures: Int64s, tallies: Float64s) -> None:
-    """Add three counts to `tallies` for each figure: its own, the sum of those in its context, and that of `ALL`.
-
-    The binary searches go in step, so that their cache misses overlap.
-    """
-    places, span = np.zeros(len(figures), np.int64), len(table)
-    while span > 1:
-        half = span // 2
-        for k in range(len(figures)):
-            places[k] += half * (table[places[k] + half] <= figures[k] | ALL << SONG_BITS | COUNT_MASK)
-        span -= half
+    """Add three counts to `tallies` for each figure: its own, the sum of those in its context, and that of `ALL`."""
+    places = last_not_above(table, figures | (ALL << SONG_BITS | COUNT_MASK))
     for k in range(len(figures) if len(table) else 0):
         at = places[k]
         while at >= 0 and table[at] >> SYMBOL_BITS + SONG_BITS == figures[k] >> SYMBOL_BITS + SONG_BITS:

@@ -7,9 +7,11 @@ import numpy as np
 from screening.arrays import Float32s, Int8s, Int32s, Int64s, UInt16s
 from screening.kernels.hashing import scramble
 from screening.kernels.jit import inline, kernel
+from screening.kernels.searching import last_not_above
+from screening.similarity.encoding.outlines import outlines
 from screening.similarity.encoding.rows import OF_PITCH, OF_RHYTHM, PITCH_ROW, RHYTHM_ROW
 
-KINDS = ((4, 3, 1, 1), (5, 0, 1, 1), (3, 2, 2, 1), (2, 4, 2, 2), (11, 0, 1, 5))
+KINDS = ((4, 3, 1, 1), (5, 0, 1, 1), (3, 2, 2, 1), (2, 4, 2, 2), (11, 0, 1, 5), (4, 2, 2, 1))
 """The kinds of pattern. They are plain tuples, as named ones make the kernels slower."""
 INTERVALS, RHYTHMS, SEMITONES, STRIDE = range(4)
 """The fields of a kind.
@@ -18,7 +20,9 @@ INTERVALS, RHYTHMS, SEMITONES, STRIDE = range(4)
 - `SEMITONES`: intervals are rounded up to a multiple of this. 1 is exact, for copies; 2 is rough, for variants.
 - `STRIDE`: the catalog lists one pattern for every so many notes.
 """
-SURE = len(KINDS) - 1
+WRITTEN, ROUGH, OUTLINE = range(5), range(2, 4), range(5, 6)
+"""The kinds that are taken from a window's own notes, the rough ones among those, and the kind of its outline."""
+SURE = 4
 """The long kind, which guarantees that a verbatim passage of 16 notes is found.
 
 Its patterns span 12 notes, and the catalog lists every fifth, so any 16 notes hold a listed one. A query looks all of
@@ -47,7 +51,8 @@ class Postings(NamedTuple):
 def postings(start: Int64s, notes: Int8s) -> Postings:
     """List every window under each of its patterns, once."""
     entries = np.empty(sum(int(start[-1]) // kind[STRIDE] + len(start) for kind in KINDS), np.int64)
-    entries = entries[: _entries(start, notes, entries)]
+    count = _entries(start, notes, WRITTEN.start, WRITTEN.stop, entries)
+    entries = entries[: count + _entries(*outlines(start, notes), OUTLINE.start, OUTLINE.stop, entries[count:])]
     entries.sort()
     keys, first, windows = (
         np.empty(len(entries), np.int32),
@@ -61,13 +66,13 @@ def postings(start: Int64s, notes: Int8s) -> Postings:
 @inline
 def _hash(notes: Int8s, at: int, kind: int) -> int:
     intervals, rhythms, semitones, _ = KINDS[kind]
-    pitches = rhythm = 0
+    pitches, rhythm = kind // (SURE + 1), 0
     for back in range(intervals):
         interval = int(notes[PITCH_ROW, at - back]) - notes[PITCH_ROW, at - back - 1]
         pitches = pitches * 23 + (interval if semitones == 1 else (interval + (interval > 0)) >> 1)
     for back in range(rhythms):
         rhythm = rhythm * 7 + RHYTHM_CLASS[notes[RHYTHM_ROW, at - back] + 128]
-    return scramble(scramble(pitches) + rhythm * len(KINDS) + kind)
+    return scramble(scramble(pitches) + rhythm * (SURE + 1) + kind)
 
 
 @inline
@@ -82,11 +87,11 @@ def _reach(kind: int) -> int:
 
 
 @kernel
-def _entries(start: Int64s, notes: Int8s, entries: Int64s) -> int:
+def _entries(start: Int64s, notes: Int8s, first_kind: int, stop_kind: int, entries: Int64s) -> int:
     """Write ``key * BLOCK + window`` for every pattern of every window. Returns how many were written."""
     count = 0
     for window in range(len(start) - 1):
-        for kind in range(len(KINDS)):
+        for kind in range(first_kind, stop_kind):
             for at in range(start[window] + _reach(kind), start[window + 1], KINDS[kind][STRIDE]):
                 entries[count] = _key(_hash(notes, at, kind), window // BLOCK) * BLOCK + window % BLOCK
                 count += 1
@@ -109,24 +114,27 @@ def _lists(entries: Int64s, keys: Int32s, start: Int32s, windows: UInt16s) -> tu
     return lists, length
 
 
-def seeds(notes: Int8s, first: int, stop: int, bits: Float32s) -> tuple[Int64s, Float32s]:
+def seeds(notes: Int8s, first: int, stop: int, bits: Float32s, kinds: range = WRITTEN) -> tuple[Int64s, Float32s]:
     """A query's seeds: the hashes of its window's different patterns, and the bits of each, the rarest first.
 
     A pattern's bits are the sum of those of its intervals and rhythms, from `bits`, of shape (2, notes). A pattern of
     the kind `SURE` with enough pitches gets infinity instead. That puts it first, exempts it from the budget of `vote`,
     and makes every window that holds it a candidate.
     """
-    hashes, weights = _seeds(notes, first, stop, bits)
+    hashes, weights = _seeds(notes, first, stop, bits, kinds.start, kinds.stop)
     order = np.argsort(-weights, kind="stable")
     order = order[np.sort(np.unique(hashes[order], return_index=True)[1])]
     return hashes[order], weights[order]
 
 
 @kernel
-def _seeds(notes: Int8s, first: int, stop: int, bits: Float32s) -> tuple[Int64s, Float32s]:
+def _seeds(
+    notes: Int8s, first: int, stop: int, bits: Float32s, first_kind: int, stop_kind: int
+) -> tuple[Int64s, Float32s]:
     hashes, weights = np.empty(len(KINDS) * (stop - first), np.int64), np.zeros(len(KINDS) * (stop - first), np.float32)
     count = 0
-    for kind, (intervals, rhythms, _, _) in enumerate(KINDS):
+    for kind in range(first_kind, stop_kind):
+        intervals, rhythms, _, _ = KINDS[kind]
         for note in range(_reach(kind), stop - first):
             hashes[count] = _hash(notes, first + note, kind)
             for back in range(max(intervals, rhythms)):
@@ -172,15 +180,11 @@ def vote(
 
 @inline
 def _find(hashes: Int64s, block: int, keys: Int32s) -> Int64s:
-    """Each seed's index among the keys, or -1. The binary searches go in step, so that their cache misses overlap."""
-    places, wanted, span = np.zeros(len(hashes), np.int64), np.empty(len(hashes), np.int64), len(keys)
+    """Each seed's index among the keys, or -1."""
+    wanted = np.empty(len(hashes), np.int64)
     for seed in range(len(hashes)):
         wanted[seed] = _key(hashes[seed], block)
-    while span > 1:
-        half = span // 2
-        for seed in range(len(hashes)):
-            places[seed] += half * (keys[places[seed] + half] <= wanted[seed])
-        span -= half
+    places = last_not_above(keys, wanted)
     for seed in range(len(hashes)):
         places[seed] = places[seed] if keys[places[seed]] == wanted[seed] else -1
     return places

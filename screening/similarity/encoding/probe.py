@@ -2,16 +2,20 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from screening.arrays import Bytes, Float32s, Int8s, Int64s
-from screening.similarity.encoding import figures, histograms, patterns
+from screening.similarity.encoding import figures, histograms, outlines, patterns
 from screening.similarity.encoding.contours import Contours
-from screening.similarity.encoding.rarity import Rarity, hear, note_bits
+from screening.similarity.encoding.rarity import Rarity, hear, note_bits, surprisal
 
 COMMON_BITS = 3.0
 """A seed with no more bits than this is so common that it gets only a token vote."""
+FURTHER_SHARE, PERFORMED_SHARE = 1 / 16, 1 / 8
+"""The shares of the prefilter's allowances that a further line gets, and a window that is taken as a performance. With
+their handicaps only a close copy can be flagged, which needs few candidates."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +27,11 @@ class Probe:
     rarity: Rarity
     further: bool = False
     """Whether it is of a further line."""
+
+    @property
+    def share(self) -> float:
+        """Its share of the prefilter's allowances."""
+        return FURTHER_SHARE if self.further else 1.0
 
     @cached_property
     def notes(self) -> Int8s:
@@ -73,3 +82,43 @@ class Probe:
     @property
     def _bounds(self) -> tuple[int, int]:
         return self.contours.start[self.window], self.contours.start[self.window + 1]
+
+
+@dataclass(frozen=True, eq=False)
+class PerformedProbe(Probe):
+    """A window that is taken as a performance. It is looked up by what another mode or other syllables leave alone."""
+
+    @classmethod
+    def of(cls, probe: Probe) -> Self:
+        """It shares the probe's bits, so that they are worked out once."""
+        own = cls(probe.contours, probe.window, probe.rarity, probe.further)
+        vars(own).update({name: getattr(probe, name) for name in ("bits", "figure_chances", "figure_bits")})
+        return own
+
+    @property
+    def share(self) -> float:
+        return PERFORMED_SHARE * super().share
+
+    @cached_property
+    def outline(self) -> Int8s:
+        """Shape (`outlines.ROWS`, outline notes)."""
+        start, rows = outlines.outlines(np.array(self._bounds), self.contours.notes)
+        return np.ascontiguousarray(rows[:, : start[-1]])
+
+    @cached_property
+    def outline_bits(self) -> Float32s:
+        """Shape (2, outline notes): their bits, to a listener who hears the outline alone."""
+        return surprisal(self.outline, 0, self.outline.shape[1], self.rarity.chances, self.rarity.listener)
+
+    @cached_property
+    def seeds(self) -> tuple[Int64s, Float32s]:
+        rough = patterns.seeds(self.contours.notes, *self._bounds, self.bits, patterns.ROUGH)
+        of_outline = patterns.seeds(self.outline, 0, self.outline.shape[1], self.outline_bits, patterns.OUTLINE)
+        hashes, bits = np.append(rough[0], of_outline[0]), np.append(rough[1], of_outline[1])
+        order = np.argsort(-bits, kind="stable")
+        return hashes[order], bits[order]
+
+    @cached_property
+    def codes(self) -> Bytes:
+        """None, since a code holds exact intervals."""
+        return np.zeros((0, histograms.CODE_BITS // 8), np.uint8)
