@@ -32,7 +32,8 @@ def file_hits(connection: sa.Connection, found: Sequence[Found], snapshot: Snaps
             case, precedent = before, related.closest(hit)
             stands = not (precedent and before.decision) or precedent.stands_for(hit)
             if not stands or before.evidence is None or (before.explained and not hit.explained):
-                case = with_evidence(connection, before, one, held).noting(Kind.FILED, _filed(one, "again"))
+                text = _filed(one, "again" if before.history.of_kind(Kind.FILED) else "")
+                case = with_evidence(connection, before, one, held).noting(Kind.FILED, text)
         elif (precedent := related.closest(hit)) and precedent.case in unchanged:
             stands, before = precedent.stands_for(hit), unchanged[precedent.case]
             case = with_evidence(connection, before, one, held)

@@ -60,9 +60,13 @@ class Filter:
     def statuses(self) -> Sequence[str]:
         return [self.status] if isinstance(self.status, str) else self.status or STATUSES
 
+    @property
+    def places(self) -> list[int]:
+        return [STATUSES.index(Status(status)) for status in self.statuses]
+
     def conditions(self) -> Iterator[sa.ColumnElement[bool]]:
         if self.status:
-            yield _CASE.place.in_([STATUSES.index(Status(status)) for status in self.statuses])
+            yield _CASE.place.in_(self.places)
         for name in ("flagged", "decision", "assignee", "night", "sender"):
             if (value := getattr(self, name)) is not None:
                 yield _CASE[name] == value
@@ -91,11 +95,18 @@ class Page:
 
 def page(connection: sa.Connection, wanted: Filter, offset: int, limit: int | None) -> Page:
     others = list(replace(wanted, status=None).conditions())
-    by_place = sa.select(_CASE.place, sa.func.count()).where(*others).group_by(_CASE.place)
-    counts = dict.fromkeys(Status, 0) | {STATUSES[place]: count for place, count in connection.execute(by_place)}
+    # Adding 0 keeps the database off the queue's index. Filtering in its order jumps about the table, and is ten
+    # times slower than reading straight through.
+    place = _CASE.place + sa.literal_column("0") if others or offset else _CASE.place
+    by_place = sa.select(place, sa.func.count()).where(*others).group_by(place)
+    counts = dict.fromkeys(Status, 0) | {STATUSES[at]: count for at, count in connection.execute(by_place)}
     total = sum(count for status, count in counts.items() if status in wanted.statuses)
-    select = SELECT.where(*wanted.conditions()).order_by(*_ORDER).offset(max(offset, 0)).limit(limit)
-    return Page(read_cases(connection, select) if total > offset else [], total, counts)
+    if offset >= total:
+        return Page([], total, counts)
+    numbers = sa.select(_CASE.number).where(place.in_(wanted.places), *others).order_by(place, *_ORDER[1:])
+    chosen = numbers.offset(max(offset, 0)).limit(limit).subquery()
+    select = SELECT.join(chosen, chosen.c.number == _CASE.number).order_by(*_ORDER)
+    return Page(read_cases(connection, select), total, counts)
 
 
 def neighbours(connection: sa.Connection, wanted: Filter, case: Case) -> tuple[int | None, int | None]:
