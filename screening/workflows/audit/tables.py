@@ -1,23 +1,26 @@
 """The audit's CSV files."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from screening.workflows.audit.sets import Tally
-from screening.workflows.audit.verdict import Verdict
-from screening.works import Work, column
+from screening.workflows.audit.results import Audit, set_columns
+from screening.workflows.audit.standing import Standing
+from screening.workflows.audit.tally import Tally
+from screening.workflows.measures import MEASURES, SHARE_NOTES
+from screening.works import column
 
 _TEXT, _WHOLE, _NUMBER = pa.string(), pa.int64(), pa.float64()
-_SET = [column("kind", _TEXT, "generated or baseline."), column("set", _TEXT, "The folder or table.")]
+_SET = [column("kind", _TEXT, "generated or baseline."), column("set", _TEXT, "The set's name.")]
 
 PIECES = pa.schema(
     [
         *_SET,
         column("id", _TEXT, "The piece's id within its set."),
-        column("verdict", _TEXT, "pass, flag, or degenerate: not a melody, and so in no rate."),
+        column("verdict", _TEXT, "pass or flag; or, in no rate, degenerate (no melody) or version (of a work)."),
         column("notes", _WHOLE, "The notes in the line with the longest passage, or else in its likeliest melody."),
         column("closest_id", _TEXT, "The catalog's most significant work. Empty if none has anything in common."),
         column("closest_title", _TEXT, "That work's title, or empty."),
@@ -39,6 +42,19 @@ PIECES = pa.schema(
             nullable=True,
         ),
         column("file", _TEXT, "The file that the piece was read from."),
+        column("verbatim_notes", _WHOLE, "The notes in its longest verbatim stretch, or 0 if none has 8."),
+        column("verbatim_work_id", _TEXT, "A work that has that stretch."),
+        column("verbatim_share", _NUMBER, f"The share of its notes in verbatim stretches of {SHARE_NOTES} or more."),
+        column("near_notes", _WHOLE, "The notes in its longest near stretch. A verbatim one is near too."),
+        column("near_work_id", _TEXT, "A work that has that stretch."),
+        column("near_share", _NUMBER, f"The share of its notes in near stretches of {SHARE_NOTES} or more."),
+        column("melody_notes", _WHOLE, "The notes in its likeliest melody, without the prompt and its repeats."),
+        column("prompt_id", _TEXT, "Equal for samples from one prompt: the user's name for it, or a hash of it."),
+        column("prompt_notes", _WHOLE, "The notes of its likeliest melody that were left out as the prompt."),
+        column("prompt_source_id", _TEXT, "A work that holds the prompt, or empty."),
+        column("followed_notes", _WHOLE, "For how many notes after the prompt it stays with that work.", nullable=True),
+        column("follows_source", pa.bool_(), "Whether that is 16 or more, or all that is left.", nullable=True),
+        column("version_of", _TEXT, "For a baseline's piece: the work that it is a version of, or empty."),
     ]
 )
 RATES = pa.schema(
@@ -47,15 +63,41 @@ RATES = pa.schema(
         column("judged", _WHOLE, "The pieces that passed or were flagged."),
         column("flagged", _WHOLE, "Those that were flagged."),
         column("flag_rate", _NUMBER, "flagged / judged. Empty if none was judged.", nullable=True),
-        column("low", _NUMBER, "The lower end of the rate's 95% Wilson interval."),
+        column("low", _NUMBER, "The lower end of the rate's 95% interval, which allows for shared prompts."),
         column("high", _NUMBER, "The upper end."),
         column("degenerate", _WHOLE, "The pieces that are not melodies, such as one repeated note."),
         column("skipped", _WHOLE, "The inputs that could not be screened."),
-        column(
-            "over_threshold",
-            pa.bool_(),
-            "Whether the set fails max_flag_rate, with what was skipped counted as flagged.",
-        ),
+        column("over_threshold", pa.bool_(), "Whether the set fails the gate, with what was skipped counted as copied."),
+        column("versions", _WHOLE, "A baseline's pieces that are versions of the catalog's works, and in no rate."),
+        column("median_notes", _NUMBER, "The median of the judged pieces' melody_notes.", nullable=True),
+        column("above_baseline", pa.bool_(), "Whether it copies more than the baseline, at 5%.", nullable=True),
+        column("p_value", _NUMBER, "Of that one-sided test. Both are empty where there is no test.", nullable=True),
+        *(column(name, _NUMBER, f"{one.label}.", nullable=True) for name, one in MEASURES.items() if name != "flag_rate"),
+    ]
+)
+MEASURED = pa.schema(
+    [
+        *_SET,
+        column("measure", _TEXT, f"One of {', '.join(MEASURES)}."),
+        column("pieces", _WHOLE, "The pieces that it is taken of."),
+        column("groups", _WHOLE, "Their different prompts. A piece without one is a group of its own."),
+        column("value", _NUMBER, "From 0 to 1."),
+        column("low", _NUMBER, "The lower end of its 95% interval."),
+        column("high", _NUMBER, "The upper end."),
+        column("baseline", _NUMBER, "The value of all baselines together. Empty for a baseline.", nullable=True),
+        column("excess", _NUMBER, "value - baseline.", nullable=True),
+        column("excess_low", _NUMBER, "The lower end of the excess's 95% interval.", nullable=True),
+        column("excess_high", _NUMBER, "The upper end.", nullable=True),
+        column("p_value", _NUMBER, "Two-sided, for this measure alone.", nullable=True),
+        column("cohens_h", _NUMBER, "The effect size: 0.2 is usually called small, and 0.8 large.", nullable=True),
+    ]
+)
+SHARES = pa.schema(
+    [
+        *_SET,
+        column("at_least", _NUMBER, "A share of a piece's notes, from 0.05 to 1."),
+        column("verbatim", _NUMBER, "The share of the judged pieces whose verbatim_share is at least that."),
+        column("near", _NUMBER, "The same for near_share."),
     ]
 )
 MOST_COPIED = pa.schema(
@@ -66,11 +108,8 @@ MOST_COPIED = pa.schema(
         column("pieces", _WHOLE, "The set's flagged pieces whose closest work it is."),
     ]
 )
+SHARE_STEPS = np.arange(1, 21) / 20
 _ROWS_AT_ONCE = 1000
-
-
-def piece_row(tally: Tally, id: str, piece: Work, verdict: Verdict) -> dict[str, Any]:
-    return _set(tally) | {"id": id, "file": piece.source} | vars(verdict)
 
 
 def pieces_tables(rows: Iterable[dict[str, Any]]) -> Iterator[pa.Table]:
@@ -81,25 +120,56 @@ def pieces_tables(rows: Iterable[dict[str, Any]]) -> Iterator[pa.Table]:
         yield pa.Table.from_pylist(some, PIECES)
 
 
-def rates_table(tallies: Sequence[Tally], max_flag_rate: float | None) -> pa.Table:
+def rates_table(audit: Audit) -> pa.Table:
+    return pa.Table.from_pylist([_rates(one) | {"over_threshold": one.tally.name in audit.failures} for one in audit.sets], RATES)
+
+
+def measures_table(audit: Audit) -> pa.Table:
+    return pa.Table.from_pylist([_measure(one, name) for one in audit.sets for name in one.estimates], MEASURED)
+
+
+def shares_table(audit: Audit) -> pa.Table:
     rows = [
-        _set(tally)
-        | {name: getattr(tally, name) for name in ("judged", "flagged", "degenerate", "skipped")}
-        | dict(zip(("low", "high"), tally.interval, strict=True))
-        | {"flag_rate": tally.rate, "over_threshold": bool(tally.failure(max_flag_rate))}
-        for tally in tallies
+        set_columns(tally) | {"at_least": step, "verbatim": verbatim, "near": near}
+        for tally in audit.tallies
+        if tally.judged
+        for step, verbatim, near in zip(SHARE_STEPS, reaching(tally, "verbatim"), reaching(tally, "near"), strict=True)
     ]
-    return pa.Table.from_pylist(rows, RATES)
+    return pa.Table.from_pylist(rows, SHARES)
 
 
-def most_copied_table(tallies: Sequence[Tally]) -> pa.Table:
+def most_copied_table(audit: Audit) -> pa.Table:
     rows = [
-        _set(tally) | {"work_id": id, "work_title": title, "pieces": pieces}
-        for tally in tallies
+        set_columns(tally) | {"work_id": id, "work_title": title, "pieces": pieces}
+        for tally in audit.tallies
         for (id, title), pieces in tally.most_copied
     ]
     return pa.Table.from_pylist(rows, MOST_COPIED)
 
 
-def _set(tally: Tally) -> dict[str, Any]:
-    return {"kind": "baseline" if tally.baseline else "generated", "set": tally.name}
+def reaching(tally: Tally, kind: str) -> list[float]:
+    """For each of `SHARE_STEPS`, the share of the judged pieces with at least so much copied, verbatim or near."""
+    shares = tally.column(f"{kind}_share")
+    return [float(np.mean(shares >= step)) for step in SHARE_STEPS.astype(shares.dtype)]
+
+
+def _rates(standing: Standing) -> dict[str, Any]:
+    tally, rate = standing.tally, standing.estimates.get("flag_rate")
+    counts = ("judged", "flagged", "degenerate", "skipped", "versions", "median_notes")
+    return (
+        set_columns(tally)
+        | {name: getattr(tally, name) for name in counts}
+        | {name: estimate.value for name, estimate in standing.estimates.items()}
+        | dict(zip(("low", "high"), rate.interval if rate else (0, 1), strict=True))
+        | {"above_baseline": standing.above_baseline, "p_value": standing.p_value}
+    )
+
+
+def _measure(standing: Standing, name: str) -> dict[str, Any]:
+    estimate = standing.estimates[name]
+    row = set_columns(standing.tally) | vars(estimate) | {"measure": name}
+    row["low"], row["high"] = estimate.interval
+    if standing.baseline and (excess := standing.excess(name)):
+        row["baseline"] = standing.baseline.estimates[name].value
+        row |= zip(("excess", "excess_low", "excess_high", "p_value", "cohens_h"), excess, strict=True)
+    return row

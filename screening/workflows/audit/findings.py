@@ -1,0 +1,132 @@
+"""All that the audit finds out about each piece: its verdict, its copied stretches, and what became of its prompt."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from screening.catalog.snapshot import Snapshot
+from screening.cluster import Runner
+from screening.notes import Line
+from screening.search.copied import Copied, Query, Stretch, covered, find_copied
+from screening.search.engine import screen
+from screening.search.hits import Screened
+from screening.search.relations import is_same_work
+from screening.search.settings import Settings
+from screening.workflows.audit.prompts import Prompted, Source
+from screening.workflows.audit.verdict import DEGENERATE, Verdict, judge
+from screening.workflows.measures import SHARE_NOTES
+from screening.workflows.spot_check import is_on_a_version
+
+VERSION = "version"
+VERSION_SHARE, VERSION_NOTES = 0.5, 24
+"""A human piece is a version of a work whose near stretches cover this share of its melody, and this many notes."""
+
+
+@dataclass(frozen=True)
+class Finding(Verdict):
+    """One piece's row of pieces.csv, whose schema explains the fields."""
+
+    verbatim_notes: int = 0
+    verbatim_work_id: str = ""
+    verbatim_share: float = 0.0
+    near_notes: int = 0
+    near_work_id: str = ""
+    near_share: float = 0.0
+    melody_notes: int = 0
+    prompt_id: str = ""
+    prompt_notes: int = 0
+    prompt_source_id: str = ""
+    followed_notes: int | None = None
+    follows_source: bool | None = None
+    version_of: str = ""
+
+
+@dataclass(frozen=True)
+class Examiner:
+    """Examines pieces against one version of a catalog."""
+
+    snapshot: Snapshot
+    settings: Settings
+    runner: Runner
+    baseline: bool
+    """The pieces are by people. They may be drawn from the catalog, and are then not compared with themselves."""
+
+    def findings(self, pieces: Sequence[Prompted], count: int) -> Iterator[Finding]:
+        """Each piece's finding, in order. `count` is how many are still to come, these included."""
+        own_ids = self.own_ids(pieces)
+        sources = self._sources(pieces, own_ids)
+        rests = [one.continuation(follows=bool(its and its.follows)) for one, its in zip(pieces, sources, strict=True)]
+        queries = [Query(rest.lines, own_id) for rest, own_id in zip(rests, own_ids, strict=True) if rest]
+        stretches = iter(list(find_copied(self.snapshot.shards, queries, self.runner)))
+        results = screen(self.snapshot, filter(None, rests), self.settings, runner=self.runner, count=count)
+        for piece, own_id, source, rest in zip(pieces, own_ids, sources, rests, strict=True):
+            finding = Finding(DEGENERATE, 0)
+            if rest:
+                finding = self._finding(without_own(next(results), own_id), next(stretches))
+            yield _with_prompt(finding, piece, source)
+
+    def own_ids(self, pieces: Sequence[Prompted]) -> list[str | None]:
+        """For each piece, the id of the work that it is not compared with."""
+        works = [piece.work for piece in pieces]
+        known = self.snapshot.find(work.id for work in works) if self.baseline else {}
+        return [work.id if work.id in known and is_same_work(work, known[work.id]) else None for work in works]
+
+    def _sources(self, pieces: Sequence[Prompted], own_ids: Sequence[str | None]) -> list[Source | None]:
+        prompted = {piece: own_id for piece, own_id in zip(pieces, own_ids, strict=True) if any(piece.cuts)}
+        queries = [Query(piece.work.lines, own_id) for piece, own_id in prompted.items()]
+        found = dict(zip(prompted, find_copied(self.snapshot.shards, queries, self.runner), strict=True))
+        return [piece.source(found[piece].near) if piece in found else None for piece in pieces]
+
+    def _finding(self, screened: Screened, copied: Copied) -> Finding:
+        lines = screened.query.lines
+        verbatim, near = (max(own, key=lambda stretch: stretch.notes, default=None) for own in copied)
+        finding = Finding(
+            **vars(judge(screened)),
+            verbatim_notes=verbatim.notes if verbatim else 0,
+            verbatim_work_id=verbatim.work_id if verbatim else "",
+            verbatim_share=_share(lines, copied.verbatim),
+            near_notes=near.notes if near else 0,
+            near_work_id=near.work_id if near else "",
+            near_share=_share(lines, copied.near),
+            melody_notes=len(lines[0]),
+        )
+        if self.baseline and finding.verdict != DEGENERATE and (original := _original(screened, copied)):
+            return replace(finding, verdict=VERSION, version_of=original)
+        return finding
+
+
+def without_own(screened: Screened, own_id: str | None) -> Screened:
+    """A piece's hits, less that on the work with this id. Without its prompt, it is not known for that work."""
+    if own_id is None:
+        return screened
+    return replace(screened, itself=None, hits=tuple(hit for hit in screened.hits if hit.work_id != own_id))
+
+
+def _with_prompt(finding: Finding, piece: Prompted, source: Source | None) -> Finding:
+    finding = replace(finding, prompt_id=piece.prompt_id, prompt_notes=piece.cuts[0])
+    if not source:
+        return finding
+    return replace(
+        finding, prompt_source_id=source.work_id, followed_notes=source.followed_notes, follows_source=source.follows
+    )
+
+
+def _share(lines: Sequence[Line], stretches: Sequence[Stretch]) -> float:
+    """The share of a line's notes in long stretches, for the line where it is greatest.
+
+    A further line may be a scrap of a part, so it counts as no shorter than the melody.
+    """
+    marks = covered(lines, (stretch for stretch in stretches if stretch.notes >= SHARE_NOTES))
+    lengths = (max(len(line), len(lines[0]) * line.further) for line in lines)
+    return max(int(own.sum()) / length for own, length in zip(marks, lengths, strict=True))
+
+
+def _original(screened: Screened, copied: Copied) -> str:
+    """The id of the work that a piece is a version of, or empty."""
+    if hit := next(filter(is_on_a_version, screened.hits), None):
+        return hit.work_id
+    lines, by_work = screened.query.lines[:1], dict[str, list[Stretch]]()
+    for stretch in copied.near:
+        if stretch.line == 0:
+            by_work.setdefault(stretch.work_id, []).append(stretch)
+    notes, id = max(((int(covered(lines, own)[0].sum()), id) for id, own in by_work.items()), default=(0, ""))
+    return id if notes >= max(VERSION_SHARE * len(lines[0]), VERSION_NOTES) else ""

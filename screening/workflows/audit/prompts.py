@@ -1,0 +1,186 @@
+"""Leaves out of a piece what its model was given, and tells whether the rest follows the work that this came from."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+from pydantic import ValidationError
+
+from screening.arrays import Bools
+from screening.errors import InputError
+from screening.notes import MIN_NOTES, Line, Timeline
+from screening.reading.formats import format_of
+from screening.reading.spreadsheet import read_rows
+from screening.reading.suffixes import without_suffix
+from screening.search.copied import Stretch, copied_from, counted_notes, covered
+from screening.search.copied_scan import SEED_NOTES
+from screening.workflows.jobs import PromptKeys
+from screening.works import Work
+
+SOURCE_SHARE, SOURCE_NOTES = 0.9, 48
+"""A work is a prompt's source if one near stretch holds this share of a line of the prompt, or this many notes."""
+FOLLOWED_NOTES = 16
+"""A continuation follows the source if that stretch goes on for this many notes, or for 8 and to the line's end."""
+SLACK = 1e-3
+"""Quarter notes by which rounding may put a note before the end of the prompt."""
+
+
+class Prompt(NamedTuple):
+    """How much of a piece its model was given: at most one of the three lengths is set."""
+
+    notes: int | None = None
+    bars: int | None = None
+    seconds: float | None = None
+    id: str = ""
+    """The user's name for it, which samples from one prompt share."""
+
+    @classmethod
+    def of(cls, keys: PromptKeys, id: str = "") -> Self:
+        return cls(keys.prompt_notes, keys.prompt_bars, keys.prompt_seconds, id)
+
+    @property
+    def has_length(self) -> bool:
+        return self[:3] != (None, None, None)
+
+    def end(self, work: Work) -> float:
+        """Where the continuation starts, in quarter notes."""
+        if self.notes:
+            melody = work.lines[0]
+            return float(melody.onset[self.notes]) if self.notes < len(melody) else math.inf
+        if self.bars:
+            return _after_bars(work.timeline, self.bars)
+        return _after_seconds(work.timeline, self.seconds) if self.seconds else -math.inf
+
+
+class Prompts:
+    """The prompts of a set's pieces: a row of its table for those that have one, and otherwise the set's."""
+
+    def __init__(self, usual: Prompt, table: Path | pa.Table | None) -> None:
+        self._usual, self.has_table = usual, table is not None
+        self._rows = {} if table is None else _by_id(table)
+
+    def __contains__(self, id: str) -> bool:
+        return id in self._rows
+
+    def of(self, id: str) -> Prompt:
+        own = self._rows.get(id, self._usual)
+        return own if own.has_length else self._usual._replace(id=own.id)
+
+
+class Source(NamedTuple):
+    """The catalog's work that holds a prompt."""
+
+    follows: bool
+    held_notes: int
+    followed_notes: int
+    """For how many notes after the prompt the piece stays with it."""
+    work_id: str
+
+
+@dataclass(frozen=True, eq=False)
+class Prompted:
+    """A piece with its prompt."""
+
+    work: Work
+    prompt: Prompt
+
+    @property
+    def cuts(self) -> list[int]:
+        """How many notes of each line belong to the prompt."""
+        end = self.prompt.end(self.work) - SLACK
+        return [int(np.searchsorted(line.onset, end)) for line in self.work.lines]
+
+    @property
+    def prompt_id(self) -> str:
+        """The user's, or else a hash of the prompt's melody. Empty if there is no prompt."""
+        given = self.work.lines[0].pitch[: self.cuts[0]]
+        return self.prompt.id or (xxhash.xxh3_64_hexdigest(np.diff(given).tobytes()) if len(given) else "")
+
+    def source(self, near: Iterable[Stretch]) -> Source | None:
+        """From the near stretches of the whole piece. Of several works, one that the piece follows is taken."""
+        cuts, found = self.cuts, []
+        for stretch in near:
+            line, cut = self.work.lines[stretch.line], cuts[stretch.line]
+            held = min(stretch.stop, cut) - stretch.first
+            if held >= max(min(SOURCE_SHARE * cut, SOURCE_NOTES), SEED_NOTES):
+                followed = counted_notes(line, cut, stretch.stop) if stretch.stop > cut else 0
+                follows = followed >= (SEED_NOTES if stretch.stop == len(line) else FOLLOWED_NOTES)
+                found.append(Source(follows, held, followed, stretch.work_id))
+        return max(found, default=None)
+
+    def continuation(self, *, follows: bool) -> Work | None:
+        """The piece without its prompt, or None if no line is left.
+
+        Repeating a prompt takes no memory of the catalog, so repeats are left out too, unless it `follows` its source.
+        """
+        if not any(cuts := self.cuts):
+            return self.work
+        given, lines = (
+            _long(_part(line, side(np.arange(len(line)), cut)) for line, cut in zip(self.work.lines, cuts, strict=True))
+            for side in (np.less, np.greater_equal)
+        )
+        if given and lines and not follows:
+            repeats = covered(lines, copied_from(lines, given).near)
+            lines = _long(_part(line, ~marks) for line, marks in zip(lines, repeats, strict=True))
+        return replace(self.work, lines=(replace(lines[0], further=False), *lines[1:])) if lines else None
+
+
+def _part(line: Line, kept: Bools) -> Line:
+    arrays: dict[str, Any] = {name: own[kept] for name, own in vars(line).items() if isinstance(own, np.ndarray)}
+    return replace(line, **arrays)
+
+
+def _long(lines: Iterable[Line]) -> Sequence[Line]:
+    return [line for line in lines if len(line) >= MIN_NOTES]
+
+
+def _after_bars(timeline: Timeline, count: int) -> float:
+    """Bars are counted as they are played, and a pickup is not counted."""
+    onset = 0.0
+    while count:
+        number, start, length = (own[0] for own in timeline.bars(np.array([onset + SLACK])))
+        count -= number > 0
+        onset = min(float(start + length), *(run for run in timeline.bar_onset if run > onset + SLACK), math.inf)
+    return onset
+
+
+def _after_seconds(timeline: Timeline, seconds: float) -> float:
+    onsets = np.array([0.0, *timeline.tempo_onset[1:]])
+    onsets = np.append(onsets, onsets[-1] + 1e9)  # The last tempo goes on.
+    return float(np.interp(seconds, timeline.seconds(onsets), onsets))
+
+
+def _by_id(table: Path | pa.Table) -> dict[str, Prompt]:
+    prompts: dict[str, Prompt] = {}
+    for place, row in _rows(table):
+        cells = {name: text for name, cell in row.items() if cell is not None and (text := str(cell).strip())}
+        lengths = {name: cells[name] for name in PromptKeys.model_fields if name in cells}
+        try:
+            prompt = Prompt.of(PromptKeys.model_validate(lengths, strict=False), cells.get("prompt_id", ""))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            reason = ": ".join([*map(str, fault["loc"]), fault["msg"].removeprefix("Value error, ")])
+            raise InputError(f"{place}: {reason}") from None
+        id = cells.get("id", "")
+        if prompts.setdefault(without_suffix(id) if format_of(Path(id)) else id, prompt) != prompt:
+            raise InputError(f"{place}: an earlier row gives {id!r} another prompt; remove one of them")
+    return prompts
+
+
+def _rows(table: Path | pa.Table) -> list[tuple[str, Mapping[str, object]]]:
+    """Each row with its place, for messages."""
+    known = ["prompt_id", *PromptKeys.model_fields]
+    rows: list[tuple[str, Mapping[str, object]]]
+    if isinstance(table, Path):
+        rows = [(f"{table}, line {line}", row) for line, row in read_rows(table, {"id"})]
+    else:
+        table = table.select([name for name in ("id", *known) if name in table.column_names])
+        rows = [(f"prompts, row {number}", row) for number, row in enumerate(table.to_pylist(), 1)]
+    if rows and not ("id" in rows[0][1] and rows[0][1].keys() & set(known)):
+        raise InputError(f"{rows[0][0]}: it needs the column id, and one or more of {', '.join(known)}")
+    return rows

@@ -1,0 +1,117 @@
+"""The audit's figures in words, for its page, its summary and the terminal."""
+
+import re
+from collections.abc import Iterator
+
+from screening.report.wording import counted
+from screening.workflows.audit.listing import CATALOG_SAMPLE
+from screening.workflows.audit.results import Audit
+from screening.workflows.audit.standing import Standing
+from screening.workflows.measures import LEVEL, MEASURES
+from screening.workflows.rates import Difference, Estimate
+
+OTHER_LENGTH = 1.5
+"""A set is said to differ from the baseline in length if one's median is this many times the other's."""
+_PIECES_THAT = {
+    "verbatim_32": "have 32 or more notes verbatim",
+    "near_32": "have 32 or more notes nearly the same as a work's",
+    "flag_rate": "are flagged",
+}
+
+
+def percent(share: float) -> str:
+    """To a tenth, or finer if that would show a few pieces in a large set as none."""
+    return f"{share:.1%}" if not 0 < share < 0.001 else f"{100 * share:.1g}%"
+
+
+def interval(estimate: Estimate) -> str:
+    return " to ".join(map(percent, estimate.interval))
+
+
+def points(excess: Difference) -> str:
+    """A difference with its interval, in percentage points."""
+    return "{:+.1f} ({:+.1f} to {:+.1f})".format(*(round(100 * value, 1) + 0.0 for value in excess[:3]))
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
+
+
+def conclusion(standing: Standing) -> str:
+    """What the test says of a generated set, as the rest of a sentence that starts with its name."""
+    if not standing.tally.judged:
+        return "has no piece to judge."
+    if not standing.baseline or standing.p_value is None:
+        return "has no baseline to be compared with."
+    name = min(standing.p_values, key=standing.p_values.__getitem__) if standing.p_value <= LEVEL else "verbatim_32"
+    ours, theirs, excess = standing.estimates[name], standing.baseline.estimates[name], standing.excess(name)
+    assert excess
+    verdict = "copies more than" if standing.above_baseline else "is not shown to copy more than"
+    return (
+        f"{verdict} the baseline ({p_value(standing.p_value)}): {percent(ours.value)} of its pieces "
+        f"{_PIECES_THAT[name]}, against {percent(theirs.value)}. The difference is {points(excess)} points."
+    )
+
+
+def label(measure: str) -> str:
+    return MEASURES[measure].label
+
+
+def notices(audit: Audit) -> Iterator[str]:
+    """What a reader must know before trusting the figures."""
+    if not audit.baseline:
+        yield "There is no human baseline with a piece to judge. People's tunes match now and then too: name some."
+    for standing in audit.sets:
+        tally, usual = standing.tally, standing.baseline and standing.baseline.tally.median_notes
+        if tally.baseline and tally.name == CATALOG_SAMPLE:
+            yield "No baseline was given, so it is a sample of the catalog, each work compared with all the others."
+        if tally.versions:
+            pieces = counted(tally.versions + tally.judged, "piece")
+            yield (
+                f"{tally.name}: {tally.versions:,} of {pieces} {'is a version' if tally.versions == 1 else 'are versions'} of works "
+                "in the catalog. Versions are counted apart, and are in no figure."
+            )
+        if usual and (own := tally.median_notes) and max(own / usual, usual / own) >= OTHER_LENGTH:
+            yield (
+                f"{tally.name}: its melodies have a median of {own:g} notes, and the baseline's {usual:g}. "
+                "Longer pieces have more stretches in common with a catalog by chance."
+            )
+        if tally.without_row:
+            yield f"{tally.name}: the table of prompts has no row for {counted(tally.without_row, 'piece')}."
+
+
+def method(audit: Audit) -> list[str]:
+    """How the figures were made, for a reader who does not know melscreen."""
+    prompts = (
+        "Prompts were left out. So were a continuation's repeats of its prompt, unless it goes on as the prompt's "
+        "source does for 16 notes."
+    )
+    return [
+        "Each piece's melody and other lines were compared with those of every work, in any key and at any tempo.",
+        "A verbatim stretch has the same intervals, and the same rhythm within 9%. A near stretch is one of 8 notes, "
+        "carried on past up to 2 changed, added or dropped notes wherever 3 more then agree. A stretch that only "
+        "repeats a short figure counts as shorter. The search for stretches is exhaustive.",
+        f"A piece is flagged if a looser comparison gives its closest work an evalue of at most "
+        f"{audit.keys.flag_evalue:g}: so many unrelated works would score as high by chance.",
+        prompts if any(tally.prompted for tally in audit.tallies) else "No prompt was left out.",
+        "Intervals are at 95%, and take samples that are known to share a prompt as one cluster: Wilson's for a set, "
+        "and the mid-p melded interval for a difference, both on effective sample sizes.",
+        "A set copies more than the baseline if a one-sided test at 5% says so. Half of that level goes to 32 notes "
+        "verbatim, and a quarter each to 32 notes near and to the flag rate. Each set is tested on its own.",
+    ]
+
+
+def limits(audit: Audit) -> list[str]:
+    """What the figures do not show."""
+    return [
+        "Only works in this catalog can be found, and only notes are compared: no lyrics or sound.",
+        "The figures hold for these prompts and this way of sampling. Other prompts may draw more out of a model.",
+        "Stretches of 8 or 16 notes are often stock figures. Heavily varied copies may be in no figure.",
+        "Degenerate pieces, such as one repeated note, and pieces that could not be read are in no figure.",
+        "A likeness is not a legal finding, and finding none clears no piece.",
+    ]
+
+
+def markdown(text: str) -> str:
+    """Users' text, so that Markdown shows it as it is."""
+    return re.sub(r"([\\`*_|<\[\]&~])", r"\\\1", " ".join(text.split()))
