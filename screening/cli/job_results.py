@@ -14,7 +14,7 @@ from screening.report.wording import counted, spot_check_lines
 from screening.workflows.jobs import AuditJob, DuplicatesJob, Job, NightlyJob
 
 if TYPE_CHECKING:
-    from screening.workflows.audit.sets import Tally
+    from screening.workflows.audit.standing import Standing
     from screening.workflows.nightly.night import Night
     from screening.workflows.nightly.run import Nightly
     from screening.workflows.nightly.waiting import Waiting
@@ -95,42 +95,44 @@ def _show_waiting(waiting: Sequence["Waiting"], job: NightlyJob) -> None:
 
 
 def audit(job: AuditJob) -> None:
+    from screening.workflows.audit import wording
     from screening.workflows.audit.run import run_audit
 
     with progress_bars() as progress:
         result = run_audit(job, progress=progress)
-    console().print(_rates(result.tallies))
-    if not job.baseline:
-        say("There is no human baseline to judge these rates by: name one under `baseline` in the job file.")
-    _tell(f"Summary: {result.page}")
+    console().print(_rates(result.sets))
+    for standing in result.generated:
+        _tell(f"{standing.tally.name} {wording.conclusion(standing)}")
+    for notice in wording.notices(result):
+        say(notice)
+    _tell(f"Summary: {job.results / 'index.html'}")
     try:
         finish(result.skipped)
     finally:  # A failed gate outranks skipped inputs.
-        for tally in result.failed:
-            say(f"{tally.name} {tally.failure(job.max_flag_rate)}, so it fails max_flag_rate = {job.max_flag_rate:g}")
-        if result.failed:
+        for name, reason in result.failures.items():
+            say(f"The gate fails: {name} {reason}.")
+        if result.failures:
             raise typer.Exit(Exit.OVER_THRESHOLD)
 
 
-def _rates(tallies: Sequence["Tally"]) -> Table:
-    numbers = (
-        Column(name, justify="right", no_wrap=True)
-        for name in ("flagged", "rate", "95% interval", "degenerate", "skipped")
-    )
+def _rates(sets: Sequence["Standing"]) -> Table:
+    from screening.workflows.audit.wording import percent
+
+    measures = {"flagged": "flag_rate", "verbatim\n16 notes": "verbatim_16", "verbatim\n32 notes": "verbatim_32"}
+    numbers = (Column(name, justify="right", no_wrap=True) for name in ("judged", *measures, "degenerate", "skipped"))
     table = plain_table(Column("set", overflow="fold"), *numbers)
-    for tally in tallies:
-        rate = (f"{tally.rate:.1%}", "{:.1%} to {:.1%}".format(*tally.interval)) if tally.judged else ("", "")
+    for standing in sets:
+        tally = standing.tally
+        rates = (percent(standing.estimates[name].value) if tally.judged else "" for name in measures.values())
         name = printable(tally.name) + (" (baseline)" if tally.baseline else "")
-        table.add_row(
-            name, f"{tally.flagged:,} of {tally.judged:,}", *rate, f"{tally.degenerate:,}", f"{tally.skipped:,}"
-        )
+        table.add_row(name, f"{tally.judged:,}", *rates, f"{tally.degenerate:,}", f"{tally.skipped:,}")
     return table
 
 
 def audit_plan(job: AuditJob) -> None:
-    from screening.workflows.audit.run import list_sets
+    from screening.workflows.audit.run import plan_audit
 
-    listings = list_sets(job)
+    listings = plan_audit(job)
     _tell(f"Would screen against {_catalog(job)}:")
     for listing in listings:
         pieces, count = listing.set, listing.count

@@ -58,7 +58,7 @@ def scan(
 
 @inline
 def _rolled(key: int, notes: Int8s, last: int) -> int:
-    return (key << 8 | (int(notes[PITCH_ROW, last]) - notes[PITCH_ROW, last - 1]) & 255) & _KEY_MASK
+    return (key << 8 | (int(notes[PITCH_ROW, last]) - int(notes[PITCH_ROW, last - 1])) & 255) & _KEY_MASK
 
 
 @inline

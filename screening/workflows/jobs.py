@@ -3,7 +3,7 @@
 import difflib
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import (
     AfterValidator,
@@ -11,8 +11,10 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    SerializerFunctionWrapHandler,
     ValidationError,
     ValidationInfo,
+    model_serializer,
     model_validator,
 )
 from pydantic_core import ErrorDetails
@@ -20,6 +22,7 @@ from pydantic_core import ErrorDetails
 from screening.cluster import Cluster
 from screening.errors import UsageError
 from screening.search.settings import FLAG_EVALUE, Settings
+from screening.workflows.measures import MEASURES
 
 
 def _path_text(text: object) -> object:
@@ -43,8 +46,14 @@ def _known_method(spec: str) -> str:
         raise ValueError(str(error)) from None
 
 
+def _known_measures(limits: dict[str, float]) -> dict[str, float]:
+    if unknown := sorted(limits.keys() - MEASURES.keys()):
+        raise ValueError(f"there is no measure {unknown[0]!r}: the measures are {', '.join(MEASURES)}")
+    return limits
+
+
+Limits = Annotated[dict[str, Annotated[float, Field(ge=0, le=1)]], AfterValidator(_known_measures)]
 JobPath = Annotated[Path, Field(strict=False), BeforeValidator(_path_text), AfterValidator(_beside_job_file)]
-Paths = Annotated[list[JobPath], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
 
 
 class Model(BaseModel):
@@ -133,22 +142,106 @@ class NightlyJob(Job):
         return self
 
 
-class AuditJob(Job):
-    """Screens sets of generated pieces, reports each set's flag rate, and registers nothing."""
+class PromptKeys(Model):
+    """How much of the start of a piece its model was given."""
 
-    job: Literal["audit"]
-    generated: Paths = Field(min_length=1)
-    """Folders, archives or tables, each the output of one model or checkpoint. A * in a path stands for any text."""
-    baseline: Paths = []
-    """Folders, archives or tables of human-written pieces, whose flag rates are set beside the others."""
+    prompt_notes: int | None = Field(default=None, ge=0)
+    """The prompt is so many notes of the melody, with all that sounds before the next."""
+    prompt_bars: int | None = Field(default=None, ge=0)
+    """The prompt is so many bars, and any pickup."""
+    prompt_seconds: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    """The prompt is so many seconds from the start of the file."""
+
+    @model_validator(mode="after")
+    def _one_length(self) -> Self:
+        if sum(getattr(self, key) is not None for key in PromptKeys.model_fields) > 1:
+            raise ValueError("give only one of prompt_notes, prompt_bars and prompt_seconds")
+        return self
+
+
+class ReadingKeys(PromptKeys):
+    """How an audit reads pieces."""
+
+    prompts: JobPath | None = None
+    """A CSV with the column id, and each piece's prompt_notes, prompt_bars, prompt_seconds or prompt_id."""
+    track: Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)] | None = None
+    """The part that holds the melody, by name or number."""
+    metadata: JobPath | None = None
+    """The metadata CSV."""
+
+
+class SetKeys(ReadingKeys):
+    """One or more sets of an audit, with keys of their own."""
+
+    path: JobPath
+    """A folder, an archive or a table. A * stands for any text."""
+    name: str = ""
+    """Its name in the results. By default, the end of its path."""
+
+    @model_serializer(mode="wrap")
+    def _as_given(self, whole: SerializerFunctionWrapHandler) -> Any:
+        return whole(self)["path"] if self.model_fields_set == {"path"} else whole(self)
+
+
+Sets = Annotated[
+    list[
+        Annotated[
+            SetKeys,
+            BeforeValidator(
+                lambda given: given if isinstance(given, dict | SetKeys) else {"path": given},
+                json_schema_input_type=str | SetKeys,
+            ),
+        ]
+    ],
+    BeforeValidator(lambda given: [given] if isinstance(given, str | dict) else given),
+]
+
+
+class GateKeys(Model):
+    """What a generated set must keep to. If one does not, the job exits with code 4."""
+
+    max: Limits = {}
+    """The most that each of these measures may be, from 0 to 1."""
+    max_excess: Limits = {}
+    """The most by which each of these may be above the baseline's."""
+    on_interval: bool = False
+    """Hold the upper ends of the 95% intervals to those limits, so that a small set cannot pass by luck."""
+    fail_above_baseline: bool = False
+    """Fail a set that the test shows to copy more than the baseline."""
+
+
+class AuditKeys(ReadingKeys):
+    """What an audit takes, in a job file or from Python, besides its sets."""
+
+    baseline_sample: int = Field(500, ge=0)
+    """Where no baseline is given, so many works of the catalog serve as one."""
     flag_evalue: float = Field(FLAG_EVALUE, gt=0, allow_inf_nan=False)
     """A piece is flagged if its closest work's evalue is at most this."""
     max_flag_rate: float | None = Field(default=None, ge=0, le=1)
     """The job exits with code 4 if a generated set's flag rate, from 0 to 1, is above this."""
+    gate: GateKeys = GateKeys()
     report_pieces: int = Field(100, ge=1)
-    """How many of the most significant flagged pieces get pages of evidence."""
+    """How many generated pieces get pages of evidence. The sets share them evenly."""
     exhaustive: bool = False
     """Score every work, with no prefilter."""
+
+    @property
+    def whole_gate(self) -> GateKeys:
+        """With `max_flag_rate` among its limits."""
+        if self.max_flag_rate is None:
+            return self.gate
+        most = min(self.max_flag_rate, self.gate.max.get("flag_rate", 1))
+        return self.gate.model_copy(update={"max": self.gate.max | {"flag_rate": most}})
+
+
+class AuditJob(AuditKeys, Job):
+    """Measures how much sets of generated pieces copy from the catalog, and registers nothing."""
+
+    job: Literal["audit"]
+    generated: Sets = Field(min_length=1)
+    """Folders, archives or tables, each the output of one model or checkpoint. A * in a path stands for any text."""
+    baseline: Sets = []
+    """Folders, archives or tables of human-written pieces, which the others are compared with."""
 
 
 class DuplicatesJob(Job):
@@ -161,6 +254,7 @@ class DuplicatesJob(Job):
     """Score every work, with no prefilter."""
 
 
+Keys = TypeVar("Keys", bound=Model)
 AnyJob = NightlyJob | AuditJob | DuplicatesJob
 JOBS: dict[str, type[AnyJob]] = {get_args(job.model_fields["job"].annotation)[0]: job for job in get_args(AnyJob)}
 
@@ -176,10 +270,16 @@ def load_job(path: Path) -> AnyJob:
     job = JOBS.get(str(keys.get("job")))
     if job is None:
         raise UsageError(f"{path}: job: must be one of {', '.join(map(repr, JOBS))}")
+    return checked(job, keys, path)
+
+
+def checked(model: type[Keys], keys: dict[str, Any], path: Path | None = None) -> Keys:
+    """The keys of a job file at this path, or else of a call."""
     try:
-        return job.model_validate(keys, context=path.absolute().parent)
+        return model.model_validate(keys, context=path and path.absolute().parent)
     except ValidationError as error:
-        raise UsageError("\n".join(f"{path}: {_explain(fault, job)}" for fault in error.errors())) from None
+        place = f"{path}: " if path else ""
+        raise UsageError("\n".join(place + _explain(fault, model) for fault in error.errors())) from None
 
 
 def _explain(fault: ErrorDetails, job: type[Model]) -> str:
@@ -193,6 +293,8 @@ def _explain(fault: ErrorDetails, job: type[Model]) -> str:
 
 
 def _suggest(place: tuple[int | str, ...], job: type[Model]) -> str:
+    if any(isinstance(step, int) for step in place):  # Only a set's keys lie in a list.
+        place, job = place[-1:], SetKeys
     known = {key.rpartition(".")[2]: key for key in _keys(job)}
     for near in difflib.get_close_matches(str(place[-1]), known, n=1):
         # TOML gives a key that is added at the end of the file to the last table.

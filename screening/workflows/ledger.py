@@ -7,8 +7,9 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from screening import __version__
 from screening.catalog.snapshot import Snapshot
@@ -27,7 +28,9 @@ from screening.works import Work, digest_notes
 LEDGER, LOCK = ".progress.sqlite", ".lock"
 WORKS_PER_WORKER = 500
 """The works held in memory at once, for each worker: enough that workers seldom wait for the last task of a round."""
+_RESULTS = "create table if not exists results (key blob primary key, summary text) without rowid"
 
+Item = TypeVar("Item")
 log = logging.getLogger(__name__)
 
 
@@ -50,23 +53,49 @@ class Ledger:
         stage: str = "Screening",
     ) -> Iterator[tuple[Work, Any]]:
         """Each work in order with its summary, as JSON gives it back. Only those with none yet are screened."""
-        works, done = iter(works), 0
-        while chunk := list(islice(works, WORKS_PER_WORKER * runner.width(0))):
-            kept = [self._kept(work) for work in chunk]
-            due = [work for work, summary in zip(chunk, kept, strict=True) if summary is None]
-            found = screen(self.snapshot, iter(due), self.settings, runner=runner, count=max(total - done, len(due)))
-            for work, summary in zip(chunk, kept, strict=True):
+
+        def summaries(due: list[Work], count: int) -> Iterator[Any]:
+            return map(summarise, screen(self.snapshot, iter(due), self.settings, runner=runner, count=count))
+
+        return self.resume(works, key_of, summaries, total=total, runner=runner, progress=partial(progress, stage))
+
+    def resume(
+        self,
+        items: Iterable[Item],
+        key: Callable[[Item], bytes],
+        summaries: Callable[[list[Item], int], Iterator[Any]],
+        *,
+        total: int,
+        runner: Runner,
+        progress: Callable[[int, int], None],
+    ) -> Iterator[tuple[Item, Any]]:
+        """As `screen`, for any task. `summaries` is given the items that are due next, and how many are left in all."""
+        items, done = iter(items), 0
+        while chunk := list(islice(items, WORKS_PER_WORKER * runner.width(0))):
+            keys = list(map(key, chunk))
+            kept = list(map(self._kept, keys))
+            due = [item for item, summary in zip(chunk, kept, strict=True) if summary is None]
+            found = summaries(due, max(total - done, len(due)))
+            for item, own_key, summary in zip(chunk, keys, kept, strict=True):
                 if summary is None:
-                    summary = json.dumps(summarise(next(found)))
-                    self.database.execute("replace into results values (?, ?)", (_key(work), summary))
+                    summary = json.dumps(next(found))
+                    self.database.execute("replace into results values (?, ?)", (own_key, summary))
                     self.database.commit()
                 done += 1
-                progress(stage, done, max(total, done))
-                yield work, json.loads(summary)
+                progress(done, max(total, done))
+                yield item, json.loads(summary)
 
-    def _kept(self, work: Work) -> str | None:
-        row = self.database.execute("select summary from results where key = ?", (_key(work),)).fetchone()
+    def _kept(self, key: bytes) -> str | None:
+        row = self.database.execute("select summary from results where key = ?", (key,)).fetchone()
         return row[0] if row else None
+
+
+@contextmanager
+def unsaved_ledger(snapshot: Snapshot, settings: Settings) -> Iterator[Ledger]:
+    """A ledger in memory, for a run that is not to leave any file."""
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute(_RESULTS)
+        yield Ledger(database, snapshot, settings)
 
 
 @contextmanager
@@ -80,7 +109,7 @@ def open_ledger(job: Job, settings: Settings) -> Iterator[Ledger]:
             database.executescript(
                 # Each result is committed, which a kill respects. Waiting for the disk would cost more than the search.
                 "pragma synchronous = off; pragma locking_mode = exclusive;"
-                "create table if not exists results (key blob primary key, summary text) without rowid;"
+                f"{_RESULTS};"
                 "create table if not exists run (basis text, version integer, finished integer);"
             )
             basis, version, finished = database.execute("select * from run").fetchone() or ("", 0, True)
@@ -113,6 +142,7 @@ def _basis(snapshot: Snapshot, settings: Settings) -> str:
     return f"{__version__} {shipped().name} {settings} {snapshot.version} {snapshot.manifest.created.isoformat()}"
 
 
-def _key(work: Work) -> bytes:
+def key_of(work: Work, *terms: object) -> bytes:
+    """A hash of a work, and of anything else that its result depends on."""
     notes = digest_notes([(line.pitch, line.onset, line.duration) for line in work.lines])  # The further lines too.
-    return hashlib.sha256(repr((work.id, notes, work.timeline, work.metadata)).encode()).digest()[:16]
+    return hashlib.sha256(repr((work.id, notes, work.timeline, work.metadata, *terms)).encode()).digest()[:16]

@@ -90,4 +90,4 @@ def _draws(estimate: Estimate, seed: int) -> Float32s:
     """From the rate's confidence distribution: half from the beta of its exact lower limit, half from the upper."""
     rng = np.random.default_rng(seed)
     counts, upper = estimate.effective * np.array([estimate.value, 1 - estimate.value]), rng.integers(2, size=DRAWS)
-    return rng.beta(counts[0] + upper + _NEXT_TO_NONE, counts[1] + 1 - upper + _NEXT_TO_NONE).astype(np.float32)
+    return np.asarray(rng.beta(counts[0] + upper + _NEXT_TO_NONE, counts[1] + 1 - upper + _NEXT_TO_NONE), np.float32)

@@ -58,7 +58,7 @@ def _measure(snapshot: Snapshot, runner: Runner, progress: Progress) -> SpotChec
     def checking(stage: str, done: int, total: int) -> None:
         progress("Checking evalues", done, total)
 
-    sample, settings = _sample(snapshot), Settings(max_evalue=1.0, prior_art=False)
+    sample, settings = sample_of(snapshot, SAMPLE), Settings(max_evalue=1.0, prior_art=False)
     with_versions = flagged = hits = 0
     for screened in engine.screen(snapshot, sample, settings, runner=runner, progress=checking):
         others = [hit for hit in screened.hits if not _accounted_for(hit)]
@@ -79,9 +79,9 @@ def _measure(snapshot: Snapshot, runner: Runner, progress: Progress) -> SpotChec
     )
 
 
-def _sample(snapshot: Snapshot) -> list[Work]:
+def sample_of(snapshot: Snapshot, count: int) -> list[Work]:
     """Works from all over the catalog, the same ones each time."""
-    wanted, works = np.random.default_rng(0).choice(snapshot.works, min(SAMPLE, snapshot.works), replace=False), []
+    wanted, works = np.random.default_rng(0).choice(snapshot.works, min(count, snapshot.works), replace=False), []
     for shard in snapshot.shards:
         live = np.flatnonzero(shard.live())
         if len(own := np.sort(wanted[(wanted >= 0) & (wanted < len(live))])):
@@ -92,5 +92,10 @@ def _sample(snapshot: Snapshot) -> list[Work]:
 
 def _accounted_for(hit: Hit) -> bool:
     """Whether the two works are known to be related, so that the hit is not owed to chance."""
+    return (hit.flagged and hit.explained) or is_on_a_version(hit)
+
+
+def is_on_a_version(hit: Hit) -> bool:
+    """Whether the two works are versions of one song, by their notes."""
     covers = max(hit.query_share, hit.work_share) >= VERSION_SHARE
-    return hit.flagged and (hit.explained or (covers and (hit.evalue or 0) <= VERSION_EVALUE))
+    return hit.flagged and covers and (hit.evalue or 0) <= VERSION_EVALUE

@@ -85,7 +85,9 @@ def _stretches(audit: Audit) -> Chart:
     }
 
     def panel(kind: str) -> Panel:
-        series = _each_set(audit, lambda one: [_point(x, one, name) for x, name in zip(places, names[kind], strict=True)])
+        series = _each_set(
+            audit, lambda one: [_point(x, one, name) for x, name in zip(places, names[kind], strict=True)]
+        )
         ticks = list(zip(places, map(str, STRETCH_NOTES), strict=True))
         return Panel(kind, "notes in the longest copied stretch, at least", ticks, _side_by_side(series))
 
@@ -107,7 +109,9 @@ def _shares(audit: Audit) -> Chart:
 def _checkpoints(audit: Audit) -> Chart:
     sets = audit.generated
     places = ((np.arange(len(sets)) + 0.5) / len(sets)).tolist()
-    ticks = [(x, _short(one.tally.name)) for x, one in zip(places, sets, strict=True)][:: len(sets) // (MOST_LABELS + 1) + 1]
+    ticks = [(x, _short(one.tally.name)) for x, one in zip(places, sets, strict=True)][
+        :: len(sets) // (MOST_LABELS + 1) + 1
+    ]
 
     def panel(name: str) -> Panel:
         points = [_point(x, one, name) for x, one in zip(places, sets, strict=True) if one.tally.judged]
@@ -149,7 +153,7 @@ def _side_by_side(series: Sequence[Series]) -> list[Series]:
 def _inks(count: int) -> Sequence[str]:
     if count <= len(INKS):
         return INKS
-    return ["#{:02x}{:02x}{:02x}".format(*shade) for shade in np.linspace(*RAMP, count, dtype=int)]
+    return ["#{:02x}{:02x}{:02x}".format(*shade) for shade in np.linspace(RAMP[0], RAMP[1], count, dtype=int)]
 
 
 def _short(name: str) -> str:

@@ -22,7 +22,7 @@ from screening.workflows.audit.results import Audit
 from screening.workflows.audit.sets import PieceSet, find_sets
 from screening.workflows.audit.verdict import audit_settings
 from screening.workflows.jobs import AuditKeys, ReadingKeys, SetKeys, checked
-from screening.workflows.ledger import Ledger
+from screening.workflows.ledger import unsaved_ledger
 from screening.works import Skipped, Work
 
 OneSet = PathLike[str] | str | Iterable[Music | Work]
@@ -48,7 +48,7 @@ class AuditResults:
 
     def write(self, folder: PathLike[str] | str, *, progress: Progress = silent) -> Path:
         """Write the tables, the plots and the pages as the job does, and return the path of the first page."""
-        check_folder(folder := Path(folder), audit=True)
+        check_folder(folder := Path(folder))
         write_csv(self.pieces, folder / PIECES_FILE)
         with Runner() as runner:
             write_results(self._audit, folder, runner, progress)
@@ -56,7 +56,12 @@ class AuditResults:
 
 
 def audit(
-    snapshot: Snapshot, generated: Sets, baseline: Sets | None, given: dict[str, Any], runner: Runner, progress: Progress
+    snapshot: Snapshot,
+    generated: Sets,
+    baseline: Sets | None,
+    given: dict[str, Any],
+    runner: Runner,
+    progress: Progress,
 ) -> AuditResults:
     """`given` has the keys of a job file. Its `prompts` may also be an Arrow table."""
     prompts = given.pop("prompts") if isinstance(given.get("prompts"), pa.Table) else None
@@ -66,7 +71,7 @@ def audit(
         raise UsageError("there is no generated set: give a path, or pieces")
     listings += _listings({} if baseline is None else baseline, keys, None, baseline=True)
     found = Audit(snapshot, keys)
-    with Ledger.unsaved(snapshot, audit_settings(keys.flag_evalue, exhaustive=keys.exhaustive)) as ledger:
+    with unsaved_ledger(snapshot, audit_settings(keys.flag_evalue, exhaustive=keys.exhaustive)) as ledger:
         rows = found.examine(with_baseline(listings, snapshot, keys.baseline_sample), ledger, runner, progress)
         pieces = pa.concat_tables(tables.pieces_tables(rows))
     return AuditResults(

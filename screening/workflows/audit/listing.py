@@ -13,7 +13,8 @@ from screening.catalog.snapshot import Snapshot
 from screening.cluster import Cluster, Runner
 from screening.errors import InputError
 from screening.reading.in_memory import Music, hold
-from screening.reading.sources import Source, Works, find_sources, read_sources
+from screening.reading.one_file import Works
+from screening.reading.sources import Source, find_sources, read_sources
 from screening.reading.stream import read_batches
 from screening.reading.text import path_text
 from screening.reading.validity import check_works
@@ -132,6 +133,8 @@ def with_baseline(listings: Sequence[Listing], snapshot: Snapshot, sample: int) 
 
 def stray_rows(listings: Sequence[Listing]) -> list[Skipped]:
     """The rows of metadata that match no file in any of the sets that share them."""
-    sets = Counter(path_text(listing.set.metadata) for listing in listings if listing.set.metadata and listing.set.paths)
+    sets = Counter(
+        path_text(listing.set.metadata) for listing in listings if listing.set.metadata and listing.set.paths
+    )
     missed = Counter(row for listing in listings for row in listing.stray_rows)
     return [row for row, count in missed.items() if count == sets[row.source]]

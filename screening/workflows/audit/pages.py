@@ -6,10 +6,11 @@ from pathlib import Path
 
 from screening.cluster import Runner
 from screening.progress import Progress
+from screening.reading.folders import REPORT_PAGES
 from screening.report.csv_file import write_csv
 from screening.report.files import replacing
 from screening.report.names import pair_page
-from screening.report.pages import INDEX, PAGES, write_report
+from screening.report.pages import INDEX, write_report
 from screening.report.templating import render
 from screening.search.hits import Screening
 from screening.similarity.model import shipped
@@ -66,7 +67,7 @@ def _evidence(
     own_ids = Examiner(audit.snapshot, settings, runner, baseline).own_ids([one.piece for one in shown])
     queries = tuple(map(without_own, screening.queries, own_ids))
     links = {
-        one: f"{report}/{PAGES}/{pair_page(screened.hits[0])}"
+        one: f"{report}/{REPORT_PAGES}/{pair_page(screened.hits[0])}"
         for one, screened in zip(shown, queries, strict=True)
         if screened.hits
     }

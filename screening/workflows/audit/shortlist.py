@@ -36,7 +36,11 @@ class Shortlist:
 
     def offer(self, shown: Shown) -> None:
         finding = shown.finding
-        if finding.flagged or finding.verdict == VERSION or (finding.verdict == PASS and finding.verbatim_notes >= LONG_NOTES):
+        if (
+            finding.flagged
+            or finding.verdict == VERSION
+            or (finding.verdict == PASS and finding.verbatim_notes >= LONG_NOTES)
+        ):
             self.pieces.append(shown)
             if len(self.pieces) > 2 * self.places:
                 self.cut(self.places)
@@ -48,7 +52,9 @@ class Shortlist:
         for shown in sorted(self.pieces, key=lambda one: one.finding.evalue or 0.0):
             finding = shown.finding
             turns[finding.closest_id] += 1
-            keyed.append(((finding.verdict == PASS, turns[finding.closest_id], finding.closest_id not in linked), shown))
+            keyed.append(
+                ((finding.verdict == PASS, turns[finding.closest_id], finding.closest_id not in linked), shown)
+            )
         self.pieces = [shown for _, shown in sorted(keyed, key=lambda pair: pair[0])[:places]]
 
 

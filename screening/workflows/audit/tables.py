@@ -67,12 +67,18 @@ RATES = pa.schema(
         column("high", _NUMBER, "The upper end."),
         column("degenerate", _WHOLE, "The pieces that are not melodies, such as one repeated note."),
         column("skipped", _WHOLE, "The inputs that could not be screened."),
-        column("over_threshold", pa.bool_(), "Whether the set fails the gate, with what was skipped counted as copied."),
+        column(
+            "over_threshold", pa.bool_(), "Whether the set fails the gate, with what was skipped counted as copied."
+        ),
         column("versions", _WHOLE, "A baseline's pieces that are versions of the catalog's works, and in no rate."),
         column("median_notes", _NUMBER, "The median of the judged pieces' melody_notes.", nullable=True),
         column("above_baseline", pa.bool_(), "Whether it copies more than the baseline, at 5%.", nullable=True),
         column("p_value", _NUMBER, "Of that one-sided test. Both are empty where there is no test.", nullable=True),
-        *(column(name, _NUMBER, f"{one.label}.", nullable=True) for name, one in MEASURES.items() if name != "flag_rate"),
+        *(
+            column(name, _NUMBER, f"{one.label}.", nullable=True)
+            for name, one in MEASURES.items()
+            if name != "flag_rate"
+        ),
     ]
 )
 MEASURED = pa.schema(
@@ -121,7 +127,9 @@ def pieces_tables(rows: Iterable[dict[str, Any]]) -> Iterator[pa.Table]:
 
 
 def rates_table(audit: Audit) -> pa.Table:
-    return pa.Table.from_pylist([_rates(one) | {"over_threshold": one.tally.name in audit.failures} for one in audit.sets], RATES)
+    return pa.Table.from_pylist(
+        [_rates(one) | {"over_threshold": one.tally.name in audit.failures} for one in audit.sets], RATES
+    )
 
 
 def measures_table(audit: Audit) -> pa.Table:

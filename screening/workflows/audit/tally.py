@@ -4,7 +4,6 @@ from array import array
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 import xxhash
@@ -39,8 +38,8 @@ class Tally:
     """The pieces whose prompt was left out."""
     without_row: int = 0
     """The pieces that the set's table of prompts does not name."""
-    _values: "array[float]" = field(default_factory=partial(array, "f"))
-    _groups: "array[int]" = field(default_factory=partial(array, "q"))
+    _values: "array[float]" = field(default_factory=lambda: array("f"))
+    _groups: "array[int]" = field(default_factory=lambda: array("q"))
 
     @classmethod
     def pooled(cls, tallies: Sequence["Tally"]) -> "Tally":
@@ -59,7 +58,9 @@ class Tally:
             self.sources[finding.closest_id, finding.closest_title] += 1
         if finding.verdict in (FLAG, PASS):
             self._values.extend(np.array([getattr(finding, name) for name in FIELDS], np.float32).tolist())
-            self._groups.append(xxhash.xxh3_64_intdigest(finding.prompt_id.encode()) >> 1 if finding.prompt_id else ALONE)
+            self._groups.append(
+                xxhash.xxh3_64_intdigest(finding.prompt_id.encode()) >> 1 if finding.prompt_id else ALONE
+            )
 
     def count_skipped(self, skipped: Sequence[Skipped]) -> None:
         self.skipped, self.unopened = len(skipped), next((item.source for item in skipped if not item.id), "")

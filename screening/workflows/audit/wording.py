@@ -66,10 +66,10 @@ def notices(audit: Audit) -> Iterator[str]:
         if tally.baseline and tally.name == CATALOG_SAMPLE:
             yield "No baseline was given, so it is a sample of the catalog, each work compared with all the others."
         if tally.versions:
-            pieces = counted(tally.versions + tally.judged, "piece")
+            pieces, verb = counted(tally.versions + tally.judged, "piece"), "is" if tally.versions == 1 else "are"
             yield (
-                f"{tally.name}: {tally.versions:,} of {pieces} {'is a version' if tally.versions == 1 else 'are versions'} of works "
-                "in the catalog. Versions are counted apart, and are in no figure."
+                f"{tally.name}: {tally.versions:,} of {pieces} {verb} counted apart and in no figure, as versions of "
+                "works in the catalog."
             )
         if usual and (own := tally.median_notes) and max(own / usual, usual / own) >= OTHER_LENGTH:
             yield (
