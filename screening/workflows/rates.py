@@ -80,7 +80,7 @@ def difference(one: Estimate, other: Estimate) -> Difference:
     """
     draws, value = _draws(one, 0) - _draws(other, 1), one.value - other.value
     low, high = np.quantile(draws, (0.025, 0.975)).tolist()
-    beyond = np.count_nonzero(draws * np.sign(value) <= 0)
+    beyond = int(np.count_nonzero(draws * np.sign(value) <= 0))
     effect = 2 * (math.asin(math.sqrt(one.value)) - math.asin(math.sqrt(other.value)))
     return Difference(value, min(low, value), max(high, value), min(2 * (beyond + 1) / DRAWS, 1.0), effect)
 

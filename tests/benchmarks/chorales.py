@@ -1,4 +1,4 @@
-"""Audits two published models of Bach's chorales against the chorales that they were trained on.
+"""Audits published models of Bach's chorales against the chorales that they were trained on.
 
     python -m tests.benchmarks.chorales CLONES OUT
 
@@ -8,6 +8,7 @@ CLONES holds git clones of these repositories on GitHub, each in a folder of its
   chorales in music21's corpus. Two commits hold 351 each.
 - omarperacha/TonicNet. It has ten samples.
 - czhuang/JSB-Chorales-dataset, which TonicNet was trained on, with its split.
+- omarperacha/js-fakes. It has 500 samples of a third model of the chorales. It gives no split, so the same is used.
 
 Each audit's catalog is the training split, and its baseline the chorales that were held out.
 """
@@ -65,7 +66,8 @@ def tonicnet(clones, out):
             tracks = [voice_track(voice, channel) for channel, voice in enumerate(zip(*steps, strict=True))]
             mido.MidiFile(tracks=tracks, ticks_per_beat=4).save(folder / f"{split}-{number}.mid")
     samples = archive(clones / "TonicNet", "HEAD", "eval/samples/MIDI smoothed", out / "samples.zip")
-    return [{"name": "TonicNet", "path": samples}]
+    fakes = archive(clones / "js-fakes", "HEAD", "midi", out / "fakes.zip")
+    return [{"name": "TonicNet", "path": samples}, {"name": "JS Fake Chorales", "path": fakes}]
 
 
 def voice_track(sixteenths, channel):

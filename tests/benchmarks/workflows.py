@@ -56,10 +56,10 @@ def audit_rows(catalog=None):
             baseline=[MELODIES / "families.parquet"],
             report_pieces=1,
         )
-        tallies = run_audit(job).tallies
+        found = [standing.estimates["flag_rate"] for standing in run_audit(job).sets]
     sets = [(f"outsiders with {share:.0%} borrowings", f"follows {share:.0%}") for share in PLANTED]
     sets += [("folk-rnn's tunes", ""), ("human baseline (Dutch folk tunes)", "")]
-    rates = ["{:.1%} of {} ({:.1%} to {:.1%})".format(one.rate, one.judged, *one.interval) for one in tallies]
+    rates = ["{:.1%} of {} ({:.1%} to {:.1%})".format(one.value, one.pieces, *one.interval) for one in found]
     return [(f"audit's flag rate: {name}", rate, target) for (name, target), rate in zip(sets, rates, strict=True)]
 
 

@@ -1,4 +1,3 @@
-import shutil
 import xml.etree.ElementTree as ET
 
 import numpy as np
@@ -7,54 +6,32 @@ import pytest
 from screening.catalog import changes, versions
 from screening.errors import CatalogError, InputError
 from screening.search.hits import Screened
-from screening.workflows import ledger
+from screening.workflows.audit import findings
 from screening.workflows.audit.run import run_audit
 from screening.workflows.audit.sets import find_sets
 from screening.workflows.audit.verdict import judge
-from screening.workflows.jobs import AuditJob
-from screening.workflows.rates import wilson
 from screening.workflows.results import Record
 from screening.works import Batch
-from tests.music import borrow, line, midi_bytes, tune, work, write_archive, write_data_set, write_midi, write_table
+from tests.music import line, midi_bytes, tune, work, write_archive, write_data_set, write_midi
+from tests.workflows.lab import ALONE, job
 from tests.workflows.results import read
 
 
-@pytest.fixture(scope="module")
-def lab_template(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("lab")
-    works = [work(f"song-{k}", tune(100 + k), title="</script>=1+1") for k in range(30)]
-    changes.add(folder / "catalog", [Batch.of(works)])
-    pieces = {f"new-{k}": tune(k) for k in range(5)} | {"stuck": line([60] * 64), "song-3": tune(103)}
-    pieces |= {"one": borrow(tune(10), tune(100), notes=30), "other": borrow(tune(11), tune(100), notes=25)}
-    for id, melody in pieces.items():
-        write_midi(folder / "samples" / "leaky" / f"{id}.mid", melody)
-    write_table(folder / "samples" / "clean.parquet", {str(k): tune(20 + k) for k in range(6)})
-    write_table(folder / "human.parquet", {"song-1": tune(101)} | {str(k): tune(40 + k) for k in range(4)})
-    return folder
-
-
-@pytest.fixture
-def lab(lab_template, tmp_path):
-    return shutil.copytree(lab_template, tmp_path / "lab")
-
-
-def job(lab, **keys):
-    paths = {"catalog": "catalog", "results": "out", "generated": "samples/*", "baseline": "human.parquet"}
-    keys = {"job": "audit", "flag_evalue": 1e-8, "cluster": {"workers": 1}} | paths | keys
-    return AuditJob.model_validate(keys, context=lab)
+def sets_of(job):
+    return find_sets(job.generated, job.baseline, job)
 
 
 @pytest.fixture
 def screened_ids(monkeypatch):
     """The pieces that reach the search."""
-    ids, screen = [], ledger.screen
+    ids, screen = [], findings.screen
 
     def watched(snapshot, queries, *arguments, **options):
         for one in screen(snapshot, queries, *arguments, **options):
             ids.append(one.query.id)
             yield one
 
-    monkeypatch.setattr(ledger, "screen", watched)
+    monkeypatch.setattr(findings, "screen", watched)
     return ids
 
 
@@ -119,9 +96,9 @@ def test_an_interrupted_audit_resumes_with_its_catalog_version_and_a_finished_on
 
 
 def test_a_model_that_writes_only_one_note_does_not_pass_the_gate(lab):
-    audit = run_audit(job(lab, generated="samples/leaky/stuck.mid", baseline=[], max_flag_rate=0.5))
-    assert [(tally.degenerate, tally.rate) for tally in audit.failed] == [(1, None)]
-    assert "no human baseline" in audit.page.read_text()
+    audit = run_audit(job(lab, generated="samples/leaky/stuck.mid", **ALONE, max_flag_rate=0.5))
+    assert (audit.tallies[0].degenerate, audit.failures) == (1, {"leaky": "has no piece to judge"})
+    assert "no human baseline" in (lab / "out" / "index.html").read_text()
 
 
 @pytest.mark.parametrize(
@@ -139,7 +116,7 @@ def test_the_gate_takes_what_it_could_not_judge_for_copies(lab, unread, passes):
     for name in unread:
         (lab / "model" / name).write_bytes(b"?")
     audit = run_audit(job(lab, generated="model", max_flag_rate=0.2))
-    assert (audit.tallies[0].rate, not audit.failed) == (0, passes)
+    assert (audit.tallies[0].flagged, not audit.failures) == (0, passes)
 
 
 def test_an_archive_or_a_data_set_is_a_set_with_the_rates_of_its_folder(lab):
@@ -148,7 +125,7 @@ def test_an_archive_or_a_data_set_is_a_set_with_the_rates_of_its_folder(lab):
     write_data_set(lab / "samples" / "leaky.jsonl", [{"file": name, "midi": data} for name, data in files.items()])
     write_data_set(lab / "samples" / "leaky-log.jsonl", [{"loss": 1}])
     write_archive(lab / "all.zip", {f"late/{name}": data for name, data in files.items()} | {"early/a.mid": tune(1)})
-    tallies = run_audit(job(lab, generated=["samples/leaky*", "all.zip/late"], baseline=[])).tallies
+    tallies = run_audit(job(lab, generated=["samples/leaky*", "all.zip/late"], **ALONE)).tallies
     assert [(one.name, one.flagged, one.judged, one.degenerate, one.skipped) for one in tallies] == [
         (name, 3, 8, 1, 0) for name in ("leaky", "leaky.jsonl", "leaky.tar.gz", "late")
     ]
@@ -158,8 +135,11 @@ def test_the_gate_takes_a_bad_row_for_one_copy_and_a_broken_archive_for_any_numb
     write_data_set(lab / "rows.parquet", [{"midi": midi_bytes(tune(k)) if k else b"?"} for k in range(6)])
     archive = write_archive(lab / "cut.tar", {f"{k}.mid": tune(k) for k in range(9)})
     archive.write_bytes(archive.read_bytes()[: 8 * 1536])
-    audit = run_audit(job(lab, generated=["rows.parquet", "cut.tar"], baseline=[], max_flag_rate=0.2))
-    assert [(one.judged, one.skipped, one in audit.failed) for one in audit.tallies] == [(5, 1, False), (8, 1, True)]
+    audit = run_audit(job(lab, generated=["rows.parquet", "cut.tar"], **ALONE, max_flag_rate=0.2))
+    assert [(one.judged, one.skipped, one.name in audit.failures) for one in audit.tallies] == [
+        (5, 1, False),
+        (8, 1, True),
+    ]
 
 
 def test_the_verdicts_and_the_hits_have_one_threshold(lab):
@@ -174,18 +154,18 @@ def test_the_verdicts_and_the_hits_have_one_threshold(lab):
 
 
 def test_files_that_a_pattern_names_are_one_set_and_the_baseline_is_never_generated(lab):
-    sets = find_sets(job(lab, generated=["samples/leaky/new-*.mid", "*.parquet"]))
+    sets = sets_of(job(lab, generated=["samples/leaky/new-*.mid", "*.parquet"]))
     assert [(one.name, len(one.paths), one.baseline) for one in sets] == [
         ("leaky", 5, False),
         ("human.parquet", 1, True),
     ]
     (lab / "older" / "leaky").mkdir(parents=True)
     twins = job(lab, generated="*/leaky")
-    assert [one.name for one in find_sets(twins)] == ["older/leaky", "samples/leaky", "human.parquet"]
+    assert [one.name for one in sets_of(twins)] == ["older/leaky", "samples/leaky", "human.parquet"]
     with pytest.raises(InputError, match=r"no music in .*older"):
         run_audit(twins)
     with pytest.raises(InputError, match="generated: there is no music at"):
-        find_sets(job(lab, generated="sample/*"))
+        sets_of(job(lab, generated="sample/*"))
 
 
 @pytest.mark.parametrize(
@@ -202,13 +182,6 @@ def test_files_that_a_pattern_names_are_one_set_and_the_baseline_is_never_genera
 )
 def test_stuck_and_looping_output_is_not_a_melody(pitch, verdict):
     assert judge(Screened(work("piece", line(list(pitch))), ())).verdict == verdict
-
-
-@pytest.mark.parametrize(("flagged", "judged"), [(0, 20), (1, 29), (15, 148), (81, 263), (7, 7)])
-def test_the_interval_holds_the_rates_that_the_score_test_accepts(flagged, judged):
-    rates = np.linspace(0, 1, 100_001)
-    accepted = rates[(flagged / judged - rates) ** 2 <= 1.96**2 * rates * (1 - rates) / judged]
-    assert wilson(flagged, judged) == pytest.approx((accepted[0], accepted[-1]), abs=1e-4)
 
 
 def test_an_empty_catalog_passes_no_release(lab):

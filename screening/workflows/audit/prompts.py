@@ -53,7 +53,7 @@ class Prompt(NamedTuple):
             melody = work.lines[0]
             return float(melody.onset[self.notes]) if self.notes < len(melody) else math.inf
         if self.bars:
-            return _after_bars(work.timeline, self.bars)
+            return _after_bars(work, self.bars)
         return _after_seconds(work.timeline, self.seconds) if self.seconds else -math.inf
 
 
@@ -139,12 +139,12 @@ def _long(lines: Iterable[Line]) -> Sequence[Line]:
     return [line for line in lines if len(line) >= MIN_NOTES]
 
 
-def _after_bars(timeline: Timeline, count: int) -> float:
+def _after_bars(work: Work, count: int) -> float:
     """Bars are counted as they are played, and a pickup is not counted."""
-    onset = 0.0
-    while count:
+    timeline, onset, last = work.timeline, 0.0, max(float(line.onset[-1]) for line in work.lines)
+    while count and onset <= last:
         number, start, length = (own[0] for own in timeline.bars(np.array([onset + SLACK])))
-        count -= number > 0
+        count -= bool(number > 0)
         onset = min(float(start + length), *(run for run in timeline.bar_onset if run > onset + SLACK), math.inf)
     return onset
 

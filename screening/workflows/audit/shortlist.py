@@ -9,8 +9,9 @@ from typing import NamedTuple
 from screening.workflows.audit.findings import VERSION, Finding
 from screening.workflows.audit.prompts import Prompted
 from screening.workflows.audit.tally import Tally
-from screening.workflows.audit.verdict import PASS
+from screening.workflows.audit.verdict import FLAG, PASS
 
+ORDER = (FLAG, VERSION, PASS)
 LONG_NOTES = 32
 """A piece that passes gets a page too if it has so many notes verbatim."""
 LINKED_WORKS = 10
@@ -35,12 +36,8 @@ class Shortlist:
     pieces: list[Shown] = field(default_factory=list)
 
     def offer(self, shown: Shown) -> None:
-        finding = shown.finding
-        if (
-            finding.flagged
-            or finding.verdict == VERSION
-            or (finding.verdict == PASS and finding.verbatim_notes >= LONG_NOTES)
-        ):
+        verdict = shown.finding.verdict
+        if verdict in ORDER and (verdict != PASS or shown.finding.verbatim_notes >= LONG_NOTES):
             self.pieces.append(shown)
             if len(self.pieces) > 2 * self.places:
                 self.cut(self.places)
@@ -48,14 +45,12 @@ class Shortlist:
     def cut(self, places: int) -> None:
         """Keep the best, in order: first the most significant piece of each work, then the second, and so on."""
         linked = {id for (id, _), count in self.tally.most_copied[:LINKED_WORKS] if count > 1}
-        turns, keyed = Counter[str](), []
+        turns, ranks = Counter[tuple[str, str]](), {}
         for shown in sorted(self.pieces, key=lambda one: one.finding.evalue or 0.0):
-            finding = shown.finding
-            turns[finding.closest_id] += 1
-            keyed.append(
-                ((finding.verdict == PASS, turns[finding.closest_id], finding.closest_id not in linked), shown)
-            )
-        self.pieces = [shown for _, shown in sorted(keyed, key=lambda pair: pair[0])[:places]]
+            verdict, work_id = shown.finding.verdict, shown.finding.closest_id
+            turns[verdict, work_id] += 1
+            ranks[shown] = ORDER.index(verdict), turns[verdict, work_id], work_id not in linked
+        self.pieces = sorted(ranks, key=ranks.__getitem__)[:places]
 
 
 def share_out(shortlists: Sequence[Shortlist], places: int) -> None:

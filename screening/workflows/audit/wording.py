@@ -30,7 +30,7 @@ def interval(estimate: Estimate) -> str:
 
 def points(excess: Difference) -> str:
     """A difference with its interval, in percentage points."""
-    return "{:+.1f} ({:+.1f} to {:+.1f})".format(*(round(100 * value, 1) + 0.0 for value in excess[:3]))
+    return "{} ({} to {})".format(*(f"{100 * value:+.1f}" if round(value, 3) else "0.0" for value in excess[:3]))
 
 
 def p_value(p: float) -> str:
@@ -94,8 +94,10 @@ def method(audit: Audit) -> list[str]:
         f"A piece is flagged if a looser comparison gives its closest work an evalue of at most "
         f"{audit.keys.flag_evalue:g}: so many unrelated works would score as high by chance.",
         prompts if any(tally.prompted for tally in audit.tallies) else "No prompt was left out.",
-        "Intervals are at 95%, and take samples that are known to share a prompt as one cluster: Wilson's for a set, "
-        "and the mid-p melded interval for a difference, both on effective sample sizes.",
+        "The baseline stands for newly written music, so its pieces that are versions of a work in the catalog are "
+        "left out. A generated piece is never left out for that.",
+        "Intervals are at 95%: Wilson's for a set, and the mid-p melded interval for a difference. Both rest on "
+        "effective sample sizes, in which samples that are known to share a prompt count as one cluster.",
         "A set copies more than the baseline if a one-sided test at 5% says so. Half of that level goes to 32 notes "
         "verbatim, and a quarter each to 32 notes near and to the flag rate. Each set is tested on its own.",
     ]

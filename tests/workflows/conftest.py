@@ -1,0 +1,1 @@
+from tests.workflows.lab import lab, lab_template  # noqa: F401
