@@ -21,6 +21,7 @@ from screening.works import Work
 if TYPE_CHECKING:
     from screening.cases.store import Cases
     from screening.catalog.changes import Change
+    from screening.workflows.audit.in_python import AuditResults, Sets
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,7 @@ class Catalog:
     """One version of a catalog. Others' changes do not show until `refresh`; its own do at once.
 
     It is a context manager. Large jobs start local workers by themselves, unless `cluster` says otherwise.
+    Threads may share one: each call keeps the version that was current when it began.
     """
 
     def __init__(self, snapshot: Snapshot, cluster: Cluster | None, progress: Progress) -> None:
@@ -143,6 +145,13 @@ class Catalog:
     def check(self, piece: OneWork, *, track: str | None = None, **settings: Any) -> Screened:
         """Screen one piece in this process. Raises `InputError` if it cannot be screened."""
         return verbs.check(self.snapshot, piece, Settings.of(settings), track=track)
+
+    def audit(self, generated: "Sets", *, baseline: "Sets | None" = None, **keys: Any) -> "AuditResults":
+        """Measure how much sets of pieces copy from the catalog. `keys` are those of the audit's job file."""
+        from screening.workflows.audit.in_python import audit
+
+        with Runner(self._cluster) as runner:
+            return audit(self.snapshot, generated, baseline, keys, runner, self._progress)
 
 
 def compare(query: OneWork, work: OneWork, *, method: str = "default", track: str | None = None) -> Hit:

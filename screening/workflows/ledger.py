@@ -145,4 +145,6 @@ def _basis(snapshot: Snapshot, settings: Settings) -> str:
 def key_of(work: Work, *terms: object) -> bytes:
     """A hash of a work, and of anything else that its result depends on."""
     notes = digest_notes([(line.pitch, line.onset, line.duration) for line in work.lines])  # The further lines too.
-    return hashlib.sha256(repr((work.id, notes, work.timeline, work.metadata, *terms)).encode()).digest()[:16]
+    return hashlib.sha256(
+        repr((work.id, notes, work.texture_digest, work.timeline, work.metadata, *terms)).encode()
+    ).digest()[:16]

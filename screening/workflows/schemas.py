@@ -17,7 +17,7 @@ from screening.reading.cells import PARSERS
 from screening.reading.tables import NOTES
 from screening.report.cases_csv import CASES
 from screening.report.hits_csv import HITS, SKIPPED
-from screening.workflows.audit.tables import MOST_COPIED, PIECES, RATES
+from screening.workflows.audit.tables import MEASURED, MOST_COPIED, PIECES, RATES, SHARES
 from screening.workflows.claims import CLAIMS
 from screening.workflows.duplicates.run import GROUPS
 from screening.workflows.jobs import JOBS
@@ -67,6 +67,8 @@ TABLES = {
     "results/skipped": (SKIPPED, "skipped.csv, one row an input that was left out."),
     "results/audit-pieces": (PIECES, "An audit's pieces.csv, one row a piece."),
     "results/audit-rates": (RATES, "An audit's rates.csv, one row a set of pieces."),
+    "results/audit-measures": (MEASURED, "An audit's measures.csv, one row a measure of a set."),
+    "results/audit-shares": (SHARES, "An audit's shares.csv: how the copied share is distributed in each set."),
     "results/audit-most-copied": (MOST_COPIED, "An audit's most-copied.csv."),
     "results/duplicate-groups": (GROUPS, "groups.csv of the search for duplicates, one row a work."),
 }

@@ -83,7 +83,11 @@ def told_apart(found, recited, baseline_pieces):
     rng, above = np.random.default_rng(0), 0
     for _ in range(TRIALS):
         model, baseline = Tally("model", baseline=False), Tally("human", baseline=True)
-        draws = (model, "recited", recited), (model, "new", SET_PIECES - recited), (baseline, "baseline", baseline_pieces)
+        draws = (
+            (model, "recited", recited),
+            (model, "new", SET_PIECES - recited),
+            (baseline, "baseline", baseline_pieces),
+        )
         for tally, pool, count in draws:
             for k in rng.integers(len(found[pool]), size=count):
                 tally.count(found[pool][k])

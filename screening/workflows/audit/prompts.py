@@ -127,7 +127,10 @@ class Prompted:
         if given and lines and not follows:
             repeats = covered(lines, copied_from(lines, given).near)
             lines = _long(_part(line, ~marks) for line, marks in zip(lines, repeats, strict=True))
-        return replace(self.work, lines=(replace(lines[0], further=False), *lines[1:])) if lines else None
+        if not lines:
+            return None
+        texture = self.work.texture and self.work.texture.since(self.prompt.end(self.work))
+        return replace(self.work, lines=(replace(lines[0], further=False), *lines[1:]), texture=texture)
 
 
 def _part(line: Line, kept: Bools) -> Line:
