@@ -222,8 +222,20 @@ class AuditKeys(ReadingKeys):
     gate: GateKeys = GateKeys()
     report_pieces: int = Field(100, ge=1)
     """How many generated pieces get pages of evidence. The sets share them evenly."""
+    find_closest: bool = True
+    """Name the closest work of a piece that passes too. Without this, screening is several times quicker."""
     exhaustive: bool = False
     """Score every work, with no prefilter."""
+
+    def settings(self) -> Settings:
+        """Those that find what a verdict needs."""
+        return Settings(
+            max_evalue=self.flag_evalue,
+            flag_evalue=self.flag_evalue,
+            at_least=int(self.find_closest),
+            prior_art=False,
+            exhaustive=self.exhaustive,
+        )
 
     @property
     def whole_gate(self) -> GateKeys:

@@ -89,7 +89,11 @@ def rows(clones, out):
         with screening.Catalog.create(folder / "catalog", cluster=screening.Cluster(workers=1)) as catalog:
             catalog.add(folder / "train")
         paths = {"catalog": folder / "catalog", "results": folder / "audit", "baseline": [folder / "held-out"]}
-        audit = run_audit(AuditJob(job="audit", generated=generated, report_pieces=10, cluster={"workers": 1}, **paths))
+        audit = run_audit(
+            AuditJob(
+                job="audit", generated=generated, report_pieces=10, find_closest=False, cluster={"workers": 1}, **paths
+            )
+        )
         for standing in audit.sets:
             tally = standing.tally
             name = f"Held-out chorales, less {tally.versions} versions" if tally.baseline else tally.name

@@ -52,7 +52,9 @@ def prompts(path):
         times = waits(given, PROMPT_NOTES), waits(new, FRESH_NOTES)
         fresh.append(work(song.id, line(np.append(given.pitch[:PROMPT_NOTES], pitch), np.concatenate(times))))
         human.append(work(other.id, line(pitch, times[1])))
-    found = catalog.audit({"fresh": fresh, "recited": songs}, baseline=human, prompt_notes=PROMPT_NOTES)
+    found = catalog.audit(
+        {"fresh": fresh, "recited": songs}, baseline=human, prompt_notes=PROMPT_NOTES, find_closest=False
+    )
     rates = {row["set"]: row for row in found.rates.to_pylist()}
     sources = [row["prompt_source_id"] != "" for row in found.pieces.to_pylist() if row["kind"] == "generated"]
 
@@ -73,7 +75,7 @@ def pools(catalog, human):
     """The findings of whole works of the catalog, and of the human pieces as a model's and as a baseline."""
     sets = {"recited": sample_of(catalog.snapshot, RECITED_POOL), "new": human}
     found = {}
-    for row in catalog.audit(sets, baseline=human).pieces.to_pylist():
+    for row in catalog.audit(sets, baseline=human, find_closest=False).pieces.to_pylist():
         found.setdefault(row["set"], []).append(Finding(**{field.name: row[field.name] for field in fields(Finding)}))
     return found
 
@@ -120,7 +122,7 @@ def memory(path, few=10_000, many=100_000):
         with tempfile.TemporaryDirectory() as temporary:
             filler.write((folder := Path(temporary)) / "pieces", pieces, seed=2, prefix="piece")
             keys = f'job = "audit"\ncatalog = "{Path(path).absolute()}"\nresults = "out"\ngenerated = "pieces"\n'
-            (folder / "job.toml").write_text(f"{keys}[cluster]\nworkers = 1\n")
+            (folder / "job.toml").write_text(f"{keys}find_closest = false\n[cluster]\nworkers = 1\n")
             cost = melscreen("run", folder / "job.toml")
         peaks.append(cost.bytes)
         rows.append((f"{pieces:,} pieces", f"{cost.bytes / 1e9:.2f} GB", ""))

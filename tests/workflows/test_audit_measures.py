@@ -30,7 +30,7 @@ def test_stretches_are_counted_whether_or_not_their_pieces_are_flagged(lab):
     changes.add(lab / "catalog", [Batch.of([work("long", tune(7, 120))])])
     lengths = (0, 10, 20, 40, 70)
     write_table(lab / "model.parquet", {str(n): borrow(tune(n + 1), tune(7, 120), notes=n) for n in lengths})
-    run_audit(job(lab, generated="model.parquet", flag_evalue=1e-300, **ALONE))
+    run_audit(job(lab, generated="model.parquet", flag_evalue=1e-300, find_closest=False, **ALONE))
     [rates] = read(lab / "out" / "rates.csv")
     assert [rates[f"verbatim_{n}"] for n in (8, 16, 32, 64)] == ["0.8", "0.6", "0.4", "0.2"]
     assert rates["flag_rate"] == "0"

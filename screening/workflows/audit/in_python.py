@@ -20,7 +20,6 @@ from screening.workflows.audit.listing import InMemory, Listing, Stored, with_ba
 from screening.workflows.audit.pages import PIECES_FILE, summary, write_results
 from screening.workflows.audit.results import Audit
 from screening.workflows.audit.sets import PieceSet, find_sets
-from screening.workflows.audit.verdict import audit_settings
 from screening.workflows.jobs import AuditKeys, ReadingKeys, SetKeys, checked
 from screening.workflows.ledger import unsaved_ledger
 from screening.works import Skipped, Work
@@ -71,7 +70,7 @@ def audit(
         raise UsageError("there is no generated set: give a path, or pieces")
     listings += _listings({} if baseline is None else baseline, keys, None, baseline=True)
     found = Audit(snapshot, keys)
-    with unsaved_ledger(snapshot, audit_settings(keys.flag_evalue, exhaustive=keys.exhaustive)) as ledger:
+    with unsaved_ledger(snapshot, keys.settings()) as ledger:
         rows = found.examine(with_baseline(listings, snapshot, keys.baseline_sample), ledger, runner, progress)
         pieces = pa.concat_tables(tables.pieces_tables(rows))
     return AuditResults(

@@ -19,7 +19,6 @@ from screening.workflows.audit.charts import charts
 from screening.workflows.audit.findings import Examiner, without_own
 from screening.workflows.audit.results import Audit
 from screening.workflows.audit.shortlist import LINKED_WORKS, Shown
-from screening.workflows.audit.verdict import audit_settings
 from screening.workflows.results import REPORT, write_evidence
 from screening.workflows.verbs import screen_works
 
@@ -61,7 +60,7 @@ def _evidence(
 ) -> tuple[Screening, dict[Shown, str]]:
     """The shortlisted pieces, screened again with prior art; and the page of each one's closest hit."""
     shown: Sequence[Shown] = [one for own in audit.shortlists if own.tally.baseline == baseline for one in own.pieces]
-    settings = replace(audit_settings(audit.keys.flag_evalue, exhaustive=audit.keys.exhaustive), prior_art=True)
+    settings = replace(audit.keys.settings(), at_least=1, prior_art=True)
     works = [rest for one in shown if (rest := one.piece.continuation(follows=bool(one.finding.follows_source)))]
     screening = screen_works(audit.snapshot, works, settings, runner, progress)
     own_ids = Examiner(audit.snapshot, settings, runner, baseline).own_ids([one.piece for one in shown])

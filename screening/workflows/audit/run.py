@@ -10,7 +10,6 @@ from screening.workflows.audit.listing import Listing, Stored, with_baseline
 from screening.workflows.audit.pages import PIECES_FILE, write_results
 from screening.workflows.audit.results import Audit
 from screening.workflows.audit.sets import find_sets
-from screening.workflows.audit.verdict import audit_settings
 from screening.workflows.jobs import AuditJob
 from screening.workflows.ledger import open_ledger
 from screening.workflows.results import Stopwatch, record_of
@@ -31,7 +30,7 @@ def run_audit(job: AuditJob, *, progress: Progress = silent) -> Audit:
     """Screen every piece that an earlier run has not, and write the results."""
     watch, listings = Stopwatch(), list_sets(job)
     check_folder(job.results)
-    settings = audit_settings(job.flag_evalue, exhaustive=job.exhaustive)
+    settings = job.settings()
     with open_ledger(job, settings) as ledger, Runner(job.cluster.cluster()) as runner:
         audit, listings = Audit(ledger.snapshot, job), with_baseline(listings, ledger.snapshot, job.baseline_sample)
         write_csv(tables.pieces_tables(audit.examine(listings, ledger, runner, progress)), job.results / PIECES_FILE)

@@ -22,7 +22,7 @@ PIECES = pa.schema(
         column("id", _TEXT, "The piece's id within its set."),
         column("verdict", _TEXT, "pass or flag; or, in no rate, degenerate (no melody) or version (of a work)."),
         column("notes", _WHOLE, "The notes in the line with the longest passage, or else in its likeliest melody."),
-        column("closest_id", _TEXT, "The catalog's most significant work. Empty if none has anything in common."),
+        column("closest_id", _TEXT, "The catalog's most significant work. Empty if none was found."),
         column("closest_title", _TEXT, "That work's title, or empty."),
         column("evalue", _NUMBER, "How many unrelated works would score as high as that one.", nullable=True),
         column("relation", _TEXT, "What the metadata and the notes say of the pair."),

@@ -8,7 +8,6 @@ from screening.errors import UsageError
 from screening.notes import Line
 from screening.report import wording
 from screening.search.hits import Screened
-from screening.search.settings import FLAG_EVALUE, Settings
 
 PASS, FLAG, DEGENERATE = "pass", "flag", "degenerate"
 MAX_STUCK_PITCHES = 2
@@ -43,11 +42,6 @@ class Verdict:
     @property
     def flagged(self) -> bool:
         return self.verdict == FLAG
-
-
-def audit_settings(flag_evalue: float = FLAG_EVALUE, *, exhaustive: bool = False) -> Settings:
-    """The settings that find what a verdict needs: the flagged works, and the closest one in any case."""
-    return Settings(max_evalue=flag_evalue, flag_evalue=flag_evalue, at_least=1, prior_art=False, exhaustive=exhaustive)
 
 
 def judge(screened: Screened) -> Verdict:
