@@ -103,6 +103,16 @@ class Index:
         """For each work, its first window."""
         return np.searchsorted(self.windows.work, np.arange(self.shard.works))
 
+    @cached_property
+    def work_song(self) -> Int32s:
+        """For each work, its `song`."""
+        return self.song[self.first_window]
+
+    @cached_property
+    def work_live(self) -> Bools:
+        """For each work, whether it is still in the catalog."""
+        return self.shard.live()
+
     def read(self, index: str, name: str) -> AnyArray:
         """A file of one of the indexes: mapped if the shard has a version that can be read, and otherwise built."""
         if self.shard.indexes.get(index) not in (INDEXES[index].version, *INDEXES[index].also_reads):

@@ -31,7 +31,7 @@ TEXTURES = pa.schema(
 )
 WORKS_PER_GROUP = 512
 LINES_PER_GROUP = 128
-TEXTURES_PER_GROUP = 32
+TEXTURES_PER_GROUP = 16
 """Row groups this small are read in about a millisecond, and still compress well."""
 REINDEX, RESTORE = "`melscreen reindex` rebuilds it", "restore it from a backup"
 
@@ -128,6 +128,11 @@ class Shard:
             return None
         found = take_rows(self.file(TEXTURES_FILE), np.asarray(rows, np.int64))
         return self._conform(found, TEXTURES, len(rows))[TEXTURE.name]
+
+    def texture(self, row: int) -> Texture:
+        """That of one work. Empty if it has none."""
+        packed = self.take_textures([row])
+        return Texture((packed and packed[0].as_py()) or b"")
 
     def texture_digests(self) -> pa.ChunkedArray:
         """For each row, the digest of its texture, as in `TEXTURES`."""

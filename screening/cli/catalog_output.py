@@ -17,7 +17,7 @@ def report_change(catalog: Path, change: "Change") -> None:
     counts = {
         "added": change.added,
         "replaced": change.replaced,
-        "given new metadata": change.updated,
+        "given new metadata or a texture": change.updated,
         "removed": change.removed,
         "already there": change.unchanged,
     }

@@ -37,7 +37,7 @@ def show_hit(hit: Hit) -> None:
         )
         terminal.print(printable(about), soft_wrap=True)
     evalue = "" if hit.evalue is None else f", evalue {wording.short_evalue(hit.evalue)}"
-    terminal.print(f"Score: {hit.score:.6g}{evalue}")
+    terminal.print(f"Score: {hit.score:.6g}{evalue}{', found in the arrangement' * hit.arrangement}")
     terminal.print(wording.evalue_sentence(hit.evalue, None), soft_wrap=True)
     terminal.print(_passages_table(hit.passages) if hit.passages else "No matching passage was found.")
 
@@ -50,6 +50,7 @@ def hit_json(hit: Hit) -> dict[str, Any]:
         "score": hit.score,
         "evalue": hit.evalue,
         "flagged": hit.flagged,
+        "found_in": wording.found_in(hit),
         "query_line": hit.query.lines[hit.query_line].name,
         "work_line": hit.work.lines[hit.work_line].name,
         "query_share": hit.query_share,
@@ -74,7 +75,8 @@ def _hits_table(hits: list[Hit]) -> Table:
         Column("work bars", max_width=10, overflow="fold"),
     )
     for previous, hit in zip([None, *hits], hits, strict=False):
-        remarks = [f"[{remark}]" for remark in (hit.decision, *hit.relations) if remark]
+        marks = hit.arrangement and wording.ARRANGEMENT, hit.decision, *hit.relations
+        remarks = [f"[{mark}]" for mark in marks if mark]
         remarks += [f"and {hit.left_out:,} more like it"] * bool(hit.left_out)
         table.add_row(
             "" if previous and previous.query_id == hit.query_id else _label(hit.query),

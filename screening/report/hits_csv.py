@@ -27,7 +27,7 @@ HITS = pa.schema(
         column("status", _TEXT, "open, explained (by a relation) or decided. Open hits come first."),
         column("query_id", _TEXT, "The work that was screened."),
         column("query_title", _TEXT, "Its title, or empty."),
-        column("rank", _WHOLE, "From 1, by significance within the query."),
+        column("rank", _WHOLE, "From 1, by significance within the query, the melodic hits first."),
         column("work_id", _TEXT, "The catalog's work that it resembles."),
         column("work_title", _TEXT, "Its title, or empty."),
         column("evalue", _NUMBER, "How many unrelated works would score as high. Empty if unknown.", nullable=True),
@@ -71,6 +71,7 @@ HITS = pa.schema(
         column("not_listed", _WHOLE, "How many further flagged works match the same stretch of the query."),
         column("model", _TEXT, "The fitted numbers that the scores rest on."),
         column("history", _TEXT, "Who has decided or commented what, and when, a line each."),
+        column("found_in", _TEXT, "melody, or arrangement if the passages lie among all the notes of the two works."),
     ]
 )
 SKIPPED = pa.schema(
@@ -169,6 +170,7 @@ def _row(hit: Hit) -> dict[str, Any]:
         "review_key": review_key(View.of(hit)),
         "not_listed": hit.left_out,
         "history": history_cell(hit.history),
+        "found_in": wording.found_in(hit),
     }
     return (
         row

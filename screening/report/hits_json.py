@@ -13,6 +13,7 @@ def screening_json(screening: Screening) -> dict[str, Any]:
         "model": screening.model,
         "catalog_version": screening.catalog_version,
         "catalog_works": screening.catalog_works,
+        "unknown_textures": screening.unknown_textures,
         "queries": [
             {"id": one.query.id, "file": one.query.source, "flagged": one.flagged, "in_catalog": bool(one.itself)}
             for one in screening.queries

@@ -17,6 +17,7 @@ from screening.report.drafts import draft_name, report_name
 from screening.report.files import replacing
 from screening.report.hits_csv import hits_table
 from screening.report.notation import engraving
+from screening.report.rolls import Excerpt
 from screening.report.sound import Sound
 from screening.report.templating import render
 from screening.search.decisions import REOPEN
@@ -174,13 +175,16 @@ def passages_shown(
     glyphs: dict[str, str] = {}
     shown, notes_left = [], most_notes
     for number, passage in enumerate(hit.passages[:MAX_ENGRAVED], 1):
-        engraved = engraving.engrave(hit, passage, most_notes=max(notes_left, OPENING_NOTES))
+        if hit.arrangement:
+            picture: dict[str, object] = {"excerpt": Excerpt.of(hit, passage)}
+        else:
+            engraved = engraving.engrave(hit, passage, most_notes=max(notes_left, OPENING_NOTES))
+            picture, glyphs = {"engraved": engraved}, glyphs | engraved.glyphs
         notes_left -= len(passage.same + passage.changed)
         sound, stem = Sound.of(hit, passage), f"{address}-{number}"
         files |= {f"{stem}-{side}.mid": content for side, content in sound.midi_files().items()}
-        glyphs |= engraved.glyphs
         download = names.excerpt(hit, number)
-        shown.append({"passage": passage, "engraved": engraved, "sound": sound, "stem": stem, "download": download})
+        shown.append({"passage": passage, "sound": sound, "stem": stem, "download": download} | picture)
         if notes_left <= 0:
             break
     return shown, glyphs, files

@@ -49,9 +49,10 @@ class Sound:
         query_onset, work_onset = query.onset[ours].astype(np.float64), stretched[theirs] + lags[len(lags) // 2]
         start = min(query_onset[0], work_onset[0])
         work_pitch = np.clip(work.pitch[theirs] + passage.transposition, 0, 127)
+        work_duration = work.duration[theirs] * passage.tempo_ratio
         voices = {
-            "query": _voice(ours.start, query.pitch[ours], query_onset - start, query.duration[ours]),
-            "work": _voice(theirs.start, work_pitch, work_onset - start, work.duration[theirs] * passage.tempo_ratio),
+            "query": _voice(ours.start, query.pitch[ours], query_onset - start, query.duration[ours], hit),
+            "work": _voice(theirs.start, work_pitch, work_onset - start, work_duration, hit),
         }
         seconds = np.ptp(hit.query.timeline.seconds(query_onset))
         tempo_qpm = float(60 * np.ptp(query_onset) / seconds) if seconds else ASSUMED_TEMPO_QPM
@@ -80,8 +81,8 @@ class Sound:
         return {name: _midi([[tempo, metre], *own]) for name, own in chosen.items()}
 
 
-def _voice(first_note: int, pitch: Int16s, onset: Float64s, duration: Float32s) -> Voice:
-    until_next = np.diff(onset, append=np.inf)
+def _voice(first_note: int, pitch: Int16s, onset: Float64s, duration: Float32s, hit: Hit) -> Voice:
+    until_next = np.inf if hit.arrangement else np.diff(onset, append=np.inf)
     return Voice(first_note, pitch, onset, np.maximum(np.minimum(duration, until_next), SHORTEST_NOTE))
 
 

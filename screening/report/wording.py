@@ -12,6 +12,7 @@ if TYPE_CHECKING:  # The command line imports this module before it needs NumPy.
     from screening.search.hits import Hit, PriorArt, PriorWork, Screening, Span
     from screening.search.period import Period
 
+MELODY, ARRANGEMENT = "melody", "arrangement"
 TELLING_SAMPLE = 50
 """With fewer works, a spot check that flags none leaves room for a rate above 7%."""
 MOST_BAR_RUNS = 12
@@ -51,6 +52,10 @@ def short_evalue(evalue: float | None) -> str:
 def status(hit: Hit) -> str:
     """Where the pair stands in review."""
     return "open" if hit.open else "decided" if hit.decision else "explained"
+
+
+def found_in(hit: Hit) -> str:
+    return ARRANGEMENT if hit.arrangement else MELODY
 
 
 def prior_count(prior: PriorArt | None) -> str:
@@ -103,12 +108,15 @@ def summary(screening: Screening) -> str:
     queries, works = counted(len(screening.queries), "query", "queries"), counted(screening.catalog_works, "work")
     hits, own = screening.hits, in_the_catalog(screening)
     works += f", looking only for {period_works(screening.period)}" if screening.period else ""
+    gap = unknown_textures(screening)
     if hits:
         with_hits = counted(sum(bool(screened.hits) for screened in screening.queries), "query", "queries")
         flagged = "" if hits[0].evalue is None else f"{sum(hit.flagged for hit in hits):,} flagged, "
         found = f"Found {counted(len(hits), 'hit')} for {with_hits}: {flagged}{sum(hit.open for hit in hits):,} open."
-        return " ".join(filter(None, [f"Screened {queries} against {works}.", found, left_out(screening), own]))
-    return f"Screened {queries} against {works}. {f'{own} No other work' if own else 'Nothing'} was found."
+        return " ".join(filter(None, [f"Screened {queries} against {works}.", found, left_out(screening), own, gap]))
+    return (
+        f"Screened {queries} against {works}. {f'{own} No other work' if own else 'Nothing'} was found. {gap}".strip()
+    )
 
 
 def period_works(period: Period) -> str:
@@ -124,6 +132,14 @@ def left_out(screening: Screening) -> str:
         return ""
     more = counted(count, "more flagged work matches", "more flagged works match")
     return f"{more} the same notes as a listed one; a higher --top lists {'it' if count == 1 else 'them'}."
+
+
+def unknown_textures(screening: Screening) -> str:
+    """A sentence on the works that are stored without their texture, if there are any and a query has several parts."""
+    if not (count := screening.unknown_textures):
+        return ""
+    works = counted(count, "work is", "works are")
+    return f"{works} stored as melody alone, with no arrangement to search. Adding a work's file again stores that."
 
 
 def in_the_catalog(screening: Screening) -> str:

@@ -13,6 +13,7 @@ from screening.catalog.shard import Shard
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Cluster, Runner
 from screening.progress import Progress, silent
+from screening.search.arrangement import hit_of_pair
 from screening.search.cohort import cohort_of
 from screening.search.decisions import Decisions, FindDecisions
 from screening.search.evidence import Evidence
@@ -76,11 +77,14 @@ def screen_pairs(snapshot: Snapshot, pairs: Sequence[tuple[Work, Work]], setting
         sides = scope.side(query), scope.side(work)
         pair = ScoredPair(*sides, scope.method, scope.method.best(*sides, cohort_of=partial(cohort_of, scope)))
         hit = replace(pair.hit(snapshot.works), passages=pair.passages())
+        if not hit.flagged and (other := hit_of_pair(scope, query, work)) and other.flagged:
+            hit = other
         by_query.setdefault(query.id, []).append(relate(hit, query))
-    screened = []
-    for hits in by_query.values():
-        ranked = [replace(hit, rank=rank) for rank, hit in enumerate(sorted(hits, key=lambda hit: -hit.score), 1)]
-        screened.append(Screened(ranked[0].query, tuple(with_prior_art(ranked, scope))))
+    screened, queries = [], {query.id: query for query, _ in reversed(pairs)}
+    for id, hits in by_query.items():
+        hits.sort(key=lambda hit: (hit.arrangement, -hit.score))
+        ranked = [replace(hit, rank=rank) for rank, hit in enumerate(hits, 1)]
+        screened.append(Screened(queries[id], tuple(with_prior_art(ranked, scope))))
     return screened
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from screening.search import listing
+from screening.search.arrangement import Address, with_arrangements
 from screening.search.cohort import cohorts
 from screening.search.decisions import Decisions
 from screening.search.hits import Hit, Passage, Screened
@@ -17,9 +18,6 @@ from screening.search.scope import Scope
 from screening.similarity.method import Pairing
 from screening.similarity.side import Side
 from screening.works import Work
-
-Address = tuple[int, int]
-"""Where a work is stored: its shard's number in the scope, and its row there."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,9 @@ class Evidence:
         if self.scope.settings.evidence and self.scope.settings.prior_art:
             completed = iter(with_prior_art([hit for one in results for hit in one.hits], self.scope))
             results = [replace(one, hits=tuple(next(completed) for _ in one.hits)) for one in results]
-        return results
+        flagged = (own[own["score"] >= self.scope.flagged_score[own["shard"]]] for own in found)
+        melodic = [set(own[["shard", "work"]].tolist()) for own in flagged]
+        return with_arrangements(self.scope, results, melodic, self.decisions)
 
     def _calibrated(self, queries: Sequence[Side]) -> list[Leaders]:
         """Each query's leaders, by their calibrated scores."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import date
+from itertools import product
 
 from screening.search.period import Period
 from screening.search.settings import FLAG_EVALUE
@@ -80,7 +81,7 @@ class Hit:
     query: Work
     work: Work
     rank: int
-    """From 1, by significance within the query."""
+    """From 1, by significance within the query. Hits of the arrangement come after those of the melody."""
     score: float
     evalue: float | None
     """How many unrelated works of the catalog would score as high. None for a method without calibration."""
@@ -104,6 +105,9 @@ class Hit:
     """How many times a decision or a comment has been stored for the pair."""
     history: tuple[str, ...] = ()
     """Who has decided or commented what, and when, the oldest first."""
+    arrangement: bool = False
+    """It is of the arrangement: the likeness was found among all the notes, and not between two melodies. `query` and
+    `work` then end with one more line, which has all their pitched notes, and the passages lie in that."""
 
     @property
     def query_id(self) -> str:
@@ -123,14 +127,24 @@ class Hit:
         return not (self.explained or self.decision)
 
     @property
+    def query_covered(self) -> set[int]:
+        """The notes of the query's line that lie in a passage. In a hit of the arrangement, only those that match."""
+        return self._covered(0, [passage.query for passage in self.passages])
+
+    @property
     def query_share(self) -> float:
-        """The share of the query line's notes that lie in a passage."""
-        return _covered([p.query for p in self.passages]) / len(self.query.lines[self.query_line])
+        """The share of the query line's notes that are covered."""
+        return len(self.query_covered) / len(self.query.lines[self.query_line])
 
     @property
     def work_share(self) -> float:
-        """The share of the work line's notes that lie in a passage."""
-        return _covered([p.work for p in self.passages]) / len(self.work.lines[self.work_line])
+        """The share of the work line's notes that are covered."""
+        return len(self._covered(1, [p.work for p in self.passages])) / len(self.work.lines[self.work_line])
+
+    def _covered(self, side: int, spans: list[Span]) -> set[int]:
+        if self.arrangement:
+            return {pair[side] for passage in self.passages for pair in passage.same}
+        return {note for span in spans for note in range(*span.notes)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,6 +155,11 @@ class Screened:
     hits: tuple[Hit, ...]
     itself: Hit | None = None
     """The hit on the catalog's work with the query's own id and notes, if there is one. It is not among `hits`."""
+    unlisted_arrangements: tuple[Hit, ...] = ()
+    """If the settings ask for them: the hits of the arrangement on works for which a hit of the melody stands."""
+    unknown_textures: int = 0
+    """If the query has a texture: how many of the catalog's works are stored without theirs, and so were not searched
+    for its arrangement."""
 
     @property
     def flagged(self) -> bool:
@@ -168,14 +187,19 @@ class Screening:
 
     @property
     def hits(self) -> list[Hit]:
-        """All hits in review order: open ones before the rest, the most significant query first, then by rank."""
+        """All hits in review order: the open first, the melodic first, the most significant query first, by rank."""
         keyed = []
         for screened in self.queries:
-            for is_open in (True, False):
-                if hits := [hit for hit in screened.hits if hit.open == is_open]:
-                    keyed.append(((not is_open, hits[0].evalue or 0.0, -hits[0].score, screened.query.id), hits))
+            for kind in product((False, True), repeat=2):
+                if hits := [hit for hit in screened.hits if (not hit.open, hit.arrangement) == kind]:
+                    keyed.append(((kind, hits[0].evalue or 0.0, -hits[0].score, screened.query.id), hits))
         hits = [hit for _, own in sorted(keyed, key=lambda pair: pair[0]) for hit in own]
         return [hit for hit, row in listed_as(hits).items() if row is hit] if self.each_pair_once else hits
+
+    @property
+    def unknown_textures(self) -> int:
+        """As for a query, if any has a texture."""
+        return max((screened.unknown_textures for screened in self.queries), default=0)
 
     @property
     def left_out(self) -> int:
@@ -187,14 +211,10 @@ def listed_as(hits: list[Hit]) -> dict[Hit, Hit]:
     """For each hit, the hit under which its pair is listed.
 
     Two works that were screened against each other have a hit in each direction. The open one stands for both, or else
-    the more significant.
+    a flagged one of the melody, or else the more significant.
     """
     pairs = {hit: frozenset((w.id, w.digest, w.metadata.writers) for w in (hit.query, hit.work)) for hit in hits}
     chosen: dict[frozenset[object], Hit] = {}
-    for hit in sorted(hits, key=lambda hit: (not hit.open, hit.evalue or 0.0)):
+    for hit in sorted(hits, key=lambda hit: (not hit.open, hit.arrangement or not hit.flagged, hit.evalue or 0.0)):
         chosen.setdefault(pairs[hit], hit)
     return {hit: chosen[pair] for hit, pair in pairs.items()}
-
-
-def _covered(spans: list[Span]) -> int:
-    return len({note for span in spans for note in range(*span.notes)})

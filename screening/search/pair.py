@@ -12,7 +12,7 @@ from screening.search.spans import spans
 from screening.similarity.default.copies import RUN_NOTES
 from screening.similarity.encoding import rarity
 from screening.similarity.encoding.contours import WINDOW_NOTES
-from screening.similarity.method import Match, Method, Pairing
+from screening.similarity.method import Method, Pairing
 from screening.similarity.methods import DEFAULT, parse
 from screening.similarity.side import Side
 from screening.works import Work
@@ -44,25 +44,31 @@ class ScoredPair:
     def passages(self) -> tuple[Passage, ...]:
         """Where the lines are alike, the strongest passage first."""
         most = MOST_PASSAGES * (1 + len(self.query.work.lines[self.pairing.query_line]) // WINDOW_NOTES)
-        return tuple(map(self._passage, self.method.matches(self.query, self.work, self.pairing)[:most]))
+        lines = self.query.work, self.pairing.query_line, self.work.work, self.pairing.work_line
+        matches = self.method.matches(self.query, self.work, self.pairing)[:most]
+        return tuple(passage_of(*lines, match.pairs, match.score) for match in matches)
 
-    def _passage(self, match: Match) -> Passage:
-        query, work = self.query.work.lines[self.pairing.query_line], self.work.work.lines[self.pairing.work_line]
-        ours, theirs = match.pairs.T
-        apart = query.pitch[ours] - work.pitch[theirs]
-        same = apart % 12 == np.bincount(apart % 12).argmax()
-        transposition = Counter(apart[same].tolist()).most_common(1)[0][0]
-        return Passage(
-            query=_span(query, self.query.work.timeline, ours),
-            work=_span(work, self.work.work.timeline, theirs),
-            score=match.score,
-            transposition=transposition,
-            tempo_ratio=_tempo_ratio(np.diff(query.onset[ours]), np.diff(work.onset[theirs])),
-            same=tuple(map(tuple, match.pairs[same].tolist())),
-            changed=tuple(map(tuple, match.pairs[~same].tolist())),
-            added=_passed_over(ours),
-            dropped=_passed_over(theirs),
-        )
+
+def passage_of(
+    query_work: Work, query_line: int, other_work: Work, work_line: int, pairs: Int64s, score: float
+) -> Passage:
+    """The passage in which these notes of two lines correspond. `pairs` has a row for each, in the query's order."""
+    query, work = query_work.lines[query_line], other_work.lines[work_line]
+    ours, theirs = pairs.T
+    apart = query.pitch[ours] - work.pitch[theirs]
+    same = apart % 12 == np.bincount(apart % 12).argmax()
+    transposition = Counter(apart[same].tolist()).most_common(1)[0][0]
+    return Passage(
+        query=_span(query, query_work.timeline, ours),
+        work=_span(work, other_work.timeline, theirs),
+        score=score,
+        transposition=transposition,
+        tempo_ratio=_tempo_ratio(np.diff(query.onset[ours]), np.diff(work.onset[theirs])),
+        same=tuple(map(tuple, pairs[same].tolist())),
+        changed=tuple(map(tuple, pairs[~same].tolist())),
+        added=_passed_over(ours),
+        dropped=_passed_over(theirs),
+    )
 
 
 def compare(query: Work, work: Work, method: str = DEFAULT) -> Hit:
@@ -83,7 +89,7 @@ def _substantial(hit: Hit) -> bool:
 
 
 def _span(line: Line, timeline: Timeline, notes: Int64s) -> Span:
-    return spans(line, timeline, np.array([[notes[0], notes[-1] + 1]]))[0]
+    return spans(line, timeline, np.array([[notes.min(), notes.max() + 1]]))[0]
 
 
 def _tempo_ratio(query_times: Float32s, work_times: Float32s) -> float:
@@ -92,4 +98,4 @@ def _tempo_ratio(query_times: Float32s, work_times: Float32s) -> float:
 
 
 def _passed_over(notes: Int64s) -> tuple[int, ...]:
-    return tuple(sorted(set(range(notes[0], notes[-1])).difference(notes.tolist())))
+    return tuple(sorted(set(range(notes.min(), notes.max())).difference(notes.tolist())))

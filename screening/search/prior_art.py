@@ -29,10 +29,11 @@ rest of the screening."""
 
 
 def with_prior_art(hits: Sequence[Hit], scope: Scope) -> list[Hit]:
-    """The hits with their passages' prior art."""
+    """The hits with their passages' prior art, which is not sought for those of the arrangement."""
     inquiries = [
         _Inquiry(hit, passage, Wanted.of(hit.work.lines[hit.work_line], passage, scope.rarity))
         for hit in hits
+        if not hit.arrangement
         if hit.rank <= WEAK_RANK or (hit.evalue is not None and hit.evalue <= WEAK_EVALUE)
         for passage in hit.passages
         if len(range(*passage.work.notes)) >= LEAST_NOTES

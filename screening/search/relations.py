@@ -30,7 +30,7 @@ def relate(hit: Hit, registered: Work | None = None) -> Hit:
     query, work = hit.query.metadata, hit.work.metadata
     explaining = explanations(hit.query, hit.work, registered)
     labels = {
-        IDENTICAL: _identical(hit.query.lines[hit.query_line], hit.work.lines[hit.work_line]),
+        IDENTICAL: not hit.arrangement and _identical(hit.query.lines[hit.query_line], hit.work.lines[hit.work_line]),
         "other writers": "same ISWC" in explaining
         and query.writers
         and work.writers

@@ -32,6 +32,10 @@ class Settings:
     """Find each hit's passages. A ranking alone is quicker."""
     prior_art: bool = True
     """Look for other works that contain the passages."""
+    arrangements: bool = True
+    """Search the textures too, if the method has evalues."""
+    unlisted_arrangements: bool = False
+    """Also compare the textures of the works that the melody flags, for `Screened.unlisted_arrangements`."""
     period: Period = field(default_factory=Period)
     """Only the works of these dates can be hits. Evalues and prior art are still those of the whole catalog."""
 

@@ -15,6 +15,8 @@ from screening.cluster import Runner
 from screening.errors import InputError, MelscreenError
 from screening.progress import Progress, silent
 from screening.report.hits_csv import read_hits
+from screening.report.wording import ARRANGEMENT
+from screening.search.arrangement import hit_of_pair
 from screening.search.cohort import cohort_of
 from screening.search.scope import Scope
 from screening.search.settings import Settings
@@ -53,6 +55,7 @@ class HitRow:
     version: int
     query_file: str
     model: str
+    arrangement: bool
 
 
 @dataclass(frozen=True)
@@ -145,6 +148,7 @@ def _row(path: Path, line: int, cells: dict[str, str]) -> HitRow:
             int(cells["catalog_version"]),
             cells["query_file"],
             cells.get("model", ""),
+            cells.get("found_in") == ARRANGEMENT,
         )
     except ValueError as error:
         raise InputError(f"{path}, line {line}: a score, line number or catalog version is not a number") from error
@@ -169,6 +173,8 @@ def _check(catalog: Path, row: HitRow, query: Work | None, work: Work | None) ->
         return RowCheck(row, f"the query's notes are not in {row.query_file} or the catalog; give --queries")
     if work is None:
         return RowCheck(row, "the catalog has no work with this id and these notes")
+    if row.arrangement:
+        return _check_arrangement(catalog, row, query, work)
     if row.query_line >= len(query.lines) and not query.further_lines and not Path(row.query_file).is_file():
         return RowCheck(row, unchecked="the catalog does not keep the query's line that it names; give --queries")
     if row.query_line not in range(len(query.lines)) or row.work_line not in range(len(work.lines)):
@@ -186,6 +192,18 @@ def _check(catalog: Path, row: HitRow, query: Work | None, work: Work | None) ->
         reason = f"it was scored with another model than {model.shipped().name}: screen it again"
         return RowCheck(row, unchecked=reason, rescored=False)
     return RowCheck(row, f"the score is {pairing.score:.6g}, not {row.score:.6g}")
+
+
+def _check_arrangement(catalog: Path, row: HitRow, query: Work, work: Work) -> RowCheck:
+    """Such a hit has a score, but no graph."""
+    try:
+        with Snapshot.open(catalog, row.version) as snapshot:
+            hit = hit_of_pair(Scope.of(snapshot, Settings(method=row.method)), query, work)
+    except MelscreenError as error:
+        return RowCheck(row, str(error))
+    if math.isclose(score := hit.score if hit else 0, row.score, rel_tol=WRITTEN_TOLERANCE):
+        return RowCheck(row)
+    return RowCheck(row, f"the score is {score:.6g}, not {row.score:.6g}")
 
 
 def _check_graph(row: HitRow, graph: Graph | None) -> RowCheck:

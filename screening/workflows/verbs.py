@@ -118,11 +118,14 @@ def check(snapshot: Snapshot, piece: OneWork, settings: Settings, *, track: str 
 
 
 def compare(query: OneWork, work: OneWork, *, method: str, track: str | None = None) -> Screening:
-    """One hit, however weak, between two works with no catalog."""
-    from screening.search import pair
+    """One hit, however weak, between two works with no catalog. It is of the arrangement if only that is flagged."""
+    from screening.search import arrangement_pair, pair
 
-    hit = pair.compare(_one(query, track), _one(work, track), method)
-    return Screening((Screened(hit.query, (hit,)),), (), method, None, 1)
+    works = _one(query, track), _one(work, track)
+    hit = pair.compare(*works, method)
+    if hit.evalue is not None and not hit.flagged:
+        hit = arrangement_pair.compare(*works) or hit
+    return Screening((Screened(works[0], (hit,)),), (), method, None, 1)
 
 
 def _one(piece: OneWork, track: str | None) -> Work:

@@ -34,6 +34,7 @@ def info(
         "Catalog": printable(about.path),
         "Works": f"{about.works:,}",
         "Notes": f"{about.notes:,}",
+        "Textures": f"{about.textures:,} stored, {about.unknown_textures:,} not known",
         "Stored": f"{decimal(about.bytes)} in {counted(about.shards, 'shard')}, format {about.format}",
         "Version": f"{about.version}, made {about.created}",
         "Retained": f"{counted(len(retained), 'version')} from {retained[0]} on, for {about.retain_days:g} days",

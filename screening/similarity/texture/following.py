@@ -38,13 +38,13 @@ def follow(ours: Streams, theirs: Streams, place: int, partner: int, ratio: floa
 
     `ratio` is their time over ours there, and `slack` how far from its expected time a partner may lie, in their time.
     """
-    stream = np.searchsorted(ours.start, place, side="right")
+    stream = ours.start.searchsorted(place, "right")
     first, stop = ours.start[stream - 1 : stream + 1].tolist()
     partners = np.full(stop - first, -1)
     notes = ours.note[first:stop], ours.pitch, ours.onset, theirs.pitch, theirs.onset
     partners[place - first] = partner
     (low, before), (high, after) = (_follow(*notes, partners, place - first, step, ratio, slack) for step in (-1, 1))
-    found = low + np.flatnonzero(partners[low : high + 1] >= 0)
+    found = low + (partners[low : high + 1] >= 0).nonzero()[0]
     return Trace(first + found, partners[found], before + 1 + after)
 
 

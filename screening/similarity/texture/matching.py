@@ -15,8 +15,6 @@ from screening.similarity.texture.streams import Streams
 
 MOST_PLACES = 8
 """A fingerprint is followed from no more of its places in the other piece."""
-MOST_TRACES = 200
-"""How often a pair is followed in each direction. Only near copies of long pieces need as many."""
 MOST_VISITS = 3
 """A place is no longer started from once it lies in this many traces, of which the best will do."""
 MOST_RATIO = 8.0
@@ -58,13 +56,16 @@ class Stretch(NamedTuple):
     """As in `Trace`."""
 
 
-def stretches(query: Printed, work: Printed) -> Iterator[Stretch]:
-    """Where a stream of the query lies in the work, and then where a stream of the work lies in the query."""
-    yield from _stretches(query, work)
-    yield from (one._replace(query=one.work, work=one.query) for one in _stretches(work, query))
+def stretches(query: Printed, work: Printed, tries: int) -> Iterator[Stretch]:
+    """Where a stream of the query lies in the work, and then where a stream of the work lies in the query.
+
+    Each direction is followed from at most `tries` fingerprints.
+    """
+    yield from _stretches(query, work, tries)
+    yield from (one._replace(query=one.work, work=one.query) for one in _stretches(work, query, tries))
 
 
-def _stretches(ours: Printed, theirs: Printed) -> Iterator[Stretch]:
+def _stretches(ours: Printed, theirs: Printed, tries: int) -> Iterator[Stretch]:
     streams, traces = ours.streams, 0
     visits, last_partner = np.zeros(len(streams.note), np.int64), np.full((MOST_VISITS, len(streams.note)), -1)
     for place, partner, ratio, slack in _seeds(ours, theirs):
@@ -75,17 +76,22 @@ def _stretches(ours: Printed, theirs: Printed) -> Iterator[Stretch]:
             last_partner[visits[places] % MOST_VISITS, places] = partners
             visits[places] += 1
             yield Stretch(streams.note[places], partners, streams.chord[places], total)
-        if (traces := traces + 1) == MOST_TRACES:
+        if (traces := traces + 1) == tries:
             return
 
 
 def _seeds(ours: Printed, theirs: Printed) -> Iterator[tuple[int, int, float, float]]:
-    """The arguments of `follow` for each pair of equal fingerprints. Those that the pieces repeat least come first."""
+    """The arguments of `follow` for each pair of equal fingerprints.
+
+    Each of our keys has a turn before any has a second, and those that the other piece repeats least go first.
+    """
     keys = theirs.prints.key[theirs.by_key]
     first = np.searchsorted(keys, ours.prints.key)
     count = np.searchsorted(keys, ours.prints.key, side="right") - first
     shared = np.flatnonzero(count)
-    shared = shared[np.argsort(count[shared], kind="stable")]
+    shared = shared[np.argsort(first[shared], kind="stable")]
+    turn = np.arange(len(shared)) - np.searchsorted(first[shared], first[shared])
+    shared = shared[np.lexsort((shared, count[shared], turn))]
     count = np.minimum(count[shared], MOST_PLACES)
     own, other = np.repeat(shared, count), theirs.by_key[ranges(first[shared], count)]
     (our_span, our_spread), (their_span, their_spread) = _timing(ours, own), _timing(theirs, other)

@@ -58,26 +58,34 @@ def _look_up(
     for number in range(len(keys)):
         whole = keys[number] >> KEY_BITS - bucket_bits - ENTRY_BITS + row_bits << row_bits
         bucket, least = whole >> ENTRY_BITS, whole & (1 << ENTRY_BITS) - 1
-        end = min(int(start[bucket + 1]), len(entries))
-        first = _first_from(entries, int(start[bucket]), end, least)
-        stop, count = _first_from(entries, first, end, least + rows + 1), 0
-        for at in range(first, stop):
-            if (row := entries[at] & rows) < len(song) and live[row]:
-                seen[count], place = song[row], 0
-                while seen[place] != song[row]:
-                    place += 1
-                count += place == count
-                songs[number] = count
-                if count > STOCK_SONGS:
-                    songs[number] *= (stop - first) / (at + 1 - first)
-                    break
-        if 0 < count <= STOCK_SONGS:
-            vote, faded = weight(count, len(song)), FADING * number
-            for at in range(first, stop):
-                if (row := entries[at] & rows) < len(song) and live[row]:
+        end = min(int(np.int64(start[bucket + 1])), len(entries))
+        first = _first_from(entries, int(np.int64(start[bucket])), end, least)
+        holders = entries[first : _first_from(entries, first, end, least + rows + 1)]
+        songs[number] = _songs(holders, rows, song, live, seen)
+        if 0 < songs[number] <= STOCK_SONGS:
+            vote, faded = weight(songs[number], len(song)), FADING * number
+            for entry in holders:
+                row = entry & rows
+                if row < len(song) and live[row]:
                     running[row] = max(running[row], faded) + vote
                     best[row] = max(best[row], running[row] - faded)
     return songs, best
+
+
+@inline
+def _songs(holders: UInt32s, rows: int, song: Int32s, live: Bools, seen: Int32s) -> float:
+    """How many songs some entries are of. `rows` is the mask of an entry's row, and `seen` is scratch space."""
+    count = 0
+    for at in range(len(holders)):
+        row = holders[at] & rows
+        if row < len(song) and live[row]:
+            seen[count], place = song[row], 0
+            while seen[place] != song[row]:
+                place += 1
+            count += place == count
+            if count > STOCK_SONGS:
+                return count * len(holders) / (at + 1)
+    return float(count)
 
 
 @inline

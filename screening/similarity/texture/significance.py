@@ -20,7 +20,9 @@ RHYTHM_DOUBLINGS, RHYTHM_CONTEXT = 0.75, 4
 CROWDING = 0.3
 """The score is multiplied by this power of the matched notes' share of all that sound, on the side that has more. Among
 many notes, a few can be picked out to match almost anything."""
-MOST_SCORED = 48
+FIRST_TRIES, MOST_TRIES, PROMISING_SCORE = 12, 200, 20.0
+"""A pair is followed from a few fingerprints, and from more only if that gives such a score."""
+TRIES_PER_SCORED = 4
 """Only the stretches with the highest totals are scored."""
 SLOPE, OFFSET = 3.4, 7.3
 """Two unrelated pop songs for piano share a stretch with a chance of ``2 ** (OFFSET - SLOPE * sqrt(score))``. Other
@@ -36,7 +38,12 @@ def scored(query: Printed, work: Printed, songs: Float64s, works: int) -> list[t
 
     `songs` says for each of the query's keys how many songs have it, in a catalog with so many textures.
     """
-    if not (found := sorted(stretches(query, work), key=lambda one: -one.total)[:MOST_SCORED]):
+    found = _scored(query, work, songs, works, FIRST_TRIES)
+    return _scored(query, work, songs, works, MOST_TRIES) if found and found[0][0] >= PROMISING_SCORE else found
+
+
+def _scored(query: Printed, work: Printed, songs: Float64s, works: int, tries: int) -> list[tuple[float, Stretch]]:
+    if not (found := sorted(stretches(query, work, tries), key=lambda one: -one.total)[: tries // TRIES_PER_SCORED]):
         return []
     shared = np.flatnonzero(np.isin(query.prints.key, work.keys))
     keys, which = np.unique(query.prints.key[shared], return_inverse=True)

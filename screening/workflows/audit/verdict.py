@@ -50,19 +50,21 @@ def judge(screened: Screened) -> Verdict:
     if any(hit.evalue is None for hit in hits):
         raise UsageError("a verdict needs evalues, which only the default method gives")
     flagged = [hit for hit in hits if hit.flagged]
-    if all(map(_is_stuck, lines)) or (not flagged and all(map(_is_loop, lines))):  # A copied hook may be looped.
+    stuck = all(map(_is_stuck, lines)) and not any(hit.arrangement for hit in flagged)
+    if stuck or (not flagged and all(map(_is_loop, lines))):  # A copied hook may be looped.
         return Verdict(DEGENERATE, len(lines[0]))
     if not hits:
         return Verdict(PASS, len(lines[0]))
-    closest = hits[0]
+    closest = (flagged or hits)[0]
+    lines = max((hit.query.lines for hit in hits), key=len)  # A hit of the arrangement has one line more.
     about = closest.work_id, closest.work.metadata.title, closest.evalue, "; ".join(closest.relations)
     verdict = Verdict(FLAG if flagged else PASS, len(lines[0]), *about)
     passages = [(hit, passage) for hit in flagged or [closest] for passage in hit.passages]
     if not passages:
         return replace(verdict, longest_notes=None, share_copied=None if flagged else 0.0)
     copied = [np.zeros(len(line), np.bool_) for line in lines]
-    for hit, passage in passages:
-        copied[hit.query_line][slice(*passage.query.notes)] |= hit.flagged
+    for hit in flagged:
+        copied[hit.query_line][list(hit.query_covered)] = True
     hit, longest = max(passages, key=lambda found: len(range(*found[1].query.notes)))
     return replace(
         verdict,

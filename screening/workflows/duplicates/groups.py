@@ -44,7 +44,7 @@ class Member(NamedTuple):
 
 
 def link_settings(*, exhaustive: bool = False) -> Settings:
-    return Settings(top=TOP, max_evalue=FLAG_EVALUE, prior_art=False, exhaustive=exhaustive)
+    return Settings(top=TOP, max_evalue=FLAG_EVALUE, prior_art=False, arrangements=False, exhaustive=exhaustive)
 
 
 def links_of(screened: Screened) -> list[Link]:

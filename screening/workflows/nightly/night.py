@@ -38,8 +38,8 @@ RECEIPTS_CSV, WAITING_CSV, WORKS_FOLDER = "receipts.csv", "waiting.csv", "works"
 RECEIPTS, WAITING, EXPLAINED, UNEXPLAINED = "receipts", "waiting", "explained", "unexplained"
 REOPENED = "reopened-"
 """Starts the names of the two tables with the query and then the work of each hit that has opened."""
-FURTHER = "further"
-"""The table with each work's further lines. Nights of catalog format 1 have none."""
+FURTHER, TEXTURES = "further", "textures"
+"""The tables with each work's further lines and its texture. Nights of catalog format 1 have neither."""
 DECISIONS, HITS = "decisions.bin", "hits.bin"
 """The cases as they were when it was screened, and the hits that it files. Nights of catalog format 1 have neither."""
 UNREGISTERED = "NOT-YET-REGISTERED"
@@ -111,6 +111,7 @@ class Night:
             write_table(night._path(f"{prefix}works"), batch.works)
             write_table(night._path(f"{prefix}lines"), batch.lines)
             write_table(night._path(prefix + FURTHER), pa.table([batch.further_column()], [FURTHER]))
+            write_table(night._path(prefix + TEXTURES), pa.table([batch.texture_column()], [TEXTURES]))
         write_table(night._path(RECEIPTS), table)
         dismissed = [replace(item, reason="") for item in intake.dismissed]
         write_table(night._path(WAITING), waiting.to_table([*intake.waiting, *dismissed]))
@@ -181,8 +182,9 @@ class Night:
 
     def _works(self, prefix: str) -> list[Work]:
         works, lines = (read_table(self._path(prefix + name)) for name in ("works", "lines"))
-        further = read_table(path)[FURTHER] if (path := self._path(prefix + FURTHER)).exists() else None
-        return list(Batch(with_claims(works), lines, further))
+        paths = {name: self._path(prefix + name) for name in (FURTHER, TEXTURES)}
+        further, textures = (read_table(path)[name] if path.exists() else None for name, path in paths.items())
+        return list(Batch(with_claims(works), lines, further, textures))
 
 
 def sent_works(folder: Path) -> list[Work]:

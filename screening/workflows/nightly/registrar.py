@@ -16,6 +16,14 @@ from screening.works import Metadata, Work
 
 ID_TAKEN = "another work has this id ({}). Give this one another id or, to correct that work, the instruction replace"
 OTHER_WRITERS = "these notes are registered under this id to other writers. To correct them, send the instruction amend"
+OTHER_PARTS = (
+    "the work with this id has the same melody, but other notes in its arrangement. To correct that work, send the "
+    "instruction replace"
+)
+UNKNOWN_PARTS = (
+    "the work with this id has the same melody, and is stored without its arrangement. If this is its file, "
+    "`melscreen add` stores that"
+)
 EDITED = "its row of metadata has changed since the work was registered. To change the work, send the instruction amend"
 NEW_ID_TAKEN = "another work has the id {!r} that it asks for"
 NO_SUCH_WORK = "no work has this id"
@@ -88,18 +96,28 @@ class Registrar:
             self._change(
                 request, None, replace(work, metadata=_amended(Metadata(registered=item.since), work.metadata))
             )
-        elif is_same_work(work, held):
+        elif is_same_work(work, held) and not self._has_unseen_notes(request, held):
             differs = request.described and _amended(held.metadata, work.metadata) != held.metadata
             if differs and last and (last.file, last.sha256) == (request.file, request.sha256):
                 raise MustWait(EDITED)
             kept = ", and keeps its own metadata unless it is sent the instruction amend" if differs else ""
             self.receipts.append(Receipt.of(request, Outcome.KNOWN, f"the catalog has it already{kept}"))
-        elif work.digest == held.digest:
+        elif work.digest == held.digest and not is_same_work(work, held):
             raise MustWait(OTHER_WRITERS)
+        elif work.digest == held.digest and held.texture is None:
+            raise MustWait(UNKNOWN_PARTS)
         elif self._may_replace_freely(item, held):
             self._change(request, held, _changed(held, request, item.since))
+        elif work.digest == held.digest:
+            raise MustWait(OTHER_PARTS)
         else:
             raise MustWait(EDITED if self._is_from_file(held.id, request) else ID_TAKEN.format(about(held)))
+
+    def _has_unseen_notes(self, request: Request, held: Work) -> bool:
+        """Whether a file may have notes that the registered work lacks. The very bytes that registered it have none."""
+        last = self.last_changes.get(held.id)
+        same_bytes = last and (last.sha256, last.digest) == (request.sha256, held.digest)
+        return request.work.has_notes_beyond(held) and not same_bytes
 
     def _may_replace_freely(self, item: Waiting, held: Work) -> bool:
         """A file that lost its id to another of the same night must not take it the night after."""
@@ -111,7 +129,7 @@ class Registrar:
     def _instruct(self, item: Waiting, held: Work, approved: bool) -> None:
         request = item.request
         new = None if request.action == Action.WITHDRAW else _changed(held, request, item.since)
-        if new and (new.id, new.digest, new.metadata) == (held.id, held.digest, held.metadata):
+        if new and (new.id, new.metadata) == (held.id, held.metadata) and not new.has_notes_beyond(held):
             if not request.repeated:
                 self.receipts.append(Receipt.of(request, Outcome.KNOWN, "the work is already as it asks"))
             return
@@ -152,7 +170,7 @@ class Registrar:
             del self.held[held.id]
         if not new:
             return
-        if held and new.digest != held.digest:
+        if held and new.has_notes_beyond(held):
             receipt = receipt._replace(reason=REPLACED)
         elif held:
             reason = "its metadata changed" if new.id == held.id else f"its id was {held.id!r}"
@@ -181,7 +199,7 @@ def _asked(request: Request, held: Work) -> str:
 def _changed(held: Work, request: Request, day: date) -> Work:
     """A work as a request would have it. New notes date from their own day, whatever the old ones' was."""
     sent, metadata = request.work, held.metadata
-    if sent.lines and sent.digest != held.digest:
+    if sent.lines and sent.has_notes_beyond(held):
         held, metadata = sent, _amended(Metadata(registered=day), held.metadata)
     return replace(held, id=request.new_id or sent.id, metadata=_amended(metadata, sent.metadata))
 

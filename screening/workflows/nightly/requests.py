@@ -53,7 +53,7 @@ class Request:
     @cached_property
     def identity(self) -> str:
         """A hash of what is asked, whenever and among whatever else it arrives."""
-        content = self.digest if self.action != Action.NONE else self.sha256 or self.fault
+        content = self.digest + self.work.texture_digest if self.action != Action.NONE else self.sha256 or self.fault
         return short_hash(str(self.action), self.file, self.work.id, content, self.work.metadata, self.described)
 
     @property

@@ -14,7 +14,7 @@ from screening.catalog.changes import add_records
 from screening.catalog.snapshot import Snapshot
 from screening.errors import UsageError
 from screening.workflows.nightly.requests import Action, Request
-from screening.works import FURTHER_LINES, LINES, WORKS, Batch, Skipped, Work, column
+from screening.works import FURTHER_LINES, LINES, TEXTURE, WORKS, Batch, Skipped, Work, column
 
 RECORD_KIND, ANSWERS_KIND = "waiting", "answers"
 KEY_DIGITS = 10
@@ -62,6 +62,7 @@ WAITING = pa.schema(
         column("work", pa.struct(WORKS), "The work as it was sent: a row of a works table."),
         column("lines", pa.list_(pa.struct(LINES)), "Its rows of a lines table."),
         FURTHER_LINES,
+        TEXTURE,
     ]
 )
 ANSWERS = pa.schema(
@@ -114,19 +115,21 @@ def shown(waiting: Sequence[Waiting], schema: pa.Schema = SHOWN) -> pa.Table:
 
 def to_table(waiting: Sequence[Waiting]) -> pa.Table:
     batch = Batch.of([one.request.work for one in waiting])
-    table = shown(waiting, pa.schema(list(WAITING)[:-3]))
+    table = shown(waiting, pa.schema(list(WAITING)[:-4]))
     works, lines = (pa.array(rows.to_pylist(), pa.struct(rows.schema)) for rows in (batch.works, batch.lines))
     lines = pa.ListArray.from_arrays(batch.first_line, lines)
-    return pa.table([*table.columns, works, lines, batch.further_column()], schema=WAITING)
+    return pa.table([*table.columns, works, lines, batch.further_column(), batch.texture_column()], schema=WAITING)
 
 
 def from_table(table: pa.Table) -> list[Waiting]:
     rows = table.to_pylist()
     works = pa.Table.from_pylist([row["work"] for row in rows], WORKS)
     lines = pa.Table.from_pylist([line for row in rows for line in row["lines"]], LINES)
-    further = pa.chunked_array([[row.get(FURTHER_LINES.name) for row in rows]], FURTHER_LINES.type)
+    further, textures = (
+        pa.chunked_array([[row.get(f.name) for row in rows]], f.type) for f in (FURTHER_LINES, TEXTURE)
+    )
     waiting = []
-    for row, work in zip(rows, Batch(works, lines, further), strict=True):
+    for row, work in zip(rows, Batch(works, lines, further, textures), strict=True):
         row["work"] = work
         request = Request(*(row[field.name] for field in fields(Request)))
         waiting.append(Waiting(request, *(row[field.name] for field in fields(Waiting)[1:])))
