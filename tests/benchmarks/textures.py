@@ -8,8 +8,8 @@ first. The piano figures are for the rest.
 
 import os
 import time
-from dataclasses import replace
-from functools import cache
+import timeit
+from functools import cache, partial
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory, mkdtemp
@@ -17,7 +17,16 @@ from tempfile import TemporaryDirectory, mkdtemp
 import numpy as np
 
 from screening import Catalog, Cluster, read
+from screening.catalog.layout import build_index
 from screening.reading.midi import read_midi
+from screening.reading.texture import texture_of
+from screening.search.arrangement import with_arrangements
+from screening.search.decisions import Decisions
+from screening.search.hits import Screened
+from screening.search.scope import Scope
+from screening.search.settings import Settings
+from screening.similarity.encoding.windows import Windows
+from screening.works import Batch
 from tests.arrangements import work_of
 from tests.benchmarks.accompaniments import PROGRESSIONS, excerpt, played, scaled, spoilt, stock, under
 from tests.benchmarks.page import regenerate, table
@@ -55,6 +64,7 @@ def copies():
     kinds = {
         "Alone": lambda own, _: [own],
         "With a tenth of its notes changed, dropped or mistimed": lambda own, _: [spoilt(own, rng)],
+        "Only the first 8 bars": lambda own, _: [own.take(own.onset < own.onset[0] + 32)],
         "In halved or doubled note values": lambda own, _: [scaled(own, rng.choice([0.5, 2]))],
         "Played in real time, with no grid": lambda own, _: [played(own, rng)],
         "In one track with another song's melody": lambda own, melody: [under(own, melody)],
@@ -104,24 +114,25 @@ def strangers():
 
 
 def costs():
-    """What the band files' textures take."""
-    works = [read(path)[0] for path in sorted((GATHERED / "bands").iterdir())]
-    without = [replace(work, texture=None) for work in works]
-    catalog, seconds = catalog_of(works), {}
-    catalog.screen(works[:5])
-    for name, own in (("without", without), ("with", works)):
-        start = time.process_time()
-        catalog_of(own)
-        middle = time.process_time()
-        catalog.screen(works, arrangements=name == "with")
-        seconds[name] = middle - start, time.process_time() - middle
-    steps = zip(("Storing and indexing", "Screening against the others"), *seconds.values(), strict=True)
-    rows = [(step, *(f"{1000 * own / len(works):.1f} ms" for own in both)) for step, *both in steps]
+    """What the band files' textures add to each step, with the files screened against each other."""
+    paths, rows = sorted((GATHERED / "bands").iterdir()), []
+    pieces, works = [read_midi(path.read_bytes()) for path in paths], [read(path)[0] for path in paths]
+    catalog, batch = catalog_of(works), Batch.of(works)
+    queries, themselves = [Screened(work, ()) for work in works], [{(0, row)} for row in range(len(works))]
+    scope = Scope.of(catalog.snapshot, Settings())
+    steps = {
+        "Reading": lambda: [texture_of(piece.parts) for piece in pieces],
+        "Indexing": partial(build_index, "textures", batch, Windows.of(batch)),
+        "Screening": partial(with_arrangements, scope, queries, themselves, Decisions()),
+    }
+    for name, step in steps.items():
+        seconds = min(timeit.repeat(step, timer=time.process_time, repeat=2, number=1))
+        rows.append((name, f"{1000 * seconds / len(works):.1f} ms"))
     files = [file for shard in catalog.snapshot.shards for file in shard.files]
     for name, start in (("The table of textures", "textures."), ("Their index", "textures-")):
         size = sum(file.size for file in files if file.name.startswith(start))
-        rows.append((name, "", f"{size / len(works) / 1000:.1f} kB"))
-    return table(("For each band file", "Without textures", "With"), rows)
+        rows.append((name, f"{size / len(works) / 1000:.1f} kB"))
+    return table(("For each band file", "Its texture adds"), rows)
 
 
 if __name__ == "__main__":

@@ -4,15 +4,19 @@ from dataclasses import replace
 
 import pytest
 
+from screening import Catalog
 from screening import read as read_works
+from screening.cases.store import Cases
 from screening.catalog import changes
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Cluster, Runner
 from screening.workflows.crosscheck import crosscheck
 from screening.workflows.nightly.replay import replay
 from screening.workflows.results import hits_digest
+from screening.workflows.review import store_review
 from tests.arrangements import accompaniment, arranged, sung, write_parts
 from tests.benchmarks.accompaniments import part
+from tests.hits import read_csv, save_csv
 from tests.music import tune
 from tests.workflows.office import Office
 from tests.workflows.results import read
@@ -42,6 +46,17 @@ def test_a_night_finds_arrangements_in_the_catalog_and_among_its_own_works(offic
         checked = crosscheck(snapshot, folder / "hits.csv", runner=runner)
     assert hits_digest(screening) == record.hits_digest
     assert (checked.hits, checked.faults, checked.skipped) == (len(screening.hits), (), ())
+
+
+def test_a_hit_becomes_one_case_whose_decision_returns(office):
+    path = write_parts(office.inbox / "a.mid", sung(11), accompaniment(1))
+    sheet = office.run().folder / "hits.csv"
+    (case,) = Cases.open(office.catalog).queue().cases
+    save_csv(sheet, [row | {"decision": "licensed"} for row in read_csv(sheet)])
+    store_review(office.catalog, sheet, reviewer="Reviewer A")
+    (hit,) = Catalog.open(office.catalog).check(path).hits
+    assert (hit.arrangement, hit.decision) == (True, "licensed")
+    assert [one.number for one in Cases.open(office.catalog).queue().cases] == [case.number]
 
 
 def test_an_explained_hit_opens_when_its_writer_is_corrected(office):
