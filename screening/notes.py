@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from screening.arrays import Bools, Float32s, Float64s, Floats, Int16s, Int64s, Integers
+from screening.arrays import Bools, Float32s, Float64s, Floats, Int8s, Int16s, Int64s, Integers
 from screening.beats import BAR_TOLERANCE, bars_passed, run_holding
 
 MIN_NOTES = 5
@@ -19,6 +19,7 @@ class Line:
     """One melodic line. Each array has one value for each note.
 
     Pitches are MIDI numbers, 0 to 127. Onsets never decrease. Onsets and durations are in quarter notes.
+    A recording has a tempo of 60, so its are seconds too.
     """
 
     name: str
@@ -31,6 +32,10 @@ class Line:
     """The harmony under each note as a mask of pitch classes (bit 0 is C; 0 is no chord), where the input has it."""
     further: bool = False
     """Whether it is a further line: one that is searched when its work is a query, but is not stored or hashed."""
+    cents: Int8s | None = None
+    """How far above `pitch` each note was sung, from -50 to 50. None for written music."""
+    doubt: Int8s | None = None
+    """How unsure the listening is of each note, from 0 (sure) to 100. None for written music."""
 
     def __len__(self) -> int:
         return len(self.pitch)
