@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from screening.api import Catalog as Catalog
     from screening.api import Results as Results
     from screening.api import compare as compare
+    from screening.api import exhibit as exhibit
     from screening.cluster import Cluster as Cluster
     from screening.errors import MelscreenError as MelscreenError
     from screening.reading.one_file import read as read
@@ -24,6 +25,7 @@ _HOMES = {
     "Results": "api",
     "Work": "works",
     "compare": "api",
+    "exhibit": "api",
     "judge": "workflows.audit.verdict",
     "melody": "reading.tables",
     "read": "reading.one_file",

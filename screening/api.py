@@ -11,7 +11,10 @@ from screening.catalog.info import Info
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Cluster, Runner
 from screening.progress import Progress, silent
+from screening.search.excerpts import BarChoice
+from screening.search.found import LIMIT, Found
 from screening.search.hits import Hit, Screened, Screening
+from screening.search.period import Day, Period
 from screening.search.settings import Settings
 from screening.workflows import verbs
 from screening.workflows.research import naming
@@ -21,6 +24,8 @@ from screening.works import Work
 if TYPE_CHECKING:
     from screening.cases.store import Cases
     from screening.catalog.changes import Change
+    from screening.report.exhibit import Exhibit
+    from screening.search.explanation import Explanation
     from screening.workflows.audit.in_python import AuditResults, Sets
 
 
@@ -45,6 +50,22 @@ class Results(Screening):
         from screening.report.pages import write_report
 
         return write_report(self, Path(folder), progress=progress)
+
+
+@dataclass(frozen=True, eq=False)
+class Findings(Found):
+    """The works that contain a phrase or a passage, with their views."""
+
+    def table(self) -> pa.Table:
+        """Every work, with the columns of the CSV."""
+        from screening.report.found_csv import found_table
+
+        return found_table(self)
+
+    def write_csv(self, path: PathText) -> None:
+        from screening.report.csv_file import write_csv
+
+        write_csv(self.table(), path)
 
 
 class Catalog:
@@ -152,6 +173,65 @@ class Catalog:
 
         with Runner(self._cluster) as runner:
             return audit(self.snapshot, generated, baseline, keys, runner, self._progress)
+
+    def find(
+        self,
+        notes: str | None = None,
+        *,
+        abc: str | None = None,
+        work: OneWork | None = None,
+        bars: BarChoice | None = None,
+        line: int = 0,
+        rhythm: bool = False,
+        differences: int = 0,
+        since: Day = None,
+        before: Day = None,
+        dated_only: bool = False,
+        limit: int | None = LIMIT,
+    ) -> Findings:
+        """Every work that contains these note names, this ABC, or these bars of a work or of the one with this id."""
+        from screening.workflows.research import phrases
+
+        found = phrases.find(
+            self.snapshot,
+            notes,
+            abc=abc,
+            work=work,
+            bars=bars,
+            line=line,
+            rhythm=rhythm,
+            differences=differences,
+            period=Period.of(since, before, dated_only),
+            limit=limit,
+        )
+        return Findings(**vars(found))
+
+    def prior_art(self, hit: Hit, passage: int = 0, *, limit: int | None = LIMIT) -> Findings:
+        """The works behind the prior-art count of ``hit.passages[passage]``, in this version of the catalog."""
+        from screening.workflows.research import pairs
+
+        return Findings(**vars(pairs.prior_art_of(self.snapshot, hit, passage, limit)))
+
+    def explain(
+        self, query: OneWork, work_id: str, *, night: PathText | None = None, track: str | None = None, **settings: Any
+    ) -> "Explanation":
+        """Why a pair is, or is not, listed. `query` may be an id, and `night` is a dated folder of the nightly job."""
+        from screening.workflows.research import pairs
+
+        return pairs.explain(self.snapshot, query, work_id, Settings.of(settings), night=night, track=track)
+
+    def exhibit(self, a: OneWork, b: OneWork, **choices: Any) -> "Exhibit":
+        """As `screening.exhibit`, with prior art. The two may be ids."""
+        from screening.workflows.research import exhibits
+
+        return exhibits.exhibit(a, b, self.snapshot, **choices)
+
+
+def exhibit(a: OneWork, b: OneWork, **choices: Any) -> "Exhibit":
+    """Some bars of two works, to print. `choices` are `bars_a`, `bars_b`, `line_a`, `line_b`, `passage` and `title`."""
+    from screening.workflows.research import exhibits
+
+    return exhibits.exhibit(a, b, **choices)
 
 
 def compare(query: OneWork, work: OneWork, *, method: str = "default", track: str | None = None) -> Hit:

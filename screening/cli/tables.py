@@ -108,9 +108,13 @@ def _names(work: Work) -> list[str]:
 
 
 def _label(work: Work) -> Group:
+    return work_label(work.id, work.metadata.title)
+
+
+def work_label(id: str, title: str, *remarks: str) -> Group:
     """The whole id, and as much of the title as fits one line."""
-    whole, *titles = _names(work)
-    return Group(whole, *(Text(title, style="italic", no_wrap=True, overflow="ellipsis") for title in titles))
+    titles = [Text(printable(title), style="italic", no_wrap=True, overflow="ellipsis")] * (title not in ("", id))
+    return Group(printable(id), *titles, *remarks)
 
 
 def _bars(spans: list[Span]) -> str:

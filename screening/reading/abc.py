@@ -173,6 +173,8 @@ class _Tune:
         if letter == "V":
             name, _, options = value.replace("\t", " ").partition(" ")
             self._follow(self._switch(name).settings, letter, options)
+        elif letter == "w" and self._voice:
+            self._voice.underlay.add(value)
         elif letter == "P":
             self._label = self._form and (value[0] if re.match(r"[A-Z]\b", value) else value)
         else:  # Before the first voice, a field is for all of them.

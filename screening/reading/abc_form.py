@@ -56,6 +56,7 @@ def together(voices: Sequence[list[Bar]]) -> list[Bar]:
                 _add_signs(bar, [target])
                 target.notes += bar.notes
                 target.chords |= bar.chords
+                target.words += bar.words
                 target.length = max(target.length, bar.length)
         else:
             _add_by_time(own, bars)
@@ -82,6 +83,9 @@ def _add_by_time(own: list[Bar], bars: list[Bar]) -> None:
         for onset, mask in bar.chords.items():
             row = bisect_right(starts, now + onset + SAME_QUARTERS) - 1
             bars[row].chords[now + onset - starts[row]] = mask
+        for words in bar.words:
+            row = bisect_right(starts, now + words.onset + SAME_QUARTERS) - 1
+            bars[row].words.append(words._replace(onset=now + words.onset - starts[row]))
         now += bar.length
     bars[-1].length = max(bars[-1].length, now - starts[-1])
 

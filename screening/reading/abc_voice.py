@@ -7,7 +7,8 @@ from functools import lru_cache
 
 from screening.notes import ASSUMED_BAR_LENGTH
 from screening.reading.abc_fields import ACCIDENTALS, Settings
-from screening.reading.bars import EVERY_PASS, Bar, Mark, Note
+from screening.reading.abc_lyrics import Underlay
+from screening.reading.bars import EVERY_PASS, Bar, Mark, Note, Words
 from screening.reading.chords import STEPS, symbol_mask
 from screening.reading.limits import MAX_SCORE_NOTES, check_limit
 from screening.reading.score import ending_passes
@@ -87,6 +88,7 @@ class Voice:
         """The rows of the bars that follow a double bar line."""
         self.written = 0
         """How many bars it has read, counting each layer of an overlay of several bars."""
+        self.underlay = Underlay(part)
         self._repairs = repairs
         self._bar, self._now, self._layer = Bar(), 0.0, 0
         self._accidentals: dict[str | int, int] = {}
@@ -117,6 +119,7 @@ class Voice:
 
     def end_line(self) -> None:
         """Grace notes that are not closed end here. A chord goes on, as mail programs wrap lines anywhere."""
+        self.underlay.end_line()
         self._in_grace = False
 
     def _end_layer(self) -> None:
@@ -185,6 +188,8 @@ class Voice:
         if self._segno:
             self._bar.marks.add(Mark.SEGNO)
             self._segno = False
+        if own and not self._layer:
+            self.underlay.stems.append((self._bar, self._now))
         self._now += length * scale
         self._last, self._tied = (self._bar.notes, own, length * scale), {}
         return scale
@@ -271,6 +276,7 @@ class Voice:
     def _on_quoted(self, text: str) -> None:
         if text[1] in "ABCDEFGN(" and (mask := symbol_mask(text[1:-1], sum(self.settings.shifts.values()))) is not None:
             self._bar.chords[self._now] = mask
+            self._bar.words.append(Words(None, self._now, text[1:-1]))
 
     def _on_decoration(self, text: str) -> None:
         if name := text[1:-1] or self.settings.symbols.get(text):

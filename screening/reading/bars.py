@@ -1,8 +1,10 @@
 """A score's bars as they are printed, and the piece that results from playing them in a given order."""
 
+from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
+from functools import partial
 from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -12,7 +14,7 @@ import numpy as np
 from screening.beats import BAR_TOLERANCE
 from screening.notes import Timeline
 from screening.reading.limits import MAX_NOTES, MAX_QUARTERS, MAX_SCORE_NOTES, check_limit
-from screening.reading.pieces import Part, Piece
+from screening.reading.pieces import CHORD_SYMBOL, Part, Piece, Printed
 
 WRITTEN_VELOCITY = 0.7
 MOST_UNISONS = 8
@@ -60,6 +62,21 @@ class Note(NamedTuple):
     voice: int = 0
 
 
+class Words(NamedTuple):
+    """A syllable or, if it is of no part, a chord symbol. See `Printed`."""
+
+    part: int | None
+    onset: float
+    text: str
+    verse: int = 1
+
+    @classmethod
+    def sung(cls, part: int, onset: float, text: str, verse: str, *, goes_on: bool) -> "Words":
+        """From a score's XML, in which a verse may be called "2" or "part1verse2"."""
+        number = verse[len(verse.rstrip("0123456789")) :][:4]
+        return cls(part, onset, text.strip().rstrip("-") + "-" if goes_on else text, int(number or 1))
+
+
 @dataclass
 class Bar:
     """One bar of all parts. Readers fill it in as they go."""
@@ -71,6 +88,7 @@ class Bar:
     """The length of a full bar, in quarter notes. 0 where there is no time signature."""
     notes: list[Note] = field(default_factory=list)
     chords: dict[float, int] = field(default_factory=dict)
+    words: list[Words] = field(default_factory=list)
     tempos: dict[float, float] = field(default_factory=dict)
     marks: set[str] = field(default_factory=set)
     """Each is a `Mark`, or the file's own name for a sign that a `Jump` refers to."""
@@ -100,7 +118,27 @@ def perform(
     tempos = sorted((start + at, qpm) for start, bar in timed for at, qpm in bar.tempos.items() if qpm > 0)
     tempos = [next(same) for _, same in groupby(tempos, itemgetter(1))]
     timeline = Timeline(*_columns(list(_runs(timed)), 3), *_columns(tempos, 2))
-    return Piece(tuple(parts), timeline, title, tuple(repairs), chords=tuple(chords))
+    return Piece(tuple(parts), timeline, title, tuple(repairs), chords=tuple(chords), printed=partial(_printed, timed))
+
+
+def _printed(timed: Sequence[tuple[float, Bar]]) -> Iterator[Printed]:
+    """Each pass through a bar takes the next verse. A later pass or an ending that has none takes the bar's first."""
+    passes, first_verse = Counter[int](), dict[int | None, int]()
+    for bar in {id(bar): bar for _, bar in timed}.values():
+        for words in bar.words:
+            first_verse[words.part] = min(words.verse, first_verse.get(words.part, words.verse))
+    for start, bar in timed:
+        for part in dict.fromkeys(words.part for words in bar.words):
+            own, verse = [words for words in bar.words if words.part == part], first_verse[part] + passes[id(bar)]
+            if (passes[id(bar)] or bar.passes) and all(words.verse != verse for words in own):
+                verse = min(words.verse for words in own)
+            place = CHORD_SYMBOL if part is None else _place(part)
+            yield from (Printed(place, start + words.onset, words.text) for words in own if words.verse == verse)
+        passes[id(bar)] += 1
+
+
+def _place(part: int) -> str:
+    return f"part {part + 1}"
 
 
 def _columns(rows: Sequence[tuple[Any, ...]], width: int) -> list[tuple[Any, ...]]:
@@ -112,7 +150,7 @@ def _part(index: int, title: str, written: list[Note], drums: bool) -> Part:
     _, onset, duration, pitch, _, sung, _ = np.array(notes, np.float64).T.copy()
     velocity, pitch = np.full(len(notes), WRITTEN_VELOCITY), pitch.clip(0, 127).astype(np.int64)
     return Part(
-        f"part {index + 1}", title, pitch, onset, duration, velocity, syllables=np.unique(onset[sung > 0]), drums=drums
+        _place(index), title, pitch, onset, duration, velocity, syllables=np.unique(onset[sung > 0]), drums=drums
     )
 
 

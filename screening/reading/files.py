@@ -8,6 +8,7 @@ from screening.reading.formats import tunes_in
 from screening.reading.limits import MAX_EXPANSION, MAX_NOTES, check_limit, read_bytes
 from screening.reading.pieces import Reading, reason_for
 from screening.reading.reader_process import leave_compiling_untimed
+from screening.reading.sheet import sheet_of
 from screening.reading.text import path_text
 from screening.works import Metadata, Skipped, Work
 
@@ -22,6 +23,7 @@ def read_file(
     track_alone: bool = True,
     only: str | None = None,
     further: bool = True,
+    sheet: bool = False,
 ) -> Iterator[Reading | Skipped]:
     """Each tune of a file, or why it cannot be screened. `only` is the id of the one to read. See `Source`.
 
@@ -50,4 +52,5 @@ def read_file(
         lines, reasons = tuple(c.line for c in choices), tuple(c.reason for c in choices)
         work = Work(own_id, lines, piece.timeline, replace(metadata, title=title), source, texture)
         pitched = tuple(part.name for part in piece.parts if not part.drums)
-        yield Reading(work, reasons, piece.repairs, pitched, piece.incomplete, accounts)
+        printed = sheet_of(data, piece, lines) if sheet else None
+        yield Reading(work, reasons, piece.repairs, pitched, piece.incomplete, accounts, printed)

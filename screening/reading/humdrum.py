@@ -6,9 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from screening.errors import InputError
-from screening.reading.bars import Bar, Mark, Note
+from screening.reading.bars import Bar, Mark, Note, Words
 from screening.reading.chords import STEPS
 from screening.reading.limits import MAX_SCORE_NOTES, MAX_TRACKS, check_limit
+from screening.reading.musicxml_harmony import KINDS
 from screening.reading.pieces import Piece
 from screening.reading.score import Omission, Score, bar_quarters, count_on, dotted, exact, finite, follow_words
 
@@ -19,6 +20,9 @@ _PITCH = re.compile(r"([a-gA-G])\1*")
 _METRE = re.compile(r"\*M(\d[\d+]*)/(\d+)(?:%(\d+))?")
 _WORDS = re.compile(r"!LO:TX.*?:t=([^:]*)")
 _LYRICS = ("**text", "**silbe")
+_QUALITIES = KINDS | {"maj": "", "min": "m", "min7": "m7", "min6": "m6", "maj6": "6", "hdim7": "m7b5"}
+_CHORDS = ("**mxhm", "**jazz", "**harte")
+_CHORD = re.compile(r"[\d.]*([A-G][-#b]*)[ :]?([^/;]*)(/[A-G][-#b]*)?")
 
 
 @dataclass
@@ -169,13 +173,20 @@ class _Reader:
 
     def _music(self, fields: list[str]) -> None:
         events: list[tuple[_Spine, str]] = []
-        sung, singer = set(), -1
+        sung, singer, verse = set(), -1, 0
+        words: list[tuple[int | None, str, int]] = []
         for spine, token in zip(self.spines, fields, strict=True):
             if spine.kind == "**kern":
-                singer = spine.part
+                singer, verse = spine.part, 0
                 events += [(spine, token)] * (token != ".")
-            elif spine.kind in _LYRICS and token != ".":
-                sung.add(singer)
+            elif spine.kind in _LYRICS:
+                verse += 1
+                if token != ".":
+                    sung.add(singer)
+                    words.append((singer, _syllable(token), verse))
+            elif spine.kind in _CHORDS and (chord := _CHORD.match(token)):
+                root, bass = (name.replace("-", "b") for name in (chord[1], chord[3] or ""))
+                words.append((None, root + _QUALITIES.get(chord[2], chord[2]) + bass, 1))
         if not events:
             return
         self.now = max(self.now, *(spine.free for spine, _ in events))
@@ -188,6 +199,7 @@ class _Reader:
         if self.tempo:
             bar.tempos[exact(self.now - self.start)], self.tempo = self.tempo, 0.0
         self._follow_words()
+        bar.words += [Words(part, exact(self.now - self.start), text, verse) for part, text, verse in words]
         for spine, token in events:
             self._chord(spine, token.split(), bar, spine.part in sung)
 
@@ -219,6 +231,11 @@ class _Reader:
     def _close(self, time: float) -> None:
         if self.score.bars:
             self.score.bars[-1].length = exact(time - self.start)
+
+
+def _syllable(token: str) -> str:
+    """Older files write an umlaut as a backslash, its letter and a 3."""
+    return html.unescape(re.sub(r"\\([aouAOU])3", r"&\1uml;", token)).lstrip("-").strip("|")
 
 
 def _quarters(note: str, default: float) -> float:

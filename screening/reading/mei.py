@@ -121,6 +121,7 @@ class _Reader:
         """Add a staff to a bar, and return the onsets of its notes by their ids."""
         reader = StaffBar(self.score, self.links, staff)
         bar.notes += (notes := reader.notes(music))
+        bar.words += reader.words
         bar.length, bar.metre = max(bar.length, reader.length), staff.metre or bar.metre
         self.bars_back |= {(self.row + k, staff.part): reader.bars_back for k in range(reader.bars_back)}
         if not notes:
@@ -148,7 +149,7 @@ class _Reader:
             bar.tempos[self._onset(sign, onsets)] = tempo
         elif sign.tag == "harm" and sign.find("fb") is None:
             semitones = self.staves.get(sign.get("staff", ""), self.common).semitones
-            self.score.add_chord(bar, self._onset(sign, onsets), symbol_mask(text_of(sign), semitones))
+            self.score.add_chord(bar, self._onset(sign, onsets), symbol_mask(text := text_of(sign), semitones), text)
 
     def _onset(self, sign: Element, onsets: dict[str, float]) -> float:
         beat, beats = self.staves.get(sign.get("staff", ""), self.common).beat, 0.0

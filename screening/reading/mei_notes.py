@@ -7,10 +7,11 @@ from operator import attrgetter
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from screening.reading.bars import Note
+from screening.reading.bars import Note, Words
 from screening.reading.chords import STEPS
 from screening.reading.limits import MAX_NOTES, MAX_XML_ELEMENTS, check_limit
 from screening.reading.score import Omission, Score, bar_quarters, dotted, exact, finite
+from screening.reading.score_file import text_of
 
 ID = "{http://www.w3.org/XML/1998/namespace}id"
 _QUARTERS = {"maxima": 32, "long": 16, "breve": 8} | {str(2**k): 4 / 2**k for k in range(12)}
@@ -121,6 +122,7 @@ class StaffBar:
         """If it has a repeat sign, how many bars that stands for."""
         self.onsets: dict[str, float] = {}
         """By the id of each note, chord and rest."""
+        self.words: list[Words] = []
         self._heads: list[_Head] = []
         self._spans: list[Element] = []
         self._now, self._voice = 0.0, 0
@@ -129,10 +131,10 @@ class StaffBar:
 
     def notes(self, music: Element) -> list[Note]:
         for voice, layer in enumerate(self.links.find(music, "layer")):
-            self._voice, first = voice, len(self._heads)
+            self._voice, first, first_words = voice, len(self._heads), len(self.words)
             self._layer(layer, 0.0)
             if self._gaps and self._now < self.staff.metre:  # They share what is left of the bar.
-                del self._heads[first:]
+                del self._heads[first:], self.words[first_words:]
                 self._layer(layer, (self.staff.metre - self._now) / self._gaps)
             self.length = max(self.length, self._now)
         accidentals: dict[tuple[str, str], int] = {}
@@ -188,7 +190,18 @@ class StaffBar:
             self.staff.octave = stated.setdefault("oct", self.staff.octave)
             duration = 0 if "grace" in stated else ratio * self._quarters(stated)
             self._heads.append(_Head(self._now, duration, self._voice, stated, self.staff.signature))
+        if quarters and (len(event) or "syl" in event.attrib):
+            self._lyrics(event)
         self._now = exact(self._now + quarters)
+
+    def _lyrics(self, event: Element) -> None:
+        if text := event.get("syl"):
+            self.words.append(Words(self.staff.part, self._now, text))
+        for verse in list(event.iter("verse")) or [event]:
+            if syllables := list(verse.iter("syl")):
+                goes_on = syllables[-1].get("wordpos") in ("i", "m") or syllables[-1].get("con") == "d"
+                text, number = " ".join(map(text_of, syllables)), "" if verse is event else verse.get("n", "")
+                self.words.append(Words.sung(self.staff.part, self._now, text, number, goes_on=goes_on))
 
     def _quarters(self, stated: dict[str, str]) -> float:
         """The value that is played, where that differs from the printed one."""

@@ -1,6 +1,8 @@
 """Standard MIDI files as pieces: parts, bars, tempo, lyrics, and a list of what had to be mended."""
 
+import re
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -14,8 +16,8 @@ from screening.reading.midi_bends import Clock, follow_wheels
 from screening.reading.midi_channels import Settings, ports
 from screening.reading.midi_chunks import Chunks, find_chunks
 from screening.reading.midi_instruments import instruments
-from screening.reading.pieces import Part, Piece
-from screening.reading.text import decode
+from screening.reading.pieces import ANY_PART, Part, Piece, Printed
+from screening.reading.text import decode, encoding_of
 
 REPAIRS = {
     ev.Fault.OUT_OF_RANGE: "took a value above 127 as 127",
@@ -29,6 +31,8 @@ LONGEST_UNRELEASED_QUARTERS = 4.0
 LONGEST_NAME_BYTES = 200
 LONGEST_SYLLABLE_BYTES = 12
 """Karaoke files keep their lyrics in text events, which are told from remarks by their length."""
+LEAST_SYLLABLES = 5
+"""Events at fewer times than this are remarks."""
 
 
 def read_midi(data: bytes) -> Piece:
@@ -63,6 +67,7 @@ def read_midi(data: bytes) -> Piece:
         _karaoke_title(data, metas),
         tuple(repairs),
         incomplete=chunks.cut_short or bool(faults[ev.Fault.UNREADABLE]),
+        printed=partial(_lyrics, data, metas, quarters),
     )
 
 
@@ -157,10 +162,25 @@ def _karaoke_title(data: bytes, metas: Int64s) -> str:
     return next((_text(text[2:]) for _, text in _contents(data, metas, ev.TEXT) if text.startswith(b"@T")), "")
 
 
-def _syllable_ticks(metas: Int64s) -> Int64s:
+def _syllables(metas: Int64s) -> Int64s:
     kind, length = metas[:, ev.META_KIND], metas[:, ev.META_STOP] - metas[:, ev.META_START]
     lyrics, texts = (kind == ev.LYRIC) & (length > 0), (kind == ev.TEXT) & (length <= LONGEST_SYLLABLE_BYTES)
-    return np.unique(metas[max(lyrics, texts, key=np.count_nonzero), ev.META_TICK])
+    return np.asarray(metas[max(lyrics, texts, key=np.count_nonzero)])
+
+
+def _lyrics(data: bytes, metas: Int64s, quarters: Clock) -> Iterator[Printed]:
+    """Karaoke parts its words by spaces, and its lines by slashes. Where a file has neither, hyphens join syllables."""
+    events = _syllables(metas)
+    raw = [data[start:stop].replace(b"\0", b"") for start, stop in events[:, [ev.META_START, ev.META_STOP]].tolist()]
+    if len(set(events[:, ev.META_TICK].tolist())) < LEAST_SYLLABLES:
+        return
+    encoding = encoding_of(b"".join(raw))
+    texts = [re.sub(r"[/\\\r\n]", " ", decode(one, encoding)) for one in raw]
+    spaced = sum(text != text.strip() for text in texts if text.strip()) > len(texts) / 4
+    for onset, text, following in zip(quarters(events[:, ev.META_TICK]), texts, [*texts[1:], " "], strict=True):
+        if text.strip() and not text.startswith(("@", "%")):  # Those start a heading and a chord.
+            goes_on = spaced and not (text[-1] in " -" or following[:1].isspace())
+            yield Printed(ANY_PART, float(onset), text.strip() + "-" * goes_on)
 
 
 def _parts(
@@ -168,7 +188,7 @@ def _parts(
 ) -> Iterator[Part]:
     names = metas[metas[:, ev.META_KIND] == ev.TRACK_NAME][::-1].tolist()
     titles = {row[ev.META_TRACK]: data[row[ev.META_START] : row[ev.META_STOP]] for row in names}
-    syllables = quarters(_syllable_ticks(metas))
+    syllables = quarters(np.unique(_syllables(metas)[:, ev.META_TICK]))
     for own, remark in instruments(notes, quarters, one_track=one_track):
         middle = own[len(own) // 2].tolist()
         track, channel = divmod(int((own[:, ev.TRACK] * 16 + own[:, ev.CHANNEL] % 16).min()), 16)

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 from screening.errors import InputError
 from screening.notes import ASSUMED_BAR_LENGTH
-from screening.reading.bars import Bar, Jump, Mark, Note
+from screening.reading.bars import Bar, Jump, Mark, Note, Words
 from screening.reading.chords import NO_CHORD, chord_mask, quality_tones
 from screening.reading.pieces import Piece
 from screening.reading.score import (
@@ -143,6 +143,10 @@ class _StaffReader:
             case "Chord" if not _GRACES.isdisjoint(mark.tag for mark in item):
                 self.score.omitted[Omission.GRACE] += len(item.findall("Note"))
             case "Chord" | "Rest":
+                for lyric in item.findall("Lyrics"):
+                    goes_on, verse = lyric.findtext("syllabic") in ("begin", "middle"), lyric.findtext("no", "0")
+                    text = text_of(lyric.find("text"))
+                    bar.words.append(Words.sung(self.staff, self.now, text, verse, goes_on=goes_on))
                 self._chord(item, voice)
             case "location":
                 self._move(_quarters(item.findtext("fractions")))
@@ -162,7 +166,7 @@ class _StaffReader:
                 self._line(item)
             case "Harmony" | "FretDiagram":
                 for harmony in item.iter("Harmony"):
-                    self.score.add_chord(bar, self.now, _harmony_mask(harmony, self.semitones))
+                    self.score.add_chord(bar, self.now, _harmony_mask(harmony, self.semitones), _harmony_text(harmony))
             case "Tempo":
                 bar.tempos[self.now] = round(60 * finite(item.findtext("tempo")), 2)
             case "StaffText" | "SystemText":
@@ -239,6 +243,19 @@ def _harmony_mask(harmony: Element, semitones: int) -> int | None:
         if tones := quality_tones(name.removeprefix("=")):
             return chord_mask(_spelled(root) + semitones, tones, _spelled(bass) + semitones if bass else None)
     return None
+
+
+def _harmony_text(harmony: Element) -> str:
+    symbol = next(harmony.iter("harmonyInfo"), harmony)
+    root, bass = _name(symbol.findtext("root")), _name(symbol.findtext("bass") or symbol.findtext("base"))
+    return root + symbol.findtext("name", "").removeprefix("=") + (bass and f"/{bass}")
+
+
+def _name(place: str | None) -> str:
+    with suppress(ValueError, IndexError):
+        sharps, letter = divmod(int(place or "") - _C_SPELLING + 1, 7)
+        return "FCGDAEB"[letter] + ("bb", "b", "", "#", "##")[sharps + 2]
+    return ""
 
 
 def _spelled(place: str) -> int:

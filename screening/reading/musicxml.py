@@ -6,9 +6,9 @@ from contextlib import suppress
 from xml.etree.ElementTree import Element
 
 from screening.errors import InputError
-from screening.reading.bars import Bar, Jump, Mark, Note
+from screening.reading.bars import Bar, Jump, Mark, Note, Words
 from screening.reading.chords import STEPS
-from screening.reading.musicxml_harmony import harmony_mask
+from screening.reading.musicxml_harmony import harmony_mask, harmony_text
 from screening.reading.pieces import Piece
 from screening.reading.score import (
     QUARTERS,
@@ -110,7 +110,8 @@ class _PartReader:
                 case "attributes":
                     self._attributes(item)
                 case "harmony":
-                    self.score.add_chord(bar, self._placed(item), harmony_mask(item, self.semitones[None]))
+                    mask = harmony_mask(item, self.semitones[None])
+                    self.score.add_chord(bar, self._placed(item), mask, harmony_text(item))
                 case "direction":
                     _direction(item, bar, self.now)
                 case "sound":
@@ -175,7 +176,12 @@ class _PartReader:
             key = _key(pitch) + self.semitones.get(staff, self.semitones[None])
             voice = self.voices.setdefault(note.findtext("voice"), len(self.voices))
             notes = self.slashes if staff in self.slashed or note.findtext("notehead") == "slash" else bar.notes
-            notes.append(Note(staff, self.onset, duration, key, _is_tied(note), note.find("lyric") is not None, voice))
+            lyrics = note.findall("lyric")
+            notes.append(Note(staff, self.onset, duration, key, _is_tied(note), bool(lyrics), voice))
+            for lyric in lyrics:
+                text = " ".join([one.text or "" for one in lyric.findall("text")])
+                goes_on = lyric.findtext("syllabic") in ("begin", "middle")
+                bar.words.append(Words.sung(staff, self.onset, text, lyric.get("number", ""), goes_on=goes_on))
 
     def _attributes(self, attributes: Element) -> None:
         self.divisions = finite(attributes.findtext("divisions"), self.divisions)

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 from screening.reading.chords import NO_CHORD, STEPS, Tones, chord_mask, degree_semitones, quality_tones
 from screening.reading.score import finite
 
-_SPELLED = {
+KINDS = {
     "major": "",
     "minor": "m",
     "augmented": "aug",
@@ -41,6 +41,7 @@ _SPELLED = {
     "Tristan": "m7b5",
 }
 """Each kind of chord, as a lead sheet would spell it."""
+_SIGNS = {"1": "#", "2": "##", "-1": "b", "-2": "bb"}
 
 
 def harmony_mask(harmony: Element, semitones: int) -> int | None:
@@ -51,7 +52,7 @@ def harmony_mask(harmony: Element, semitones: int) -> int | None:
     name = (kind.text or "").strip()
     if name == "none":
         return NO_CHORD
-    spelled = _SPELLED.get(name, kind.get("text", name))
+    spelled = KINDS.get(name, kind.get("text", name))
     try:
         root, tones = _pitch(harmony, "root", semitones), quality_tones(spelled)
         if root is None or tones is None:
@@ -61,6 +62,20 @@ def harmony_mask(harmony: Element, semitones: int) -> int | None:
         return chord_mask(root, tones, _pitch(harmony, "bass", semitones))
     except (KeyError, ValueError):
         return None
+
+
+def harmony_text(harmony: Element) -> str:
+    """A <harmony> as a lead sheet would print it, without its degrees. Empty if it has no root."""
+    kind, root, bass = harmony.find("kind"), _name(harmony, "root"), _name(harmony, "bass")
+    if kind is None or not root:
+        return ""
+    return root + (kind.get("text") or KINDS.get((kind.text or "").strip(), "")) + (bass and f"/{bass}")
+
+
+def _name(harmony: Element, tag: str) -> str:
+    if (named := harmony.find(tag)) is None:
+        return ""
+    return named.findtext(f"{tag}-step", "").strip() + _SIGNS.get(named.findtext(f"{tag}-alter", "").strip(), "")
 
 
 def _pitch(harmony: Element, tag: str, semitones: int) -> int | None:

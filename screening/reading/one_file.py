@@ -26,9 +26,11 @@ class Works(list[Work]):
     """Its tunes, rows or members that could not be read."""
 
 
-def explain(piece: Music, *, track: str | None = None, work: str | None = None) -> tuple[list[Reading], list[Skipped]]:
+def explain(
+    piece: Music, *, track: str | None = None, work: str | None = None, sheet: bool = False
+) -> tuple[list[Reading], list[Skipped]]:
     """The works of one file, or the one with this id, each with an account of its reading; and those left out."""
-    return _Named.of(hold(piece), track, work).explain()
+    return _Named.of(hold(piece), track, work).explain(sheet=sheet)
 
 
 def read(piece: Music, *, track: str | None = None, id: str | None = None, strict: bool = False) -> Works:
@@ -52,14 +54,19 @@ def read(piece: Music, *, track: str | None = None, id: str | None = None, stric
 
 def read_one(piece: Music, *, track: str | None = None) -> Work:
     """The one work that a file holds, or that its name picks."""
+    return reading_of(piece, track=track).work
+
+
+def reading_of(piece: Music, *, track: str | None = None, sheet: bool = False) -> Reading:
+    """As `read_one`, with an account of the reading. See `Source` for `sheet`."""
     named = _Named.of(hold(piece), track)
     ids = (source.id for source in named.sources)
     if named.pick or (count := sum(source.works for source in named.sources)) <= 1:
-        readings, skipped = named.explain()
+        readings, skipped = named.explain(sheet=sheet)
         if not readings:
             raise named.refusal(skipped)
         if (count := len(readings) + len(skipped)) == 1:
-            return readings[0].work
+            return readings[0]
         ids = (reading.work.id for reading in readings)
     if named.pick:
         raise InputError(f"{named.name} holds {count:,} works with the id {named.pick!r}; give each its own")
@@ -92,7 +99,7 @@ class _Named:
     def id(self) -> str:
         return without_suffix(path_text(self.path.name))
 
-    def explain(self, id: str | None = None) -> tuple[list[Reading], list[Skipped]]:
+    def explain(self, id: str | None = None, *, sheet: bool = False) -> tuple[list[Reading], list[Skipped]]:
         readings, skipped = list[Reading](), list(self.skipped)
         for source in unpacked([one for one in self.sources if self._may_hold_pick(one)]):
             if not self._may_hold_pick(source):
@@ -100,7 +107,7 @@ class _Named:
             only = self._pick_in(source.id)
             if id:
                 source, only = replace(source, id=id), only and id + only.removeprefix(source.id)
-            for item in read_source(source, only):
+            for item in read_source(replace(source, sheet=sheet), only):
                 if isinstance(item, Batch):
                     rows = [row for row, own in enumerate(item.works["id"].to_pylist()) if self.pick in (None, own)]
                     readings += [Reading(one, ("a table's row is taken as it stands",)) for one in item.take(rows)]

@@ -1,6 +1,6 @@
 """What a MIDI file or a score holds before its melody is looked for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -71,6 +71,18 @@ def together(parts: Sequence[Part]) -> Part:
     return whole.take(np.argsort(whole.onset, kind="stable"))
 
 
+ANY_PART, CHORD_SYMBOL = "any part", "chord symbol"
+
+
+class Printed(NamedTuple):
+    """A syllable or a chord symbol. A syllable ends in a hyphen if its word goes on."""
+
+    place: str
+    """That of the part that sings it, or `ANY_PART`, or `CHORD_SYMBOL`."""
+    onset: float
+    text: str
+
+
 @dataclass(frozen=True, eq=False)
 class Piece:
     """One piece of music, with all its parts."""
@@ -84,6 +96,20 @@ class Piece:
     """The file breaks off, so some of the music is missing."""
     chords: tuple[tuple[float, int], ...] = ()
     """The onset of each chord symbol in order, and its pitch classes as in `Line.chord`."""
+    printed: Callable[[], Iterable[Printed]] = tuple
+    """Gives its lyrics and chord symbols as they are played through. A screening never asks for them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """What a file holds of a work besides the notes."""
+
+    sha256: str
+    """Of the file, the member of an archive, or the row of a data set."""
+    lyrics: tuple[Mapping[int, str], ...]
+    """For each line, the syllables by the indexes of their notes."""
+    chords: tuple[tuple[float, str], ...]
+    """The onset of each chord symbol in order, and its name at sounding pitch."""
 
 
 class Fate(StrEnum):
@@ -122,3 +148,5 @@ class Reading:
     incomplete: bool = False
     accounts: tuple[Account, ...] = ()
     """One for each part, drums too."""
+    sheet: Sheet | None = None
+    """If it was asked for, and the work is not a row of a melody table."""

@@ -10,7 +10,7 @@ from itertools import chain, pairwise
 
 from screening.errors import InputError
 from screening.notes import ASSUMED_BAR_LENGTH
-from screening.reading.bars import Bar, Jump, Mark, Note, perform
+from screening.reading.bars import Bar, Jump, Mark, Note, Words, perform
 from screening.reading.limits import MAX_BEATS, MAX_NOTES, MAX_PASSES, MAX_SCORE_NOTES, MAX_TRACKS, check_limit
 from screening.reading.pieces import Piece
 from screening.reading.repeats import playing_order
@@ -97,7 +97,8 @@ class Score:
             check_limit(self._copied, MAX_NOTES, "notes, with its repeats")
             self.bars[row].notes += notes
 
-    def add_chord(self, bar: Bar, onset: float, mask: int | None) -> None:
+    def add_chord(self, bar: Bar, onset: float, mask: int | None, printed: str) -> None:
+        bar.words.append(Words(None, onset, printed))
         if mask is None:
             self.omitted[Omission.CHORD] += 1
         else:

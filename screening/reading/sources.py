@@ -61,6 +61,8 @@ class Source:
     """Which rows of its table it is."""
     further: bool = True
     """Whether its further lines are wanted. A catalog does not store them."""
+    sheet: bool = False
+    """Whether its lyrics, chord symbols and hash are wanted, in `Reading.sheet`."""
 
     @classmethod
     def of(cls, held: Held, track: str | None) -> "Source":
@@ -243,5 +245,6 @@ def _parse(source: Source, content: Path | bytes, only: str | None) -> Iterable[
         track_alone=source.track_alone,
         only=only,
         further=source.further,
+        sheet=source.sheet,
     )
     return (source.placed(item) if isinstance(item, Skipped) else item for item in tunes)

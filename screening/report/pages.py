@@ -17,6 +17,7 @@ from screening.report.drafts import draft_name, report_name
 from screening.report.files import replacing
 from screening.report.hits_csv import hits_table
 from screening.report.notation import engraving
+from screening.report.research_wording import prior_art_command, search_options
 from screening.report.rolls import Excerpt
 from screening.report.sound import Sound
 from screening.report.templating import render
@@ -49,6 +50,8 @@ class _LinkedHit:
     """The page of the hit under which the overview lists its pair."""
     previous: str
     following: str
+    by_id: bool
+    """Whether a command finds its query by its id. Otherwise it needs the file."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,8 @@ class _Task:
     queries: list[list[_LinkedHit]]
     catalog_works: int | None
     pair_notes: int
+    searched: str
+    """The options with which a command searches what the screening did."""
 
 
 def write_report(
@@ -143,13 +148,15 @@ def _tasks(screening: Screening, hits: list[Hit]) -> Iterator[_Task]:
     pages = ["", *map(names.pair_page, rows), ""]
     neighbours = {row: (pages[place + 1], pages[place], pages[place + 2]) for place, row in enumerate(rows)}
     by_query: dict[str, list[_LinkedHit]] = {}
+    entries = {one.query for one in screening.queries if one.itself and not one.query.further_lines}
     for hit in hits:
-        by_query.setdefault(names.query_page(hit), []).append(_LinkedHit(hit, *neighbours[listed[hit]]))
+        by_id = screening.each_pair_once or hit.query in entries
+        by_query.setdefault(names.query_page(hit), []).append(_LinkedHit(hit, *neighbours[listed[hit]], by_id))
     queries = list(by_query.values())
     works = None if screening.catalog_version is None else screening.catalog_works
     pair_notes = min(max(REPORT_NOTES // max(len(hits), 1), LEAST_PAIR_NOTES), MOST_PAIR_NOTES)
     for first in range(0, len(queries), QUERIES_PER_TASK):
-        yield _Task(*about, queries[first : first + QUERIES_PER_TASK], works, pair_notes)
+        yield _Task(*about, queries[first : first + QUERIES_PER_TASK], works, pair_notes, search_options(screening))
 
 
 def _render_pages(task: _Task) -> dict[str, bytes]:
@@ -193,7 +200,8 @@ def passages_shown(
 def _pair_files(linked: _LinkedHit, task: _Task) -> dict[str, bytes]:
     hit, name = linked.hit, names.pair_page(linked.hit)
     shown, glyphs, files = passages_shown(hit, name.removesuffix(".html"), task.pair_notes)
-    page = _page("pair", hit=hit, linked=linked, task=task, shown=shown, glyphs=glyphs)
+    commands = [prior_art_command(hit, k + 1, task.searched, by_id=linked.by_id) for k in range(len(hit.passages))]
+    page = _page("pair", commands=commands, hit=hit, linked=linked, task=task, shown=shown, glyphs=glyphs)
     return files | {name: page.encode()}
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import jinja2
 
 import screening
-from screening.report import names, rolls, wording
+from screening.report import names, research_wording, rolls, wording
 from screening.report.drafts import about_pair
 from screening.search.decisions import CHOICES
 
@@ -29,6 +29,7 @@ def _environment() -> jinja2.Environment:
     environment.globals |= {
         "version": screening.__version__,
         "words": wording,
+        "research": research_wording,
         "rolls": rolls,
         "choices": CHOICES,
         "about_pair": about_pair,

@@ -42,6 +42,12 @@ def bars(span: Span, joint: str = " to ") -> str:
     return ", ".join(runs)
 
 
+def in_bars(span: Span, joint: str = " to ") -> str:
+    """`bars`, after the word bar or bars."""
+    text = bars(span, joint)
+    return f"{'bar' if text == str(span.bars[0]) else 'bars'} {text}"
+
+
 def short_evalue(evalue: float | None) -> str:
     """An evalue to the two digits that mean something."""
     if evalue is None:

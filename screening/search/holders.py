@@ -113,16 +113,19 @@ class Holders:
     """Searches one shard for many passages."""
 
     index: Index
+    most: int = MOST_HOLDERS
+    """With a higher limit, more candidates are aligned in proportion."""
 
     def of(self, wanted: Wanted) -> tuple[Int64s, bool]:
         """A window of each work that contains a passage, and whether there may be more."""
         windows, votes, cored = wanted.candidates(self.index)
         if not len(windows):
             return windows, False
-        read = self._most_telling(windows, votes, max(ALIGNED_NOTES // len(wanted.profile.rows), MOST_HOLDERS))
+        aligned = ALIGNED_NOTES * self.most // MOST_HOLDERS // len(wanted.profile.rows)
+        read = self._most_telling(windows, votes, max(aligned, self.most))
         held = windows[read][wanted.held_by(self.index.windows.contours, windows[read], cored[read])]
         held = held[np.unique(self.index.windows.work[held], return_index=True)[1]]
-        kept = held[self._most_telling(held, np.zeros(len(held)), MOST_HOLDERS)]
+        kept = held[self._most_telling(held, np.zeros(len(held)), self.most)]
         return kept, len(read) < len(windows) or len(kept) < len(held)
 
     def _most_telling(self, windows: Int64s, votes: Floats, most: int) -> Int64s:

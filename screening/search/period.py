@@ -41,8 +41,11 @@ class Period:
         """Whether it leaves anything out."""
         return bool(self.since or self.before or self.dated_only)
 
+    def holds(self, day: date | None) -> bool:
+        return (self.since or date.min) <= day < (self.before or date.max) if day else not self.dated_only
+
     def inside(self, registered: pa.ChunkedArray) -> Bools:
-        """Marks the dates of a column that lie in it."""
+        """`holds`, for a column of dates."""
         import numpy as np
 
         days = registered.to_numpy()

@@ -16,6 +16,7 @@ from screening.catalog.shard import TEXTURES
 from screening.reading.cells import PARSERS
 from screening.reading.tables import NOTES
 from screening.report.cases_csv import CASES
+from screening.report.found_csv import FOUND
 from screening.report.hits_csv import HITS, SKIPPED
 from screening.workflows.audit.tables import MEASURED, MOST_COPIED, PIECES, RATES, SHARES
 from screening.workflows.claims import CLAIMS
@@ -64,6 +65,7 @@ TABLES = {
     "results/claims": (CLAIMS, "What `melscreen claims --out` writes, one row a work."),
     "results/hits": (HITS, "The hits CSV, one row a pair."),
     "results/cases": (CASES, "What `melscreen cases --out` writes, one row a case."),
+    "results/found": (FOUND, "What `melscreen find` and `prior-art` write with --out, one row a work."),
     "results/skipped": (SKIPPED, "skipped.csv, one row an input that was left out."),
     "results/audit-pieces": (PIECES, "An audit's pieces.csv, one row a piece."),
     "results/audit-rates": (RATES, "An audit's rates.csv, one row a set of pieces."),

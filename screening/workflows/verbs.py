@@ -114,21 +114,22 @@ def screen_works(
 
 def check(snapshot: Snapshot, piece: OneWork, settings: Settings, *, track: str | None = None) -> Screened:
     """Screen one piece, in this process."""
-    return screen_works(snapshot, [_one(piece, track)], settings).queries[0]
+    return screen_works(snapshot, [one_work(piece, track)], settings).queries[0]
 
 
 def compare(query: OneWork, work: OneWork, *, method: str, track: str | None = None) -> Screening:
     """One hit, however weak, between two works with no catalog. It is of the arrangement if only that is flagged."""
     from screening.search import arrangement_pair, pair
 
-    works = _one(query, track), _one(work, track)
+    works = one_work(query, track), one_work(work, track)
     hit = pair.compare(*works, method)
     if hit.evalue is not None and not hit.flagged:
         hit = arrangement_pair.compare(*works) or hit
     return Screening((Screened(works[0], (hit,)),), (), method, None, 1)
 
 
-def _one(piece: OneWork, track: str | None) -> Work:
+def one_work(piece: OneWork, track: str | None) -> Work:
+    """The one work that a caller gives."""
     if isinstance(piece, Work):
         return check_work(piece)
     if not isinstance(piece, list):

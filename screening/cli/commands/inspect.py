@@ -9,12 +9,12 @@ import typer
 from screening.cli.arguments import TrackOption
 from screening.cli.console import finish, printable
 from screening.errors import InputError
+from screening.reading.chord_names import NOTE_NAMES
 
 if TYPE_CHECKING:
     from screening.notes import Line, Timeline
     from screening.reading.pieces import Reading
 
-NOTE_NAMES = ("C", "C#", "D", "Eb", "E", "F", "F#", "G", "Ab", "A", "Bb", "B")
 OPENING_NOTES = 12
 
 

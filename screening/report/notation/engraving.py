@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from screening.report.notation import spelling
+from screening.report.notation.lead_sheet import LeadSheet
 from screening.report.notation.mei import Staff, to_mei
 from screening.report.notation.rhythm import Bar, write_bars
 from screening.search.hits import Hit, Passage
@@ -20,6 +21,8 @@ WIDTH = 21500
 SYSTEM_LOAD = 42
 """How many symbols fit a system, with `BAR_LOAD` more counted for each bar."""
 BAR_LOAD = 2
+LETTER_LOAD = 0.45
+"""The room that a letter of a syllable or a chord symbol takes, in symbols."""
 _HEAD_MIDDLE = 115
 _OPTIONS = {
     "inputFrom": "mei",
@@ -92,6 +95,21 @@ def engrave(hit: Hit, passage: Passage, *, most_notes: int) -> Engraving:
     systems = [_system(_drawing(query), _drawing(work), passage) for query, work in zip(upper, lower, strict=True)]
     glyphs = {code: shape for page in upper + lower for code, shape in _GLYPH.findall(page)}
     return Engraving(systems, glyphs, whole=len(pairs) <= most_notes)
+
+
+def engrave_sheet(sheet: LeadSheet) -> tuple[list[Drawing], dict[str, str]]:
+    """A lead sheet's systems, filled evenly, and the shapes that they refer to."""
+    loads = np.cumsum([_sheet_load(bar, sheet.staff) for bar in sheet.bars])
+    count = int(loads[-1] // SYSTEM_LOAD) + 1
+    ends = {int(np.abs(loads - loads[-1] * made / count).argmin()) + 1 for made in range(1, count + 1)}
+    pages = _render(sheet.staff, sheet.bars, (0, *sorted(ends)))
+    return list(map(_drawing, pages)), {code: shape for page in pages for code, shape in _GLYPH.findall(page)}
+
+
+def _sheet_load(bar: Bar, staff: Staff) -> float:
+    syllables = (staff.syllable(symbol) for group in bar.groups for symbol in group.symbols)
+    sung = sum(max(1, LETTER_LOAD * (len(one[0]) + 1)) if one else 1 for one in syllables)
+    return BAR_LOAD + max(sung, sum(LETTER_LOAD * (len(name) + 2) for name in staff.chords.get(bar.onset, {}).values()))
 
 
 def _roles(notes: range, passage: Passage, side: int) -> dict[int, str]:

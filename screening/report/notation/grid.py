@@ -48,6 +48,8 @@ class GridBar:
     beats: tuple[Beat, ...]
     stands_for: int
     """How many bars it stands for: more than 1 for a run of silent bars."""
+    onset: float
+    """In quarter notes from the start of the work."""
 
 
 @dataclass(frozen=True)
@@ -74,8 +76,8 @@ def quantise(line: Line, timeline: Timeline, notes: range) -> tuple[list[GridBar
     beats = _beats(np.array([*chain(*by_bar), edges[-1]]), starts)
     remaining = iter(beats)
     bars = [
-        GridBar(number, tuple(islice(remaining, len(own))), count)
-        for number, count, own in zip(numbers.tolist(), counts.tolist(), by_bar, strict=True)
+        GridBar(number, tuple(islice(remaining, len(own))), count, time)
+        for number, count, time, own in zip(numbers.tolist(), counts.tolist(), times[:-1].tolist(), by_bar, strict=True)
     ]
     return bars, _place(beats, near, starts.tolist(), stops.tolist())
 

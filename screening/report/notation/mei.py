@@ -1,8 +1,9 @@
 """One staff as MEI, the text that verovio reads."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
+from xml.sax.saxutils import escape
 
 from screening.report.notation import spelling
 from screening.report.notation.grid import QUARTER
@@ -15,8 +16,8 @@ _CLEFS = {
     "bass": 'clef.shape="F" clef.line="4"',
 }
 _ACCIDENTALS = {-2: "ff", -1: "f", 0: "n", 1: "s", 2: "x"}
-_HEADS = {"same": "", "changed": 'head.shape="diamond"', "added": 'head.shape="x"', "outside": 'cue="true"'}
-"""Each role has its own shape, so that it shows without colour."""
+_HEADS = {"changed": 'head.shape="diamond"', "added": 'head.shape="x"', "outside": 'cue="true"'}
+"""Each role has its own shape, so that it shows without colour. Other notes have the usual one."""
 
 _Accidentals = dict[tuple[str, int], int]
 """What has been written so far in a bar, for each letter and octave."""
@@ -33,6 +34,18 @@ class Staff:
     """Whether each of the passage's notes is the same, changed or added."""
     key: int
     clef: str
+    lyrics: Mapping[int, str] = field(default_factory=dict)
+    """Each note's syllable. It ends in a hyphen if its word goes on."""
+    chords: Mapping[float, Mapping[int, str]] = field(default_factory=dict)
+    """By the onset of their bar, and then by the tick in it."""
+
+    def syllable(self, symbol: Symbol) -> tuple[str, str] | None:
+        """The text under a head, and its place in a longer word: "i" if first, "m" in the middle, "t" if last."""
+        if symbol.note is None or symbol.tied_from or not (text := self.lyrics.get(symbol.note)):
+            return None
+        before = max((note for note in self.lyrics if note < symbol.note), default=-1)
+        begun, goes_on = self.lyrics.get(before, "").endswith("-"), text.endswith("-")
+        return text.removesuffix("-"), ("m" if begun else "i") if goes_on else "t" * begun
 
 
 def to_mei(staff: Staff, systems: Sequence[Sequence[Bar]]) -> str:
@@ -48,7 +61,9 @@ def to_mei(staff: Staff, systems: Sequence[Sequence[Bar]]) -> str:
                 metre = bar.metre
                 elements.append(f"<scoreDef {_metre(metre)}/>")
             layer = f'<staff n="1"><layer n="1">{_bar(bar, staff)}</layer></staff>'
-            elements.append(f'<measure n="{bar.number}"><mNum>{bar.number}</mNum>{layer}</measure>')
+            elements.append(
+                f'<measure n="{bar.number}"><mNum>{bar.number}</mNum>{layer}{_chords(bar, staff)}</measure>'
+            )
     return (
         '<mei xmlns="http://www.music-encoding.org/ns/mei" meiversion="5.1"><meiHead/><music><body><mdiv>'
         f"<score>{opening}<section>{''.join(elements)}</section></score></mdiv></body></music></mei>"
@@ -57,6 +72,12 @@ def to_mei(staff: Staff, systems: Sequence[Sequence[Bar]]) -> str:
 
 def _metre(metre: tuple[int, int]) -> str:
     return f'meter.count="{metre[0]}" meter.unit="{metre[1]}"'
+
+
+def _chords(bar: Bar, staff: Staff) -> str:
+    beat = 4 * QUARTER / bar.metre[1]
+    chords = staff.chords.get(bar.onset, {}).items()
+    return "".join(f'<harm staff="1" tstamp="{1 + at / beat:g}">{escape(name)}</harm>' for at, name in chords)
 
 
 def _bar(bar: Bar, staff: Staff) -> str:
@@ -84,11 +105,16 @@ def _symbol(symbol: Symbol, staff: Staff, written: _Accidentals) -> str:
     pitch = staff.pitch[symbol.note : symbol.note + 2]
     name = spelling.name(pitch[0], pitch[-1], staff.key)
     role = staff.roles.get(symbol.note, "outside")
-    marks = [f'pname="{name.letter}" oct="{min(max(name.octave, 0), 9)}"', value, _HEADS[role]]
+    marks = [f'pname="{name.letter}" oct="{min(max(name.octave, 0), 9)}"', value, _HEADS.get(role, "")]
     expected = written.get((name.letter, name.octave), spelling.signature_alter(name.letter, staff.key))
     if name.alter != expected and not symbol.tied_from:
         written[name.letter, name.octave] = name.alter
         marks.append(f'accid="{_ACCIDENTALS[name.alter]}"')
     if symbol.tied_from or symbol.tied_on:
         marks.append(f'tie="{"i" if not symbol.tied_from else "m" if symbol.tied_on else "t"}"')
-    return f'<note type="{role} {staff.side}-{symbol.note}" {" ".join(marks)}/>'
+    verse = ""
+    if syllable := staff.syllable(symbol):
+        text, place = syllable
+        joined = f' wordpos="{place}"' * bool(place) + ' con="d"' * (place in ("i", "m"))
+        verse = f'<verse n="1"><syl{joined}>{escape(text)}</syl></verse>'
+    return f'<note type="{role} {staff.side}-{symbol.note}" {" ".join(marks)}>{verse}</note>'

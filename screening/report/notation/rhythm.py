@@ -44,6 +44,12 @@ class Bar:
     groups: tuple[Group, ...]
     stands_for: int
     """More than 1 for a run of silent bars."""
+    onset: float
+    """In quarter notes from the start of the work."""
+
+    @property
+    def quarters(self) -> float:
+        return 4 * self.metre[0] / self.metre[1]
 
     @property
     def notes(self) -> list[int]:
@@ -67,7 +73,7 @@ def _write_bar(bar: GridBar, placed: list[GridNote]) -> Bar:
         written for left, right, note in _events(start, stop, sounding) for written in _write(left, right, note, beats)
     ]
     groups = [Group(tuple(s for at, s in symbols if beat.start <= at < beat.stop), beat.triplet) for beat in beats]
-    return Bar(bar.number, _metre(stop - start, compound=_compound(beats)), tuple(groups), bar.stands_for)
+    return Bar(bar.number, _metre(stop - start, compound=_compound(beats)), tuple(groups), bar.stands_for, bar.onset)
 
 
 def _compound(beats: list[Beat]) -> bool:

@@ -16,7 +16,7 @@ import pyarrow as pa
 from screening.cases import lookup, released
 from screening.cases.evidence import Found, decode, encode, evidence_of
 from screening.catalog.files import sync
-from screening.catalog.shard import write_shard
+from screening.catalog.shard import Shard, write_shard
 from screening.catalog.snapshot import Snapshot
 from screening.catalog.tables import read_table, write_table
 from screening.cluster import Runner
@@ -124,10 +124,9 @@ class Night:
         self, snapshot: Snapshot, settings: Settings, scratch: Path, runner: Runner, progress: Progress
     ) -> Screening:
         """Screen the night's new music against the catalog, itself and what waits. Workers must see `scratch`."""
-        queries, decisions = self._queries(), self._decisions(snapshot)
-        others = [*queries, *self.waiting_from_before()] if queries else []
+        queries, decisions = self.queries(), self.decisions(snapshot)
         with tempfile.TemporaryDirectory(prefix=DRAFT, dir=scratch) as temporary:
-            among = write_shard(Path(temporary, "batch"), Batch.of(others)) if others[1:] else None
+            among = self.new_works(Path(temporary))
             screening = screen_works(
                 snapshot,
                 queries,
@@ -142,9 +141,14 @@ class Night:
         reopened = [replace(one, hits=tuple(map(decisions.apply, one.hits))) for one in reopened]
         return replace(screening, queries=(*screening.queries, *reopened), each_pair_once=True)
 
+    def new_works(self, scratch: Path) -> Shard | None:
+        """Its new music and what waits, as a shard in a scratch folder. None if a query has nothing else to meet."""
+        others = [*queries, *self.waiting_from_before()] if (queries := self.queries()) else []
+        return write_shard(scratch / "batch", Batch.of(others)) if others[1:] else None
+
     def keep_decisions(self, snapshot: Snapshot) -> None:
         """Decisions change which hits are listed, so a replay needs them as they are now."""
-        decisions = lookup.decisions(snapshot, self._all_queries())
+        decisions = lookup.decisions(snapshot, self.all_queries())
         (self.folder / WORKS_FOLDER / DECISIONS).write_bytes(encode(decisions))
 
     def keep_found(self, screening: Screening, folder: Path) -> None:
@@ -164,18 +168,18 @@ class Night:
         paths = (folder / WORKS_FOLDER / HITS for folder in (self.folder, *self.late_folders()))
         return [one for path in paths if path.exists() for one in decode(path.read_bytes(), list[Found])]
 
-    def _queries(self) -> list[Work]:
+    def queries(self) -> list[Work]:
         ids = {receipt.id for receipt in self.receipts if receipt.outcome == Outcome.SCREENED}
         waiting = [item.request.work for item in self.waiting or () if item.screened == self.folder.name]
         return [*(work for work in self.works if work.id in ids), *waiting]
 
-    def _all_queries(self) -> list[Work]:
-        return [*self._queries(), *(query for query, _ in self.reopened)]
+    def all_queries(self) -> list[Work]:
+        return [*self.queries(), *(query for query, _ in self.reopened)]
 
-    def _decisions(self, snapshot: Snapshot) -> Decisions:
+    def decisions(self, snapshot: Snapshot) -> Decisions:
         if (path := self.folder / WORKS_FOLDER / DECISIONS).exists():
             return decode(path.read_bytes(), Decisions)
-        return released.decisions(snapshot, self._all_queries())
+        return released.decisions(snapshot, self.all_queries())
 
     def _path(self, table: str) -> Path:
         return self.folder / WORKS_FOLDER / f"{table}.parquet"

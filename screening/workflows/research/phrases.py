@@ -1,0 +1,54 @@
+"""Finding a phrase, however the user gives it."""
+
+from typing import TYPE_CHECKING
+
+from screening.catalog.snapshot import Snapshot
+from screening.errors import UsageError
+from screening.reading.typed import read_abc_phrase, read_names
+from screening.report import wording
+from screening.search import finding
+from screening.search.excerpts import BarChoice, Excerpt
+from screening.search.found import LIMIT, Found, checked_limit
+from screening.search.period import Period
+from screening.search.phrase import Phrase
+
+if TYPE_CHECKING:
+    from screening.workflows.verbs import OneWork
+
+
+def find(
+    snapshot: Snapshot,
+    notes: str | None = None,
+    *,
+    abc: str | None = None,
+    work: "OneWork | None" = None,
+    bars: BarChoice | None = None,
+    line: int = 0,
+    rhythm: bool = False,
+    differences: int = 0,
+    period: Period,
+    limit: int | None = LIMIT,
+) -> Found:
+    """Every work that contains these note names, this ABC, or these bars of a work."""
+    if sum(given is not None for given in (notes, abc, work)) != 1:
+        raise UsageError("give the phrase in one way: as --notes, as --abc, or as a --work with its --bars")
+    if work is None and (bars is not None or line):
+        raise UsageError("--bars and --line choose the notes of a --work: name the work too")
+    any_octave = False
+    if notes is not None:
+        if rhythm:
+            raise UsageError("note names have no rhythm: give the phrase as --abc, or as the --bars of a --work")
+        (phrase, placed), name = read_names(notes), " ".join(notes.split())
+        any_octave = not placed
+    elif abc is not None:
+        phrase, name = read_abc_phrase(abc), " ".join(abc.split())
+    elif work is not None:
+        from screening.workflows.research.naming import named, work_of  # A typed phrase need not wait for the readers.
+
+        excerpt = Excerpt.of_bars(work_of(named(work, [snapshot])), bars, line)
+        phrase, name = excerpt.notes, f"{wording.in_bars(excerpt.span)} of {excerpt.work.id}"
+    freedoms = ["in any key", "in the same rhythm" if rhythm else "in any rhythm"]
+    freedoms += ["each note in any octave"] * any_octave
+    freedoms += [f"with up to {wording.counted(differences, 'difference')}"] if differences else []
+    name = f"{name} ({', '.join([wording.counted(len(phrase), 'note'), *freedoms])})"
+    return finding.find(snapshot, Phrase(phrase, name, any_octave, rhythm, differences), period, checked_limit(limit))
