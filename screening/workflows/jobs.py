@@ -234,6 +234,7 @@ class AuditKeys(ReadingKeys):
             flag_evalue=self.flag_evalue,
             at_least=int(self.find_closest),
             prior_art=False,
+            unlisted_arrangements=True,
             exhaustive=self.exhaustive,
         )
 

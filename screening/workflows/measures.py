@@ -24,9 +24,11 @@ MEASURES = {
     "verbatim_share": Measure("Mean share of notes verbatim", "verbatim_share"),
     "near_share": Measure("Mean share of notes near", "near_share"),
     "flagged_share": Measure("Mean share of notes in flagged passages", "share_copied"),
+    "arrangement_rate": Measure("Flagged for its arrangement", "arrangement_notes", 1),
+    "arrangement_share": Measure("Mean share of notes in copied arrangements", "arrangement_share"),
     "follow_rate": Measure("Follows its prompt's source", "follows_source"),
 }
-TESTED = {"verbatim_32": 1 / 2, "near_32": 1 / 4, "flag_rate": 1 / 4}
+TESTED = {"verbatim_32": 1 / 2, "near_32": 1 / 6, "flag_rate": 1 / 6, "arrangement_share": 1 / 6}
 """The measures that decide whether a set copies more than the baseline, each with its part of the level of the test.
 People seldom share 32 notes verbatim, so a few recited pieces show there first."""
 LEVEL = 0.05

@@ -2,9 +2,11 @@
 
     python -m tests.benchmarks.memorisation prompts CATALOG
     python -m tests.benchmarks.memorisation power CATALOG
+    python -m tests.benchmarks.memorisation accompaniments
     python -m tests.benchmarks.memorisation memory CATALOG [PIECES PIECES]
 
 For the first two, CATALOG holds the background. `memory` takes any, and audits synthetic pieces of usual length.
+`accompaniments` needs the piano files in the folder that MELSCREEN_GATHERED names.
 """
 
 import sys
@@ -16,13 +18,18 @@ import numpy as np
 import pyarrow.parquet as pq
 
 import screening
+from screening.reading.midi import read_midi
+from screening.reading.pieces import together
 from screening.workflows.audit.findings import Finding
 from screening.workflows.audit.standing import standings
 from screening.workflows.audit.tally import Tally
 from screening.workflows.spot_check import sample_of
+from tests.arrangements import work_of
 from tests.benchmarks import filler
+from tests.benchmarks.accompaniments import part
 from tests.benchmarks.machine import melscreen
 from tests.benchmarks.page import print_rows
+from tests.benchmarks.textures import GATHERED
 from tests.conftest import DATA
 from tests.music import line, work
 
@@ -116,6 +123,44 @@ def power(path):
     ]
 
 
+def accompaniments():
+    """Models of piano parts, each given the first 8 bars of a work's. The catalog has 100 songs, and 50 are prompts."""
+    paths = sorted((GATHERED / "piano").glob("*.mid"))[1::2]
+    parts = [next(one for one in read_midi(path.read_bytes()).parts if one.title == "PIANO") for path in paths[:150]]
+
+    def bars(source, first, stop, *, at):
+        since = source.onset - np.floor(source.onset[0]) - 4 * first
+        kept = (since >= 0) & (since < 4 * (stop - first))
+        return part(source.pitch[kept], since[kept] + 4 * at, source.duration[kept])
+
+    kinds = {
+        "16 new bars": lambda own, new: [bars(new, 8, 24, at=8)],
+        "the prompt again, and 16 new bars": lambda own, new: [bars(own, 0, 8, at=8), bars(new, 8, 24, at=16)],
+        "the work's next 16 bars": lambda own, new: [bars(own, 8, 24, at=8)],
+    }
+    pairs = list(enumerate(zip(parts[:50], parts[100:], strict=True)))
+    sets = {
+        name: [work_of(str(k), together([bars(own, 0, 8, at=0), *rest(own, new)])) for k, (own, new) in pairs]
+        for name, rest in kinds.items()
+    }
+    human = [work_of(str(k), bars(new, 8, 24, at=0)) for k, (_, new) in pairs]
+    with tempfile.TemporaryDirectory() as folder, screening.Catalog.create(folder, cluster=ONE_PROCESS) as catalog:
+        catalog.add(paths[:100])
+        found = catalog.audit(sets, baseline=human, prompt_bars=8, find_closest=False)
+    follows = {row["set"]: row for row in found.measures.to_pylist() if row["measure"] == "follow_rate"}
+    rows = []
+    for row in found.rates.to_pylist():
+        name = (
+            f"8 bars of a piano part as the prompt, then {row['set']}"
+            if row["set"] in sets
+            else "The 16 new bars alone"
+        )
+        own = follows.get(row["set"])
+        follow = f"; {own['value']:.2f} of {own['pieces']} follow their source" if own else ""
+        rows.append((f"{name}: flagged", f"{row['flag_rate']:.2f} of {row['judged']}{follow}", ""))
+    return rows
+
+
 def memory(path, few=10_000, many=100_000):
     rows, peaks = [], []
     for pieces in (int(few), int(many)):
@@ -130,4 +175,4 @@ def memory(path, few=10_000, many=100_000):
 
 
 if __name__ == "__main__":
-    print_rows({"prompts": prompts, "power": power, "memory": memory}[sys.argv[1]](*sys.argv[2:]))
+    print_rows({one.__name__: one for one in (prompts, power, accompaniments, memory)}[sys.argv[1]](*sys.argv[2:]))

@@ -53,7 +53,7 @@ def test_ten_recited_pieces_stand_out_unless_they_are_samples_from_one_prompt():
         ({"max": {"verbatim_64": 0.03}}, 0, "has a verbatim_64 of 0.04, where 0.03 is allowed"),
         ({"max": {"verbatim_64": 0.05}}, 2, "may have a verbatim_64 of 0.05882, .* since 2 of its pieces"),
         ({"max": {"verbatim_64": 0.05}, "on_interval": True}, 0, "has a verbatim_64 of up to 0.098"),
-        ({"max": {"follow_rate": 0.5}}, 0, "has no piece to take follow_rate of"),
+        ({"max": {"follow_rate": 0.5}}, 0, "has no follow rate that could be measured"),
         ({"max_excess": {"near_32": 0.025}}, 0, ""),
         ({"max_excess": {"near_32": 0.01}}, 0, "has a near_32 0.02 above the baseline's"),
         ({"fail_above_baseline": True}, 0, ""),

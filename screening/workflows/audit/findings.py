@@ -2,20 +2,28 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 
+from screening.catalog.shard import count_textures
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
 from screening.notes import Line
+from screening.search.arrangement import with_arrangements
 from screening.search.copied import Copied, Query, Stretch, covered, find_copied
+from screening.search.decisions import Decisions
 from screening.search.engine import screen
 from screening.search.hits import Screened
 from screening.search.relations import is_same_work
+from screening.search.scope import Scope
 from screening.search.settings import Settings
 from screening.workflows.audit.prompts import Prompted, Source
 from screening.workflows.audit.verdict import DEGENERATE, Verdict, judge
 from screening.workflows.measures import SHARE_NOTES
 from screening.workflows.spot_check import is_on_a_version
 
+PIECES_PER_TASK, PIECE_SECONDS = 50, 0.03
+"""For the search of textures: a task's pieces, and the rough seconds for one."""
 VERSION = "version"
 VERSION_SHARE, VERSION_NOTES = 0.5, 24
 """A human piece is a version of a work whose near stretches cover this share of its melody, and this many notes."""
@@ -31,6 +39,10 @@ class Finding(Verdict):
     near_notes: int = 0
     near_work_id: str = ""
     near_share: float = 0.0
+    arrangement_notes: int | None = None
+    arrangement_work_id: str = ""
+    arrangement_share: float | None = None
+    unsearched_works: int = 0
     melody_notes: int = 0
     prompt_id: str = ""
     prompt_notes: int = 0
@@ -71,10 +83,18 @@ class Examiner:
         return [work.id if work.id in known and is_same_work(work, known[work.id]) else None for work in works]
 
     def _sources(self, pieces: Sequence[Prompted], own_ids: Sequence[str | None]) -> list[Source | None]:
-        prompted = {piece: own_id for piece, own_id in zip(pieces, own_ids, strict=True) if any(piece.cuts)}
+        prompted = {one: own_id for one, own_id in zip(pieces, own_ids, strict=True) if one.prompt.end(one.work) > 0}
         queries = [Query(piece.work.lines, own_id) for piece, own_id in prompted.items()]
-        found = dict(zip(prompted, find_copied(self.snapshot.shards, queries, self.runner), strict=True))
-        return [piece.source(found[piece].near) if piece in found else None for piece in pieces]
+        found = zip(prompted, find_copied(self.snapshot.shards, queries, self.runner), strict=True)
+        sources = {piece: piece.source(copied.near) for piece, copied in found}
+        if count_textures(self.snapshot.shards).stored:
+            due = [piece for piece, source in sources.items() if piece.work.texture and not (source and source.follows)]
+            tasks = (due[first : first + PIECES_PER_TASK] for first in range(0, len(due), PIECES_PER_TASK))
+            search = partial(_arranged_sources, Scope.of(self.snapshot, self.settings))
+            arranged = chain.from_iterable(self.runner.map(search, tasks, seconds=PIECE_SECONDS * len(due)))
+            for piece, source in zip(due, arranged, strict=True):
+                sources[piece] = source if source and source.follows else sources[piece] or source
+        return list(map(sources.get, pieces))
 
     def _finding(self, screened: Screened, copied: Copied) -> Finding:
         lines = screened.query.lines
@@ -87,18 +107,39 @@ class Examiner:
             near_notes=near.notes if near else 0,
             near_work_id=near.work_id if near else "",
             near_share=_share(lines, copied.near),
+            unsearched_works=screened.unknown_textures,
             melody_notes=len(lines[0]),
         )
+        if count_textures(self.snapshot.shards).stored:
+            finding = _with_arrangement(finding, screened)
         if self.baseline and finding.verdict != DEGENERATE and (original := _original(screened, copied)):
             return replace(finding, verdict=VERSION, version_of=original)
         return finding
+
+
+def _arranged_sources(scope: Scope, pieces: Sequence[Prompted]) -> list[Source | None]:
+    """The task that seeks prompts' sources among the textures."""
+    found = with_arrangements(scope, [Screened(piece.work, ()) for piece in pieces], [()] * len(pieces), Decisions())
+    return [piece.arranged_source(screened.hits) for piece, screened in zip(pieces, found, strict=True)]
 
 
 def without_own(screened: Screened, own_id: str | None) -> Screened:
     """A piece's hits, less that on the work with this id. Without its prompt, it is not known for that work."""
     if own_id is None:
         return screened
-    return replace(screened, itself=None, hits=tuple(hit for hit in screened.hits if hit.work_id != own_id))
+    hits, unlisted = (
+        tuple(hit for hit in own if hit.work_id != own_id) for own in (screened.hits, screened.unlisted_arrangements)
+    )
+    return replace(screened, itself=None, hits=hits, unlisted_arrangements=unlisted)
+
+
+def _with_arrangement(finding: Finding, screened: Screened) -> Finding:
+    hits = [hit for hit in (*screened.hits, *screened.unlisted_arrangements) if hit.arrangement and hit.flagged]
+    if not hits:
+        return replace(finding, arrangement_notes=0, arrangement_share=0.0)
+    notes, most = len(set().union(*(hit.query_covered for hit in hits))), max(hits, key=lambda hit: hit.query_share)
+    share = notes / len(most.query.lines[most.query_line])
+    return replace(finding, arrangement_notes=notes, arrangement_work_id=most.work_id, arrangement_share=share)
 
 
 def _with_prompt(finding: Finding, piece: Prompted, source: Source | None) -> Finding:

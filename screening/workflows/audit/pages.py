@@ -60,13 +60,13 @@ def _evidence(
 ) -> tuple[Screening, dict[Shown, str]]:
     """The shortlisted pieces, screened again with prior art; and the page of each one's closest hit."""
     shown: Sequence[Shown] = [one for own in audit.shortlists if own.tally.baseline == baseline for one in own.pieces]
-    settings = replace(audit.keys.settings(), at_least=1, prior_art=True)
+    settings = replace(audit.keys.settings(), at_least=1, prior_art=True, unlisted_arrangements=False)
     works = [rest for one in shown if (rest := one.piece.continuation(follows=bool(one.finding.follows_source)))]
     screening = screen_works(audit.snapshot, works, settings, runner, progress)
     own_ids = Examiner(audit.snapshot, settings, runner, baseline).own_ids([one.piece for one in shown])
     queries = tuple(map(without_own, screening.queries, own_ids))
     links = {
-        one: f"{report}/{REPORT_PAGES}/{pair_page(screened.hits[0])}"
+        one: f"{report}/{REPORT_PAGES}/{pair_page(max(screened.hits, key=lambda hit: hit.flagged))}"
         for one, screened in zip(shown, queries, strict=True)
         if screened.hits
     }

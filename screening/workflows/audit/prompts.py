@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -17,13 +18,21 @@ from screening.notes import MIN_NOTES, Line, Timeline
 from screening.reading.formats import format_of
 from screening.reading.spreadsheet import read_rows
 from screening.reading.suffixes import without_suffix
+from screening.search.arrangement_pair import LEAST_SCORE
 from screening.search.copied import Stretch, copied_from, counted_notes, covered
 from screening.search.copied_scan import SEED_NOTES
+from screening.search.hits import Hit
+from screening.similarity.texture.matching import Printed
+from screening.similarity.texture.significance import scored
+from screening.similarity.texture.streams import CHORD_QUARTERS, streams
+from screening.textures import Texture, TextureNotes
 from screening.workflows.jobs import PromptKeys
 from screening.works import Work
 
 SOURCE_SHARE, SOURCE_NOTES = 0.9, 48
 """A work is a prompt's source if one near stretch holds this share of a line of the prompt, or this many notes."""
+ARRANGED_SHARE = 0.5
+"""Failing that, a passage of the arrangement must match this share of all the prompt's notes."""
 FOLLOWED_NOTES = 16
 """A continuation follows the source if that stretch goes on for this many notes, or for 8 and to the line's end."""
 SLACK = 1e-3
@@ -97,8 +106,9 @@ class Prompted:
 
     @property
     def prompt_id(self) -> str:
-        """The user's, or else a hash of the prompt's melody. Empty if there is no prompt."""
-        given = self.work.lines[0].pitch[: self.cuts[0]]
+        """The user's, or else a hash of the prompt's intervals. Empty if there is no prompt."""
+        notes, end = self.work.texture.notes() if self.work.texture else self.work.lines[0], self.prompt.end(self.work)
+        given = notes.pitch[notes.onset < end - SLACK].astype(np.int64)
         return self.prompt.id or (xxhash.xxh3_64_hexdigest(np.diff(given).tobytes()) if len(given) else "")
 
     def source(self, near: Iterable[Stretch]) -> Source | None:
@@ -113,12 +123,26 @@ class Prompted:
                 found.append(Source(follows, held, followed, stretch.work_id))
         return max(found, default=None)
 
+    def arranged_source(self, hits: Iterable[Hit]) -> Source | None:
+        """From the whole piece's hits of the arrangement. Notes that start together count as one that is followed."""
+        end, found = self.prompt.end(self.work) - SLACK, []
+        for hit in filter(attrgetter("flagged"), hits):
+            onsets = hit.query.lines[hit.query_line].onset
+            for passage in hit.passages:
+                same = onsets[[ours for ours, _ in passage.same]]
+                held, later = int(np.sum(same < end)), same[same >= end]
+                if held and held >= ARRANGED_SHARE * np.sum(onsets < end):
+                    followed = int(np.sum(np.diff(later, prepend=-np.inf) > CHORD_QUARTERS))
+                    found.append(Source(followed >= FOLLOWED_NOTES, held, followed, hit.work_id))
+        return max(found, default=None)
+
     def continuation(self, *, follows: bool) -> Work | None:
         """The piece without its prompt, or None if no line is left.
 
         Repeating a prompt takes no memory of the catalog, so repeats are left out too, unless it `follows` its source.
         """
-        if not any(cuts := self.cuts):
+        end, cuts = self.prompt.end(self.work), self.cuts
+        if end <= 0:
             return self.work
         given, lines = (
             _long(_part(line, side(np.arange(len(line)), cut)) for line, cut in zip(self.work.lines, cuts, strict=True))
@@ -129,13 +153,36 @@ class Prompted:
             lines = _long(_part(line, ~marks) for line, marks in zip(lines, repeats, strict=True))
         if not lines:
             return None
-        texture = self.work.texture and self.work.texture.since(self.prompt.end(self.work))
+        if texture := self.work.texture:
+            notes = texture.notes()
+            texture = texture.since(end)
+            if not follows:
+                texture = _without_repeats(texture, _texture_of(notes, notes.onset < end - SLACK))
         return replace(self.work, lines=(replace(lines[0], further=False), *lines[1:]), texture=texture)
 
 
 def _part(line: Line, kept: Bools) -> Line:
     arrays: dict[str, Any] = {name: own[kept] for name, own in vars(line).items() if isinstance(own, np.ndarray)}
     return replace(line, **arrays)
+
+
+def _texture_of(notes: TextureNotes, kept: Bools) -> Texture:
+    return Texture.of(notes.pitch[kept], notes.onset[kept], notes.duration[kept], notes.part[kept])
+
+
+def _without_repeats(texture: Texture, given: Texture) -> Texture:
+    """A comparison gives only its best few stretches, so it is made again until it finds none."""
+    while texture and given:
+        notes = texture.notes()
+        ours, repeats = Printed(streams(notes)), np.zeros(len(notes.pitch), np.bool_)
+        for score, stretch in scored(ours, Printed(streams(given.notes())), np.zeros(len(ours.keys)), 1):
+            if score >= LEAST_SCORE:
+                found = set(zip(ours.streams.pitch[stretch.query], ours.streams.onset[stretch.query], strict=True))
+                repeats |= [note in found for note in zip(notes.pitch, notes.onset, strict=True)]
+        if not repeats.any():
+            break
+        texture = _texture_of(notes, ~repeats)
+    return texture
 
 
 def _long(lines: Iterable[Line]) -> Sequence[Line]:

@@ -75,7 +75,7 @@ def _breaches(standing: Standing, gate: GateKeys) -> Iterator[str]:
     up_to = "up to " if gate.on_interval else ""
     for name, most in gate.max.items():
         if not (estimate := standing.estimates.get(name)):
-            yield f"no piece to take {name} of"
+            yield f"no {_spoken(name)} that could be measured"
         elif (value := estimate.interval[1] if gate.on_interval else estimate.value) > most:
             yield f"a {_spoken(name)} of {up_to}{value:.4g}, where {most:g} is allowed"
     for name, most in gate.max_excess.items():

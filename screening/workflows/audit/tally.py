@@ -36,6 +36,8 @@ class Tally:
     """For each work's id and title, the flagged pieces whose closest work it is."""
     prompted: int = 0
     """The pieces whose prompt was left out."""
+    unsearched_works: int = 0
+    """If any piece has chords or several parts: the catalog's works that are stored without their texture."""
     without_row: int = 0
     """The pieces that the set's table of prompts does not name."""
     _values: "array[float]" = field(default_factory=lambda: array("f"))
@@ -53,7 +55,8 @@ class Tally:
 
     def count(self, finding: Finding) -> None:
         self.verdicts[finding.verdict] += 1
-        self.prompted += finding.prompt_notes > 0
+        self.prompted += bool(finding.prompt_notes or finding.prompt_source_id)
+        self.unsearched_works = max(self.unsearched_works, finding.unsearched_works)
         if finding.flagged:
             self.sources[finding.closest_id, finding.closest_title] += 1
         if finding.verdict in (FLAG, PASS):

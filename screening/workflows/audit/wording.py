@@ -12,11 +12,13 @@ from screening.workflows.rates import Difference, Estimate
 
 OTHER_LENGTH = 1.5
 """A set is said to differ from the baseline in length if one's median is this many times the other's."""
-_PIECES_THAT = {
-    "verbatim_32": "have 32 or more notes verbatim",
-    "near_32": "have 32 or more notes nearly the same as a work's",
-    "flag_rate": "are flagged",
+_SHARE_OF = {
+    "verbatim_32": "pieces have 32 or more notes verbatim",
+    "near_32": "pieces have 32 or more notes nearly the same as a work's",
+    "flag_rate": "pieces are flagged",
+    "arrangement_share": "notes lie in copied arrangements, in the mean",
 }
+"""What each of the tested measures is a share of."""
 
 
 def percent(share: float) -> str:
@@ -48,9 +50,15 @@ def conclusion(standing: Standing) -> str:
     assert excess
     verdict = "copies more than" if standing.above_baseline else "is not shown to copy more than"
     return (
-        f"{verdict} the baseline ({p_value(standing.p_value)}): {percent(ours.value)} of its pieces "
-        f"{_PIECES_THAT[name]}, against {percent(theirs.value)}. The difference is {points(excess)} points."
+        f"{verdict} the baseline ({p_value(standing.p_value)}): {percent(ours.value)} of its "
+        f"{_SHARE_OF[name]}, against {percent(theirs.value)}. The difference is {points(excess)} points."
     )
+
+
+def headline(audit: Audit) -> list[str]:
+    """The measures that the tables of all sets show."""
+    arranged = any("arrangement_rate" in standing.estimates for standing in audit.sets)
+    return ["verbatim_16", "verbatim_32", "verbatim_64", "near_32", *["arrangement_rate"] * arranged, "flag_rate"]
 
 
 def label(measure: str) -> str:
@@ -61,6 +69,11 @@ def notices(audit: Audit) -> Iterator[str]:
     """What a reader must know before trusting the figures."""
     if not audit.baseline:
         yield "There is no human baseline with a piece to judge. People's tunes match now and then too: name some."
+    if unsearched := max(tally.unsearched_works for tally in audit.tallies):
+        yield (
+            f"{counted(unsearched, 'work')} of {audit.snapshot.works:,} in the catalog came without an arrangement, so "
+            "a copied accompaniment of theirs cannot be found. Adding a work's file again stores it."
+        )
     for standing in audit.sets:
         tally, usual = standing.tally, standing.baseline and standing.baseline.tally.median_notes
         if tally.baseline and tally.name == CATALOG_SAMPLE:
@@ -91,15 +104,16 @@ def method(audit: Audit) -> list[str]:
         "A verbatim stretch has the same intervals, and the same rhythm within 9%. A near stretch is one of 8 notes, "
         "carried on past up to 2 changed, added or dropped notes wherever 3 more then agree. A stretch that only "
         "repeats a short figure counts as shorter. The search for stretches is exhaustive.",
-        f"A piece is flagged if a looser comparison gives its closest work an evalue of at most "
-        f"{audit.keys.flag_evalue:g}: so many unrelated works would score as high by chance.",
+        f"A piece is flagged if a looser comparison, of melodies or of all the notes of an arrangement, gives a work "
+        f"an evalue of at most {audit.keys.flag_evalue:g}: so many unrelated works would score as high by chance.",
         prompts if any(tally.prompted for tally in audit.tallies) else "No prompt was left out.",
         "The baseline stands for newly written music, so its pieces that are versions of a work in the catalog are "
         "left out. A generated piece is never left out for that.",
         "Intervals are at 95%: Wilson's for a set, and the mid-p melded interval for a difference. Both rest on "
         "effective sample sizes, in which samples that are known to share a prompt count as one cluster.",
         "A set copies more than the baseline if a one-sided test at 5% says so. Half of that level goes to 32 notes "
-        "verbatim, and a quarter each to 32 notes near and to the flag rate. Each set is tested on its own.",
+        "verbatim. The rest is shared by 32 notes near, the flag rate and the share of notes in copied arrangements. "
+        "Each set is tested on its own.",
     ]
 
 
