@@ -83,8 +83,10 @@ def test_a_single_line_is_found_in_a_texture(tmp_path):
 
 def test_a_piece_with_no_melody_is_searched_by_its_chords(catalog, tmp_path):
     chords = copied()
-    (work,) = read(write_parts(tmp_path / "chords.mid", together([part([100], [0], 200), chords])))
-    assert flags(catalog.check(work)) == [("song-1", True)]
+    path = write_parts(tmp_path / "chords.mid", together([part([100], [0], 200), chords]))
+    assert flags(catalog.check(path)) == [("song-1", True)]
+    block = part([100, *[48, 55, 64, 48, 57, 64] * 4], [0, *np.repeat(np.arange(1, 9), 3)], [20, *[1] * 24])
+    assert read(write_parts(path, block))[0].lines[0].pitch.tolist() == [100, *[64] * 8]
 
 
 def test_a_pair_has_one_hit_and_the_melodic_ones_come_first(catalog):
