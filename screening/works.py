@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from datetime import date
 from functools import cached_property
 from itertools import islice
@@ -14,6 +14,7 @@ import pyarrow as pa
 from screening.arrays import AnyArray, Float32s, Float64s, Int16s, Int64s
 from screening.beats import BAR_TOLERANCE, bars_passed, run_holding
 from screening.notes import Line, Notes, Timeline, offsets, ranges
+from screening.recordings import ADVICE, Recording, inconclusive
 from screening.textures import Texture
 
 MAX_LINES = 4
@@ -27,10 +28,20 @@ def column(name: str, kind: pa.DataType, description: str, *, nullable: bool = F
     return pa.field(name, kind, nullable=nullable, metadata={"description": description})
 
 
+RECORDING = pa.struct(
+    [
+        column("digest", pa.string(), "A hash of the encoded audio, without tags.", nullable=True),
+        column("model", pa.string(), "The version of the listening that gave the notes.", nullable=True),
+        column("seconds", pa.float64(), "Its length.", nullable=True),
+        column("unheard", pa.string(), "Why it is inconclusive. Empty if its melody was heard well.", nullable=True),
+        column("curve", pa.binary(), "The sung pitch, packed.", nullable=True),
+        column("sound", pa.binary(), "A small copy to play, or empty. A shard has none.", nullable=True),
+    ]
+)
 WORKS = pa.schema(
     [
         column("id", pa.string(), "The work's id."),
-        column("digest", pa.string(), "A hash of the notes of all its lines."),
+        column("digest", pa.string(), "A hash of the notes of all its lines, or of a recording's audio."),
         column("source", pa.string(), "The file that it was read from."),
         column("lines", pa.int32(), "How many rows of the lines table are its own. Both tables are in one order."),
         column("title", pa.string(), "Its title, or empty."),
@@ -46,6 +57,7 @@ WORKS = pa.schema(
         column("bar_number", pa.list_(pa.int32()), "The printed number of each run's first bar."),
         column("tempo_onset", pa.list_(pa.float64()), "Where each tempo starts. Empty if the tempo is unknown."),
         column("tempo_qpm", pa.list_(pa.float64()), "Each tempo, in quarter notes a minute."),
+        column("recording", RECORDING, "The recording that it was heard in. Null for written music.", nullable=True),
     ]
 )
 LINES = pa.schema(
@@ -57,6 +69,8 @@ LINES = pa.schema(
         column("duration", pa.list_(pa.float32()), "Durations, in quarter notes."),
         column("downbeat", pa.list_(pa.bool_()), "Whether each note sounds across a bar line.", nullable=True),
         column("chord", pa.list_(pa.int16()), "The chord under each note: bit 0 is C, 11 is B.", nullable=True),
+        column("cents", pa.list_(pa.int8()), "How far above its pitch each note was sung, -50 to 50.", nullable=True),
+        column("doubt", pa.list_(pa.int8()), "How unsure the listening is of each note, 0 to 100.", nullable=True),
     ]
 )
 FURTHER_LINES = column(
@@ -68,7 +82,17 @@ TEXTURE = column(
     "The notes of all its parts, packed. Empty if they make a single line, and null if they are not known.",
     nullable=True,
 )
-NOTE_COLUMNS = {"pitch": np.int16, "onset": np.float32, "duration": np.float32, "downbeat": np.bool_, "chord": np.int16}
+LATER_COLUMNS = {"claimed_date": None, "claimed_public_domain": False, "recording": None, "cents": None, "doubt": None}
+"""The columns that earlier catalogs lack, with the value that stands in."""
+NOTE_COLUMNS = {
+    "pitch": np.int16,
+    "onset": np.float32,
+    "duration": np.float32,
+    "downbeat": np.bool_,
+    "chord": np.int16,
+    "cents": np.int8,
+    "doubt": np.int8,
+}
 
 
 @dataclass(frozen=True)
@@ -97,6 +121,8 @@ class Work:
     source: str = ""
     texture: Texture | None = field(default=None, repr=False)
     """The notes of all its parts. None if only its lines are known, as for a row of a melody table."""
+    recording: Recording | None = field(default=None, repr=False)
+    """The recording that its lines were heard in. None for written music."""
 
     @property
     def kept_lines(self) -> tuple[Line, ...]:
@@ -110,8 +136,20 @@ class Work:
 
     @cached_property
     def digest(self) -> str:
-        """A hash that is equal for works with the same notes in their kept lines."""
+        """A hash that is equal for works with the same notes in their kept lines, or heard in the same audio."""
+        if self.recording:
+            return self.recording.digest
         return digest_notes([(line.pitch, line.onset, line.duration) for line in self.kept_lines])
+
+    @property
+    def inconclusive(self) -> str:
+        """For a recording that was too poorly heard to rule copying out: why, and what to do. Otherwise empty."""
+        return inconclusive(self.recording.unheard) if self.recording and self.recording.unheard else ""
+
+    def without_sound(self) -> "Work":
+        """Without the copy of its recording that a page would play."""
+        recording = self.recording
+        return replace(self, recording=replace(recording, sound=b"")) if recording and recording.sound else self
 
     @property
     def texture_digest(self) -> str:
@@ -131,6 +169,11 @@ class Skipped:
     reason: str
     id: str = ""
 
+    @property
+    def inconclusive(self) -> bool:
+        """Whether it is a recording whose melody was not heard well enough."""
+        return ADVICE in self.reason
+
 
 def digest_notes(lines: Sequence[tuple[Int16s, Float32s, Float32s]]) -> str:
     """Hash the pitches, onsets and durations of a work's lines. Catalogs store this, so it must never change."""
@@ -142,13 +185,13 @@ def digest_notes(lines: Sequence[tuple[Int16s, Float32s, Float32s]]) -> str:
     return digest.hexdigest()[:24]
 
 
-def with_claims(works: pa.Table) -> pa.Table:
-    """A works table with the columns for claims, which those of format 1 lack."""
-    for name in ("claimed_date", "claimed_public_domain"):
-        if name not in works.column_names:
-            blank = pa.repeat(pa.scalar(getattr(Metadata, name), WORKS.field(name).type), len(works))
-            works = works.add_column(min(WORKS.get_field_index(name), works.num_columns), WORKS.field(name), blank)
-    return works
+def completed(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """A table with blanks for those of the schema's `LATER_COLUMNS` that it lacks."""
+    for name, blank in LATER_COLUMNS.items():
+        if name in schema.names and name not in table.column_names:
+            place, wanted = min(schema.get_field_index(name), table.num_columns), schema.field(name)
+            table = table.add_column(place, wanted, pa.repeat(pa.scalar(blank, wanted.type), len(table)))
+    return table
 
 
 def flatten(lists: pa.ChunkedArray) -> tuple[Int64s, AnyArray]:
@@ -181,6 +224,7 @@ class Batch:
             {"id": work.id, "digest": work.digest, "source": work.source, "lines": len(work.kept_lines)}
             | vars(work.metadata)
             | vars(work.timeline)
+            | {"recording": work.recording and vars(work.recording)}
             for work in works
         ]
         line_rows = [_line_row(work, line) for work in works for line in work.kept_lines]
@@ -217,7 +261,15 @@ class Batch:
         for row, count, packed in zip(self.works.to_pylist(), counts, textures, strict=True):
             lines = (*islice(kept, row["lines"]), *islice(others, count))
             about = Timeline(**_own(Timeline, row)), Metadata(**_own(Metadata, row)), row["source"]
-            yield Work(row["id"], lines, *about, None if packed is None else Texture(packed))
+            recording = row["recording"] and Recording(**row["recording"])
+            yield Work(row["id"], lines, *about, None if packed is None else Texture(packed), recording)
+
+    def works_without_sound(self) -> pa.Table:
+        """`works`, without the copies of recordings that pages would play."""
+        if self.works["recording"].null_count == len(self):
+            return self.works
+        rows = [row and row | {"sound": b""} for row in self.works["recording"].to_pylist()]
+        return self.works.drop_columns("recording").append_column(WORKS.field("recording"), pa.array(rows, RECORDING))
 
     def further_column(self) -> pa.ChunkedArray:
         """`further`, with nulls if there is none."""
@@ -276,6 +328,7 @@ def _line_row(work: Work, line: Line) -> dict[str, Any]:
 
 def _lines(table: pa.Table, *, further: bool = False) -> Iterator[Line]:
     """The rows of a table with the schema `LINES`."""
+    table = completed(table, LINES)
     columns = {name: flatten(table[name]) for name in NOTE_COLUMNS}
     for row, line_name in enumerate(table["name"].to_pylist()):
         own = {name: values[start[row] : start[row + 1]] for name, (start, values) in columns.items()}

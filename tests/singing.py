@@ -1,6 +1,12 @@
 """Synthesised singing, and the files that recorders save it in."""
 
+import hashlib
+
 import numpy as np
+
+from screening.notes import Line, Timeline
+from screening.recordings import SOUND_BIT_RATE, Recording, pack_curve
+from screening.works import Work
 
 RATE = 16000
 
@@ -14,3 +20,15 @@ def sung(pitches, seconds=0.3, *, rate=RATE):
         swell = np.clip(np.minimum(time, length - 0.03 - time) / 0.02, 0, 1)
         notes.append(0.3 * swell * sum(np.sin(k * phase) / k**1.5 for k in range(1, 6)))
     return np.concatenate(notes).astype(np.float32)
+
+
+def recorded(id, pitches, *, unheard=""):
+    """The work of a recording with these notes, sung 20 cents sharp, made without listening. Its sound is no MP3."""
+    count, pitch = len(pitches), np.array(pitches, np.int16)
+    times = np.arange(count, dtype=np.float32) * 0.4, np.full(count, 0.35, np.float32)
+    line = Line("melody", pitch, *times, cents=np.full(count, 20, np.int8), doubt=np.full(count, 5, np.int8))
+    digest, curve = hashlib.sha256(pitch.tobytes()).hexdigest()[:24], pack_curve(np.repeat(pitch + 0.2, 25))
+    recording = Recording(
+        digest, "test", 0.4 * count, unheard, curve, b"\xff" * round(0.4 * count * SOUND_BIT_RATE / 8)
+    )
+    return Work(id, (line,), Timeline(tempo_onset=(0.0,), tempo_qpm=(60.0,)), recording=recording)

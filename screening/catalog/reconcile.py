@@ -12,10 +12,11 @@ from screening.catalog.shard import Shard
 from screening.catalog.snapshot import Snapshot
 from screening.notes import Timeline
 from screening.reading.stream import REPEATED_ID
-from screening.works import WORKS, Metadata, Skipped
+from screening.works import RECORDING, WORKS, Metadata, Skipped
 
 METADATA = [f.name for f in fields(Metadata)]
-TIMELINE = [f.name for f in fields(Timeline)]
+READING = [*(f.name for f in fields(Timeline)), "recording"]
+"""What a newer reader may change while the digest stays."""
 
 
 @dataclass
@@ -77,7 +78,7 @@ def _reconcile_known(
         _skip(plan, new.filter(other_notes), "the catalog has other notes under this id; --replace replaces them")
         disputed = _differ(merged, _with_metadata(new, new, old), METADATA) & ~other_notes
         plan.disputed += new["id"].filter(disputed).to_pylist()
-    updated = (gains | _differ(old, merged, METADATA + TIMELINE if replace else METADATA)) & ~other_notes
+    updated = (gains | _differ(old, merged, METADATA + READING if replace else METADATA)) & ~other_notes
     replaced = other_notes & replace
     plan.updated += int(updated.sum())
     plan.replaced += int(replaced.sum())
@@ -97,6 +98,8 @@ def _differ(a: pa.Table, b: pa.Table, names: Sequence[str]) -> Bools:
 
 def _text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """A column as text, empty where nothing is declared. Arrow cannot compare lists as they are."""
+    if column.type == RECORDING:  # The same audio differs only in how it was heard.
+        column = pc.struct_field(column, "model")
     if pa.types.is_list(column.type):
         return pc.binary_join(column.cast(pa.list_(pa.string())), "\0")
     if pa.types.is_boolean(column.type):

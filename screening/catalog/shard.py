@@ -20,7 +20,7 @@ from screening.errors import CatalogError
 from screening.notes import offsets, ranges
 from screening.reading.validity import stored_faults
 from screening.textures import Texture
-from screening.works import LINES, TEXTURE, WORKS, Batch, column, with_claims
+from screening.works import LINES, TEXTURE, WORKS, Batch, column, completed
 
 SHARD_NOTES = 10_000_000
 """The most notes in a shard. Building one then takes a worker under 2 GB."""
@@ -163,7 +163,7 @@ class Shard:
 
     def _conform(self, table: pa.Table, schema: pa.Schema, rows: int) -> pa.Table:
         """Check a table that was read against its schema and row count, and restore the columns' descriptions."""
-        table = with_claims(table) if schema is WORKS else table
+        table = completed(table, schema)
         if table.num_rows != rows or not table.schema.equals(schema):
             raise CatalogError(
                 f"{self.folder} holds other tables than it should: run `melscreen verify` on the catalog"
@@ -183,7 +183,7 @@ def write_shard(folder: Path, batch: Batch) -> Shard:
 def write_tables(folder: Path, batch: Batch) -> Shard:
     """Write works into a new folder, as a staged shard: one that can be read but not searched."""
     folder.mkdir(parents=True, exist_ok=True)
-    write_table(folder / WORKS_FILE, batch.works, group_rows=WORKS_PER_GROUP)
+    write_table(folder / WORKS_FILE, batch.works_without_sound(), group_rows=WORKS_PER_GROUP)
     write_table(folder / LINES_FILE, batch.lines, group_rows=LINES_PER_GROUP)
     if batch.textures is not None and batch.textures.null_count < len(batch):
         digests = [None if packed is None else Texture(packed).digest for packed in batch.textures.to_pylist()]

@@ -20,8 +20,8 @@ from screening.reading.bounded import bounded
 from screening.reading.cells import PARSERS
 from screening.reading.limits import MAX_EXPANSION, MAX_NOTES, MAX_QUARTERS, check_limit
 from screening.reading.text import path_text
-from screening.reading.validity import NO_ID, line_faults
-from screening.works import LINES, NOTE_COLUMNS, WORKS, Batch, Metadata, Skipped, Work, digest_notes, with_claims
+from screening.reading.validity import NO_ID, OPTIONAL, line_faults
+from screening.works import LINES, NOTE_COLUMNS, WORKS, Batch, Metadata, Skipped, Work, completed, digest_notes
 
 SLICE_NOTES = 500_000
 SLICE_ROWS = 100_000
@@ -160,7 +160,7 @@ def _works(table: pa.Table, source: str, rows: range, *, chords: bool = False) -
         table, works = table.take(good), works.take(good)
     lines = _lines(table, works["id"])
     works = works.append_column("digest", _digests(lines))
-    return Batch(with_claims(works).select(WORKS.names).cast(WORKS), lines), skipped
+    return Batch(completed(works, WORKS).select(WORKS.names).cast(WORKS), lines), skipped
 
 
 _cursors: dict[tuple[object, ...], tuple[int, Iterator[pa.RecordBatch]]] = {}
@@ -274,7 +274,7 @@ def _lists(lengths: Int64s | Bools, values: AnyArray) -> pa.ListArray:
 def _lines(table: pa.Table, ids: pa.ChunkedArray) -> pa.Table:
     lengths = _lengths(table["pitch"])
     columns = {name: _lists(lengths, _values(table[name]).astype(NOTE_COLUMNS[name], copy=False)) for name in NOTES}
-    columns |= {name: pa.nulls(len(table), LINES.field(name).type) for name in ("downbeat", "chord")}
+    columns |= {name: pa.nulls(len(table), LINES.field(name).type) for name in OPTIONAL}
     if _has(table, "downbeat"):
         columns["downbeat"] = table["downbeat"].cast(pa.list_(pa.bool_()))
     return pa.table({"work_id": ids, "name": _constant("melody", len(table))} | columns, LINES)

@@ -12,12 +12,13 @@ from screening.errors import InputError
 from screening.notes import MIN_NOTES, Line, Timeline, offsets
 from screening.reading.limits import MAX_NOTES, MAX_QUARTERS
 from screening.reading.pieces import TOO_SHORT
+from screening.recordings import Recording
 from screening.textures import Texture
 from screening.works import MAX_FURTHER_LINES, MAX_LINES, NOTE_COLUMNS, Batch, Metadata, Skipped, Work, flatten
 
 Columns = Mapping[str, tuple[Int64s, AnyArray]]
 """Many lines, by the names in `NOTE_COLUMNS`: where each line's values start, and the values end to end."""
-OPTIONAL = ("downbeat", "chord")
+OPTIONAL = ("downbeat", "chord", "cents", "doubt")
 NO_ID = "it has no id"
 
 
@@ -42,6 +43,11 @@ def line_faults(columns: Columns) -> dict[int, str]:
     }
     if "chord" in columns:
         rules["a chord is not a mask of 12 bits"] = _any(columns["chord"][0], _outside(columns["chord"][1], 4095))
+    if "cents" in columns:
+        rules["cents are not whole numbers, -50 to 50"] = _any(
+            columns["cents"][0], _outside(abs(columns["cents"][1]), 50)
+        )
+        rules["a doubt is not a whole number, 0 to 100"] = _any(columns["doubt"][0], _outside(columns["doubt"][1], 100))
     return _by_row(rules | _unequal(columns))
 
 
@@ -102,6 +108,8 @@ def _shaped(work: Work) -> Work:
         raise InputError("its metadata is not a `Metadata`, or its timeline not a `Timeline`")
     if not isinstance(work.texture, Texture | None):
         raise InputError("its texture is not a `Texture`: `screening.melody` makes a work from notes")
+    if not isinstance(work.recording, Recording | None):
+        raise InputError("its recording is not a `Recording`: `screening.read` makes a work from an audio file")
     metadata = msgspec.convert({name: _plain(value) for name, value in vars(work.metadata).items()}, Metadata)
     texts = metadata.title, metadata.iswc, *metadata.writers, *metadata.derived_from
     "".join((work.id, work.source, *texts, *(line.name for line in work.lines))).encode()  # Arrow holds only UTF-8.

@@ -32,7 +32,7 @@ from screening.workflows.nightly.receipts import History, Outcome, Receipt
 from screening.workflows.nightly.waiting import Waiting
 from screening.workflows.results import RECORD_FILE, REPORT, Record, keep_hits
 from screening.workflows.verbs import screen_works
-from screening.works import Batch, Skipped, Work, with_claims
+from screening.works import WORKS, Batch, Skipped, Work, completed
 
 RECEIPTS_CSV, WAITING_CSV, WORKS_FOLDER = "receipts.csv", "waiting.csv", "works"
 RECEIPTS, WAITING, EXPLAINED, UNEXPLAINED = "receipts", "waiting", "explained", "unexplained"
@@ -188,7 +188,7 @@ class Night:
         works, lines = (read_table(self._path(prefix + name)) for name in ("works", "lines"))
         paths = {name: self._path(prefix + name) for name in (FURTHER, TEXTURES)}
         further, textures = (read_table(path)[name] if path.exists() else None for name, path in paths.items())
-        return list(Batch(with_claims(works), lines, further, textures))
+        return list(Batch(completed(works, WORKS), lines, further, textures))
 
 
 def sent_works(folder: Path) -> list[Work]:
