@@ -38,6 +38,7 @@ OPENING_NOTES = 16
 SECONDS_PER_HIT = 0.02
 QUERIES_PER_TASK = 25
 _SIGNATURE = b'<meta name="generator" content="melscreen'
+_AUDIT_TITLE = b"<title>Audit "
 _OVERVIEW = b"<title>Screening report"
 
 
@@ -99,13 +100,13 @@ def check_report_folder(folder: str | os.PathLike[str]) -> None:
         raise UsageError(f"{index} is a job's summary and would be overwritten; name another folder")
 
 
-def check_folder(folder: str | os.PathLike[str]) -> None:
-    """Refuse a place where a report would overwrite something else. Other files in the folder are never touched."""
-    index = Path(folder, INDEX)
+def check_folder(folder: str | os.PathLike[str], *, audit: bool = False) -> None:
+    """Refuse a place where a report, or an audit's page, would overwrite anything else. Other files are left alone."""
+    index, kind = Path(folder, INDEX), "audit" if audit else "report"
     if index.parent.exists() and not index.parent.is_dir():
-        raise UsageError(f"{folder} is a file; name a folder for the report")
-    if index.exists() and _SIGNATURE not in _opening(index):
-        raise UsageError(f"{index} is not a melscreen report and would be overwritten; name another folder")
+        raise UsageError(f"{folder} is a file; name a folder for the {kind}")
+    if index.exists() and (_SIGNATURE not in (opening := _opening(index)) or (_AUDIT_TITLE in opening) != audit):
+        raise UsageError(f"{index} is not a melscreen {kind} and would be overwritten; name another folder")
 
 
 def _opening(page: Path) -> bytes:

@@ -32,6 +32,18 @@ def test_pieces_in_memory_give_tables_and_no_file_until_they_are_written(catalog
     assert page.with_name("summary.md").read_text() == audit.summary
 
 
+def test_an_audit_and_a_report_each_replace_their_own_kind_and_never_the_other(catalog, lab):
+    piece = work("a", tune(100))
+    audit, results = catalog.audit([piece], baseline_sample=0), catalog.screen(piece)
+    for _ in range(2):
+        audit.write(lab / "audit")
+        results.write_report(lab / "report")
+    with pytest.raises(screening.MelscreenError, match="not a melscreen report"):
+        results.write_report(lab / "audit")
+    with pytest.raises(screening.MelscreenError, match="not a melscreen audit"):
+        audit.write(lab / "report")
+
+
 def test_each_pieces_prompt_can_come_in_a_table(catalog):
     prompts = pa.table({"id": ["a", "b"], "prompt_notes": [24, None], "text": ["a jig", "a reel"]})
     audit = catalog.audit([work("a", tune(100)), work("b", tune(100))], prompts=prompts, baseline_sample=0)

@@ -47,7 +47,7 @@ class AuditResults:
 
     def write(self, folder: PathLike[str] | str, *, progress: Progress = silent) -> Path:
         """Write the tables, the plots and the pages as the job does, and return the path of the first page."""
-        check_folder(folder := Path(folder))
+        check_folder(folder := Path(folder), audit=True)
         write_csv(self.pieces, folder / PIECES_FILE)
         with Runner() as runner:
             write_results(self._audit, folder, runner, progress)

@@ -29,7 +29,7 @@ def plan_audit(job: AuditJob) -> list[Listing]:
 def run_audit(job: AuditJob, *, progress: Progress = silent) -> Audit:
     """Screen every piece that an earlier run has not, and write the results."""
     watch, listings = Stopwatch(), list_sets(job)
-    check_folder(job.results)
+    check_folder(job.results, audit=True)
     settings = job.settings()
     with open_ledger(job, settings) as ledger, Runner(job.cluster.cluster()) as runner:
         audit, listings = Audit(ledger.snapshot, job), with_baseline(listings, ledger.snapshot, job.baseline_sample)
