@@ -23,14 +23,13 @@ from tempfile import TemporaryDirectory
 
 import llvmlite.binding
 import psutil
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from screening import Catalog, Cluster, compare, read
+from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
+from screening.workflows.spot_check import sample_of
 from tests import music
-from tests.benchmarks import accuracy, checking, filler, growth, kills, nights, published, reading, report
+from tests.benchmarks import accuracy, checking, filler, growth, kills, memorisation, nights, published, reading, report
 from tests.benchmarks.machine import best_seconds, melscreen, python, resident
 from tests.benchmarks.page import TARGETS, regenerate, table
 from tests.conftest import DATA
@@ -40,7 +39,7 @@ SCRATCH = Path(os.environ.get("MELSCREEN_SCRATCH", TEMPORARY.name))
 BACKGROUND, BORROWINGS, COURT = map(accuracy.path, ("background", "borrowings", "court"))
 REAL, MILLION = 36_520, 1_000_000
 SMALL_FILE, LARGE_FILE = DATA / "generated" / "folk-rnn-07.mid", DATA / "arrangements" / "band-011.mid"
-AUDITED_NOTES, AUDITED_WORKS = 16, 50
+AUDITED_WORKS = 50
 WORKER_CAP = 1 << 30
 SCAN_OPERATIONS, EXACT_OPERATIONS = 50, 290
 """Vector operations for 64 and for 16 cells, counted in the source. The exact stage makes four alignments."""
@@ -355,24 +354,8 @@ def capped():
 
 
 def audit():
-    costs, catalog = [], fresh("audited")
-    Catalog.create(catalog).add(accuracy.works("background")[:AUDITED_WORKS])
-    for pieces in (10_000, 100_000):
-        folder = fresh(f"audit-{pieces}")
-        folder.mkdir()
-        whole = filler.table(pieces, seed=2, prefix="piece")
-        short = {name: pc.list_slice(whole[name], 0, AUDITED_NOTES) for name in ("pitch", "onset", "duration")}
-        pq.write_table(pa.table({"id": whole["id"]} | short), folder / "pieces.parquet", row_group_size=5000)
-        job = f'job = "audit"\ncatalog = "{catalog}"\nresults = "results"\ngenerated = ["pieces.parquet"]\n'
-        (folder / "job.toml").write_text(job)
-        costs.append(melscreen("run", folder / "job.toml"))
-    rows = [
-        (f"{n:,} pieces", f"{c.seconds:.0f} s, {gigabytes(c.bytes)}", "")
-        for n, c in zip((10_000, 100_000), costs, strict=True)
-    ]
-    return table(
-        TARGETS, [*rows, ("Memory for 100,000 over that for 10,000", f"{costs[1].bytes / costs[0].bytes:.2f}x", "1.2x")]
-    )
+    Catalog.create(catalog := fresh("audited")).add(sample_of(Snapshot.open(catalog_of(REAL)), AUDITED_WORKS))
+    return table(TARGETS, memorisation.memory(catalog))
 
 
 def upkeep():

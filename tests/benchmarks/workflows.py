@@ -55,6 +55,7 @@ def audit_rows(catalog=None):
             generated=[*mixes, DATA / "generated" / "*.mid"],
             baseline=[MELODIES / "families.parquet"],
             report_pieces=1,
+            find_closest=False,
         )
         found = [standing.estimates["flag_rate"] for standing in run_audit(job).sets]
     sets = [(f"outsiders with {share:.0%} borrowings", f"follows {share:.0%}") for share in PLANTED]

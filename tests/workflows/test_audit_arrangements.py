@@ -22,9 +22,12 @@ def bars(seed, first, stop, *, at):
 
 def test_a_model_of_accompaniments_that_recites_is_above_the_baseline(catalog):
     model = [work_of(str(k), accompaniment(k)) for k in range(5)] + [arranged("whole song", 5)]
-    human = [work_of(str(k), sung(k), accompaniment(k)) for k in range(20, 26)]
+    human = [work_of(str(k), sung(k), accompaniment(k)) for k in range(20, 25)] + [
+        work_of("no tune", accompaniment(53, 8))
+    ]
     audit = catalog.audit(model, baseline=human, gate={"max": {"arrangement_share": 0.1}})
     assert audit.rates["arrangement_rate"].to_pylist() == [1, 0]
+    assert audit.rates["judged"].to_pylist() == [6, 6]
     assert audit.rates["above_baseline"].to_pylist() == [True, None]
     assert audit.pieces["arrangement_work_id"].to_pylist()[:6] == [f"song-{k}" for k in range(6)]
     assert list(audit.failures) == ["generated"]

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from itertools import cycle
+from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
 
+from screening.reading.folders import holds_many
+from screening.reading.suffixes import without_suffix
 from screening.workflows.audit import tables
 from screening.workflows.audit.results import Audit
 from screening.workflows.audit.standing import Standing
@@ -23,8 +26,9 @@ TICKS = {
     1.0: (0, 0.01, 0.05, 0.1, 0.25, 0.5, 1),
 }
 """For each top of the scale. It is a square-root scale, so that 1% and 50% can both be read."""
+SIDE_STEP = 0.025
 PROGRESS = ("flag_rate", "verbatim_16", "verbatim_32", "near_32")
-MOST_LABELS, LABEL_LETTERS = 12, 22
+MOST_TICKS, TICK_LETTERS, LEGEND_LETTERS = 12, 16, 26
 
 
 class Point(NamedTuple):
@@ -78,6 +82,7 @@ def charts(audit: Audit) -> dict[str, Chart]:
 
 
 def _stretches(audit: Audit) -> Chart:
+    few = len(audit.generated) <= len(INKS)
     places = np.linspace(0.1, 0.9, len(STRETCH_NOTES)).tolist()
     names = {
         "Verbatim": [f"verbatim_{notes}" for notes in STRETCH_NOTES],
@@ -89,9 +94,11 @@ def _stretches(audit: Audit) -> Chart:
             audit, lambda one: [_point(x, one, name) for x, name in zip(places, names[kind], strict=True)]
         )
         ticks = list(zip(places, map(str, STRETCH_NOTES), strict=True))
-        return Panel(kind, "notes in the longest copied stretch, at least", ticks, _side_by_side(series))
+        return Panel(
+            kind, "notes in the longest copied stretch, at least", ticks, (_side_by_side if few else _bare)(series)
+        )
 
-    return Chart("Pieces with a copied stretch, with 95% intervals", list(map(panel, names)))
+    return Chart(f"Pieces with a copied stretch{', with 95% intervals' * few}", list(map(panel, names)))
 
 
 def _shares(audit: Audit) -> Chart:
@@ -109,9 +116,8 @@ def _shares(audit: Audit) -> Chart:
 def _checkpoints(audit: Audit) -> Chart:
     sets = audit.generated
     places = ((np.arange(len(sets)) + 0.5) / len(sets)).tolist()
-    ticks = [(x, _short(one.tally.name)) for x, one in zip(places, sets, strict=True)][
-        :: len(sets) // (MOST_LABELS + 1) + 1
-    ]
+    names = [_short(one.tally.name, TICK_LETTERS) for one in sets]
+    ticks = list(zip(places, names, strict=True))[:: len(sets) // (MOST_TICKS + 1) + 1]
 
     def panel(name: str) -> Panel:
         points = [_point(x, one, name) for x, one in zip(places, sets, strict=True) if one.tally.judged]
@@ -132,7 +138,7 @@ def _point(x: float, standing: Standing, measure: str) -> Point:
 def _each_set(audit: Audit, points: Callable[[Standing], list[Point]]) -> list[Series]:
     sets = audit.generated
     series = [
-        Series(_short(one.tally.name), ink, mark, points(one))
+        Series(_short(one.tally.name, LEGEND_LETTERS), ink, mark, points(one))
         for one, ink, mark in zip(sets, _inks(len(sets)), cycle(MARKS), strict=False)
         if one.tally.judged
     ]
@@ -143,11 +149,17 @@ def _each_set(audit: Audit, points: Callable[[Standing], list[Point]]) -> list[S
 
 def _side_by_side(series: Sequence[Series]) -> list[Series]:
     """Each moved a little, so that their intervals do not hide each other."""
-    step = min(0.025, 0.15 / max(len(series), 1))
     return [
-        one._replace(points=[point._replace(x=point.x + step * (k - (len(series) - 1) / 2)) for point in one.points])
+        one._replace(
+            points=[point._replace(x=point.x + SIDE_STEP * (k - (len(series) - 1) / 2)) for point in one.points]
+        )
         for k, one in enumerate(series)
     ]
+
+
+def _bare(series: Sequence[Series]) -> list[Series]:
+    """Without their intervals, since many would hide the lines."""
+    return [one._replace(points=[Point(x, value, value, value) for x, value, _, _ in one.points]) for one in series]
 
 
 def _inks(count: int) -> Sequence[str]:
@@ -156,6 +168,8 @@ def _inks(count: int) -> Sequence[str]:
     return ["#{:02x}{:02x}{:02x}".format(*shade) for shade in np.linspace(RAMP[0], RAMP[1], count, dtype=int)]
 
 
-def _short(name: str) -> str:
-    """Checkpoints differ at the end of their names."""
-    return name if len(name) <= LABEL_LETTERS else f"…{name[1 - LABEL_LETTERS :]}"
+def _short(name: str, letters: int) -> str:
+    """Checkpoints differ at the end of their names, before any suffix."""
+    if len(name) > letters and holds_many(PurePath(name)):
+        name = without_suffix(name)
+    return name if len(name) <= letters else f"…{name[1 - letters :]}"

@@ -4,15 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from screening.arrays import Integers
 from screening.errors import UsageError
-from screening.notes import Line
 from screening.report import wording
+from screening.search.copied import PATTERN_NOTES
 from screening.search.hits import Screened
+from screening.textures import DRUMS
+from screening.works import Work
 
 PASS, FLAG, DEGENERATE = "pass", "flag", "degenerate"
 MAX_STUCK_PITCHES = 2
 """A line with no more pitches than this is a repeated note or a trill."""
-PATTERN_NOTES = 4
 MIN_NOVELTY = 0.1
 MAX_LOOP_PATTERNS = 12
 """A line is a loop if it has no more 4-note patterns than this, and plays each ten times over on average."""
@@ -50,8 +52,8 @@ def judge(screened: Screened) -> Verdict:
     if any(hit.evalue is None for hit in hits):
         raise UsageError("a verdict needs evalues, which only the default method gives")
     flagged = [hit for hit in hits if hit.flagged]
-    stuck = all(map(_is_stuck, lines)) and not any(hit.arrangement for hit in flagged)
-    if stuck or (not flagged and all(map(_is_loop, lines))):  # A copied hook may be looped.
+    played = [line.pitch for line in lines] + _all_pitches(screened.query)
+    if all(map(_is_stuck, played)) or (not flagged and all(map(_is_loop, played))):  # A copied hook may be looped.
         return Verdict(DEGENERATE, len(lines[0]))
     if not hits:
         return Verdict(PASS, len(lines[0]))
@@ -77,11 +79,17 @@ def judge(screened: Screened) -> Verdict:
     )
 
 
-def _is_stuck(line: Line) -> bool:
-    return len(set(line.pitch.tolist())) <= MAX_STUCK_PITCHES
+def _all_pitches(piece: Work) -> list[Integers]:
+    """Its texture as one more line, if it has one. An accompaniment may be rich and have no tune."""
+    notes = piece.texture.notes() if piece.texture else None
+    return [] if notes is None else [notes.pitch[notes.part != DRUMS]]
 
 
-def _is_loop(line: Line) -> bool:
-    steps = np.diff(line.pitch).tolist()
+def _is_stuck(pitch: Integers) -> bool:
+    return len(set(pitch.tolist())) <= MAX_STUCK_PITCHES
+
+
+def _is_loop(pitch: Integers) -> bool:
+    steps = np.diff(pitch).tolist()
     patterns = len(set(zip(*(steps[k:] for k in range(PATTERN_NOTES - 1)), strict=False)))
-    return _is_stuck(line) or patterns <= min(MAX_LOOP_PATTERNS, MIN_NOVELTY * len(line))
+    return _is_stuck(pitch) or patterns <= min(MAX_LOOP_PATTERNS, MIN_NOVELTY * len(pitch))

@@ -7,7 +7,7 @@ from screening.report.wording import counted
 from screening.workflows.audit.listing import CATALOG_SAMPLE
 from screening.workflows.audit.results import Audit
 from screening.workflows.audit.standing import Standing
-from screening.workflows.measures import LEVEL, MEASURES
+from screening.workflows.measures import MEASURES
 from screening.workflows.rates import Difference, Estimate
 
 OTHER_LENGTH = 1.5
@@ -45,7 +45,7 @@ def conclusion(standing: Standing) -> str:
         return "has no piece to judge."
     if not standing.baseline or standing.p_value is None:
         return "has no baseline to be compared with."
-    name = min(standing.p_values, key=standing.p_values.__getitem__) if standing.p_value <= LEVEL else "verbatim_32"
+    name = min(standing.p_values, key=standing.p_values.__getitem__)
     ours, theirs, excess = standing.estimates[name], standing.baseline.estimates[name], standing.excess(name)
     assert excess
     verdict = "copies more than" if standing.above_baseline else "is not shown to copy more than"
