@@ -14,7 +14,7 @@ import numpy as np
 from screening.arrays import Int64s
 from screening.errors import InputError
 from screening.notes import MIN_NOTES, offsets
-from screening.reading.layers import inner_voices, is_drum_loop, peeled
+from screening.reading.layers import inner_voices, is_drum_loop, voices
 from screening.reading.limits import check_limit
 from screening.reading.melody import Choice, find_lines
 from screening.reading.octaves import folded
@@ -140,7 +140,7 @@ def _candidates(parts: Sequence[Part], ledger: _Ledger) -> Iterator[tuple[Part, 
     for part, top in zip(parts, tops, strict=True):
         single = len(part) <= SINGLE_NOTES * len(top)
         if part.drums:
-            drawn = [LOOSE.stretches(top)] if single else [STRICT.stretches(top), *map(LOOSE.stretches, peeled(part))]
+            drawn = [LOOSE.stretches(top)] if single else [STRICT.stretches(top), *map(LOOSE.stretches, voices(part))]
             yield from ((line, DRUMS) for line in drawn if not is_drum_loop(line))
             continue
         if not ledger.has_kept(top):

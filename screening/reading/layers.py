@@ -1,4 +1,4 @@
-"""Peels a part with chords into voices, from the top down."""
+"""Takes a part with chords apart into voices."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,6 +7,7 @@ import numpy as np
 
 from screening.arrays import Bools
 from screening.reading.pieces import Part
+from screening.reading.strands import strands
 from screening.reading.stretches import around
 from screening.reading.top_line import CHORD_QUARTERS, top_line
 
@@ -24,21 +25,27 @@ LOOP_HITS, LOOP_SHARE = 48, 0.7
 """A line of so many hits is a drum loop, whatever its pitches, if this share of them come again so."""
 
 
-def peeled(part: Part) -> Iterator[Part]:
-    """The top line of the notes that are not mere backing, then the top line of what is left, and so on."""
+def voices(part: Part) -> Iterator[Part]:
+    """The voices among the notes that are not mere backing: by their places in the chords, and by their registers."""
     rest = _without_groove(part) if part.drums else _without_filling(part)
-    for number in range(1, MOST_VOICES + 1):
-        if len(rest) < LEAST_OWN:
-            return
-        yield replace(voice := top_line(rest), place=f"{part.place}, voice {number}")
-        rest = rest.take(~np.isin(rest.serial, voice.serial))
+    yield from _peeled(rest)
+    yield from strands(rest)
 
 
 def inner_voices(part: Part, top: Part) -> Iterator[Part]:
-    """The stretches of a part's `peeled` voices that are more than `top`, its top line, again."""
-    for voice in peeled(part) if len(part) >= len(top) + LEAST_OWN else ():
+    """The stretches of a part's `voices` that are more than `top`, its top line, again."""
+    for voice in voices(part) if len(part) >= len(top) + LEAST_OWN else ():
         own = around(~np.isin(voice.serial, top.serial), NEAR_NOTES, LEAST_OWN)
         yield voice.take(around(own, NEAR_NOTES))
+
+
+def _peeled(part: Part) -> Iterator[Part]:
+    """The top line, then the top line of what is left, and so on."""
+    for number in range(1, MOST_VOICES + 1):
+        if len(part) < LEAST_OWN:
+            return
+        yield replace(voice := top_line(part), place=f"{part.place}, voice {number}")
+        part = part.take(~np.isin(part.serial, voice.serial))
 
 
 def _without_filling(part: Part) -> Part:

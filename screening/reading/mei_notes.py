@@ -238,9 +238,10 @@ class StaffBar:
 
 
 def _ratio(tuplet: Element) -> float:
-    """Without `numbase`, the notes take the time of the power of two below their number."""
+    """Without `numbase`, the notes take the time of the power of two below their number. Duplets and quadruplets, which
+    belong to compound time, take that of three."""
     count = int(tuplet.get("num", "3"))
-    return finite(tuplet.get("numbase"), 2 ** (count.bit_length() - 1)) / count
+    return finite(tuplet.get("numbase"), 3 if count in (2, 4) else 2 ** (count.bit_length() - 1)) / count
 
 
 def _alter(accidental: str) -> int:

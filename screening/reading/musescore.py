@@ -70,10 +70,12 @@ def read_musescore(data: bytes) -> Piece:
 
 
 def _title(music: Element) -> str:
-    """The printed title, or else the one in the score's properties."""
+    """The printed title, or else the one in the score's properties, and then the movement's if that says more."""
     printed = (text for text in music.iterfind("Staff/VBox/Text") if text.findtext("style", "").lower() == "title")
     title = next((text_of(text.find("text")) for text in printed), "")
-    return title or music.findtext("metaTag[@name='workTitle']", "")
+    work, movement = (music.findtext(f"metaTag[@name='{kind}Title']", "").strip() for kind in ("work", "movement"))
+    title = title or work
+    return title if movement.casefold() in title.casefold() else ": ".join(filter(None, (title, movement)))
 
 
 def _is_bar(item: Element) -> bool:

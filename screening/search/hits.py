@@ -72,6 +72,8 @@ class Passage:
     """The work's notes that have no partner."""
     prior_art: PriorArt | None = None
     """None where it was not searched for."""
+    mode_shift: int = 0
+    """-1 or 1 where the changed notes are mostly a semitone lower or higher in the query, as in another mode."""
 
 
 @dataclass(frozen=True, eq=False)

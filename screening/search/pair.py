@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from screening.arrays import Float32s, Int64s
+from screening.arrays import Float32s, Int16s, Int64s
 from screening.notes import Line, Timeline
 from screening.search.hits import Hit, Passage, Span
 from screening.search.spans import spans
@@ -23,6 +23,8 @@ SLIGHT_EVALUE = 0.03
 """`compare` gives no lower evalue than this to a pair that shares only a few notes, so that it is not flagged."""
 LEAST_SAME = 0.25
 """`compare` counts a passage's notes as shared only if this share of them agree. In folk variants so few may."""
+MODE_NOTES = 4
+"""Fewer changed notes than this may all move one way by chance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,11 +65,12 @@ def passage_of(
         work=_span(work, other_work.timeline, theirs),
         score=score,
         transposition=transposition,
-        tempo_ratio=_tempo_ratio(np.diff(query.onset[ours]), np.diff(work.onset[theirs])),
+        tempo_ratio=_tempo_ratio(query.onset[ours], work.onset[theirs]),
         same=tuple(map(tuple, pairs[same].tolist())),
         changed=tuple(map(tuple, pairs[~same].tolist())),
         added=_passed_over(ours),
         dropped=_passed_over(theirs),
+        mode_shift=_mode_shift(apart[~same] - transposition),
     )
 
 
@@ -92,9 +95,17 @@ def _span(line: Line, timeline: Timeline, notes: Int64s) -> Span:
     return spans(line, timeline, np.array([[notes.min(), notes.max() + 1]]))[0]
 
 
-def _tempo_ratio(query_times: Float32s, work_times: Float32s) -> float:
-    ratios = sorted(a / b for a, b in zip(query_times.tolist(), work_times.tolist(), strict=True) if a > 0 < b)
+def _tempo_ratio(ours: Float32s, theirs: Float32s) -> float:
+    """From the onsets of paired notes. Times are taken over four notes, which evens out swing and loose timing."""
+    span = min(4, len(ours) - 1)
+    times = ((onsets[span:] - onsets[: len(onsets) - span]).tolist() for onsets in (ours, theirs))
+    ratios = sorted(a / b for a, b in zip(*times, strict=True) if a > 0 < b)
     return round(ratios[len(ratios) // 2], 3) if ratios else 1.0
+
+
+def _mode_shift(moves: Int16s) -> int:
+    """See `Passage.mode_shift`. `moves` has the semitones by which each changed note differs."""
+    return next((way for way in (-1, 1) if np.count_nonzero(moves == way) >= max(MODE_NOTES, 0.8 * len(moves))), 0)
 
 
 def _passed_over(notes: Int64s) -> tuple[int, ...]:

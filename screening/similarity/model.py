@@ -107,6 +107,7 @@ class Performance(NamedTuple):
     skip_bits: float
     """For either of those."""
     same_time: float
+    in_other_timing: float
     same_time_bits: float
     near_time: float
     near_time_bits: float

@@ -4,10 +4,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from screening.notes import Notes
+import numpy as np
+
+from screening.notes import Notes, offsets
+from screening.similarity.encoding.contours import retimed
 from screening.similarity.encoding.probe import PerformedProbe, Probe
 from screening.similarity.encoding.rarity import Rarity
-from screening.similarity.encoding.swing import straightened
+from screening.similarity.encoding.swing import timings
 from screening.similarity.encoding.windows import Windows
 from screening.works import Batch, Work
 
@@ -33,12 +36,15 @@ class Side:
 
     @cached_property
     def performed_probes(self) -> list[PerformedProbe]:
-        """One for each window, with its swing taken out."""
-        lines = [replace(line, onset=straightened(line.onset)) for line in self.work.lines]
-        swung = [line.onset is not own.onset for line, own in zip(lines, self.work.lines, strict=True)]
-        contours = Windows.of_lines(lines).contours if any(swung) else self.windows.contours
-        own = zip(self.probes, self.windows.line, strict=True)
-        return [PerformedProbe.of(replace(probe, contours=contours) if swung[line] else probe) for probe, line in own]
+        """One for each window, in both of its `swing.timings`."""
+        lines, written = self.work.lines, self.windows.contours
+        start, pitch = (
+            offsets(np.array(list(map(len, lines)))),
+            np.concatenate([line.pitch for line in lines], dtype=np.int16),
+        )
+        onsets = zip(*(timings(line.onset) for line in lines), strict=True)
+        straight, other = (retimed(written, start, pitch, np.concatenate(own, dtype=np.float32)) for own in onsets)
+        return [PerformedProbe.of(probe, straight, other) for probe in self.probes]
 
     @cached_property
     def notes(self) -> Notes:

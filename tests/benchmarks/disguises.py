@@ -28,3 +28,10 @@ def with_other_syllables(pitch, onset, rng, share=0.4):
     split = np.flatnonzero((waits >= 0.5) & (rng.random(len(pitch)) < share))
     again = onset[split] + np.minimum(waits[split] / 2, 1)
     return np.insert(pitch, split + 1, pitch[split]), np.insert(onset, split + 1, again)
+
+
+def ornamented(pitch, onset, rng, share=0.2):
+    """This share of the notes of an eighth or more give their second half to the note a tone above."""
+    waits = np.diff(onset, append=onset[-1] + 1)
+    at = np.flatnonzero((waits >= 0.5) & (rng.random(len(pitch)) < share))
+    return np.insert(pitch, at + 1, pitch[at] + 2), np.insert(onset, at + 1, onset[at] + np.minimum(waits[at] / 2, 1))

@@ -9,8 +9,8 @@ from screening.similarity.default.performed import Outline
 from screening.similarity.default.significance import performed_likeness
 from screening.similarity.encoding.contours import Contours
 from screening.similarity.encoding.probe import PerformedProbe
-from screening.similarity.encoding.swing import straightened
 from screening.similarity.encoding.windows import Windows
+from screening.similarity.side import Side
 from tests import music
 from tests.benchmarks import disguises, planting
 from tests.fitting import curves
@@ -33,17 +33,21 @@ class Case:
     source: Contours
 
 
-def disguised(line, rng):
-    """A passage with a few notes edited, and each disguise half of the time."""
-    line = planting.edited_line(excerpt(line, PASSAGE_NOTES, rng), 0.08, rng)
-    notes = line.pitch, np.float64(line.onset)
+def disguised(source, rng):
+    """A passage and its source. A few notes are edited, and it has each disguise about half of the time."""
+    line = planting.edited_line(passage := excerpt(source, PASSAGE_NOTES, rng), 0.08, rng)
+    notes, swing = (line.pitch, np.float64(line.onset + passage.onset[0])), rng.random()
     if rng.random() < 0.5:
         notes = disguises.with_other_syllables(*notes, rng, rng.uniform(0.1, 0.6))
     if rng.random() < 0.5:
         notes = disguises.in_minor(*notes, [(4, 9, 11), (4, 9)][rng.integers(2)])
-    if rng.random() < 0.5:
-        notes = disguises.humanised(*disguises.swung(*notes, rng.uniform(0.58, 0.7)), rng)
-    return replace(music.line(notes[0]), onset=np.float32(notes[1]))
+    if rng.random() < 0.25:
+        notes = disguises.ornamented(*notes, rng)
+    if swing < 0.4:
+        notes = disguises.humanised(*disguises.swung(*notes, rng.uniform(0.58, 0.76)), rng)
+    elif swing < 0.55:
+        source = replace(source, onset=np.float32(disguises.swung(source.pitch, source.onset)[1]))
+    return replace(music.line(notes[0]), onset=np.float32(notes[1])), source
 
 
 def excerpt(line, notes, rng):
@@ -52,15 +56,14 @@ def excerpt(line, notes, rng):
 
 
 def probe_of(line, ground, model):
-    lines = Windows.of_lines([replace(line, onset=straightened(line.onset))]).contours
-    return PerformedProbe(lines, 0, ground.rarity._replace(listener=model.listener))
+    return Side(music.work("", line), ground.rarity._replace(listener=model.listener)).performed_probes[0]
 
 
 def cases(model, ground):
     """Disguised passages of the catalog, and passages of one transcription of a song against the next."""
     rng, versions = np.random.default_rng(0), ground.rows["versions"]
     lines = [line for line, _ in ground.rows["catalog"] if len(line) >= 2 * PASSAGE_NOTES]
-    pairs = [(disguised(lines[row], rng), lines[row]) for row in rng.choice(len(lines), PASSAGES)]
+    pairs = [disguised(lines[row], rng) for row in rng.choice(len(lines), PASSAGES)]
     related = [(a, b) for (a, group), (b, other) in pairwise(versions) if group == other]
     pairs += [(excerpt(a, VERSION_NOTES, rng), b) for a, b in related[::3]]
     return [Case(probe_of(query, ground, model), Windows.of_lines([source]).contours) for query, source in pairs]
@@ -94,8 +97,8 @@ def fit_weights(model, ground, threads):
     rivals = [sample[:0]] * len(own)
 
     def loss(weights):
-        if weights.same_interval + weights.same_time >= 0:  # Two long loops would then gather bits without end.
-            return np.inf
+        if max(weights.same_time, weights.in_other_timing) + weights.same_interval >= 0:
+            return np.inf  # Two long loops would gather bits without end.
         away = sum(((getattr(weights, name) - getattr(start, name)) / step) ** 2 for name, step in steps.items())
         return misses(replace(model, performance=weights), ground, own, rivals) + PULL * away
 

@@ -4,7 +4,10 @@ import math
 from collections import defaultdict
 from itertools import groupby
 
-COLUMNS = "interval counterpart leap rhythm merged repeats same mode other even uneven one_for_two changed on near off"
+COLUMNS = (
+    "interval interval_too leap leap_too rhythm merged repeats retimed "
+    "same mode other even uneven one_for_two changed on swung near off"
+)
 
 
 def outline(notes):
@@ -35,9 +38,10 @@ def step(row, work, j, down, across):
     apart = abs(work[j][2 if across == 1 else 4] - q["rhythm" if down == 1 else "merged"])
     time = q["on"] if apart <= 3 else q["near"] if apart <= 17 else q["off"]
     if down == across == 1:
-        pitch = q["same"] if moved == q["interval"] else q["mode"] if moved == q["counterpart"] else q["other"]
+        time = max(time, q["swung"]) if abs(work[j][2] - q["retimed"]) <= 3 else time
+        pitch = q["same"] if moved == q["interval"] else q["mode"] if moved == q["interval_too"] else q["other"]
         return pitch + time + (q["even"] if work[j][3] == q["repeats"] else q["uneven"])
-    if moved != q["interval" if down == 1 else "leap"]:
+    if moved not in ((q["interval"], q["interval_too"]) if down == 1 else (q["leap"], q["leap_too"])):
         return -60
     return time + (q["changed"] if down == across else q["one_for_two"])
 

@@ -110,3 +110,18 @@ def meeting(notes, one, other):
             streak = 0 if together or rest > 4 else streak + 1 if abs(high - low) <= 5 else max(streak - 1, 0)
             longest = max(longest, streak)
     return [turns, clashes, longest]
+
+
+def strand_worth(notes):
+    """Of notes as pitch, onset and duration. Minus infinity if they overlap."""
+    if any(b[1] - a[1] < max(min(a[2], 2) - 0.15, 0.071) for a, b in pairwise(notes)):
+        return -math.inf
+    leaps = sum(min(max(abs(a[0] - b[0]) - 2, 0), 14) for a, b in pairwise(notes))
+    return sum(4 * min(max(duration, 0.4), 2) for _, _, duration in notes) - leaps
+
+
+def best_strand(notes):
+    ending = []
+    for note in notes:
+        ending.append(max(([*before, note] for before in ([], *ending)), key=strand_worth))
+    return max(map(strand_worth, ending))

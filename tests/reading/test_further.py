@@ -10,6 +10,7 @@ from screening.reading import octaves
 from screening.reading.further import all_lines
 from screening.reading.pace import scaled
 from screening.reading.pieces import Fate, together
+from screening.reading.strands import smoothest
 from screening.reading.weaving import meetings
 from screening.similarity.encoding.windows import FURTHER_LINES_BITS, Windows
 from screening.works import Batch, Work
@@ -55,6 +56,9 @@ HIDINGS = {
     "dealt with long notes": [replace(one, duration=one.duration + 1) for one in dealt(2)],
     "under a harmony": [together([HIDDEN, shifted(HIDDEN, 3 + PLACE % 7 % 3)])],
     "under held chords": [rows(listed(HIDDEN) + [(at, pitch + 45, length) for at, pitch, length in CHORDS])],
+    "between two other voices": [
+        together([part(tune(6, 90), shift=26), HIDDEN, rows([(2 * k, 36 + 5 * (k % 2), 2) for k in range(30)])])
+    ],
     "with stray octaves": [shifted(HIDDEN, 12 * (PLACE % 4 == 1))],
     "behind other tunes": [*(part(tune(seed, 120), f"track {seed}") for seed in range(10, 15)), HIDDEN],
 }
@@ -182,3 +186,11 @@ def test_the_meetings_of_lines_agree_with_their_twin(seed):
     found, notes = meetings(owner, pitch, onset, duration, 4), list(zip(onset, owner, pitch, duration, strict=True))
     for one, other in combinations(range(4), 2):
         assert found[:, one, other].tolist() == naive.meeting(notes, one, other)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_smoothest_strand_is_worth_as_much_as_the_twin_s(seed):
+    rng = np.random.default_rng(seed)
+    notes = rng.integers(40, 80, 60), np.sort(rng.integers(0, 60, 60)) / 2, rng.choice([0.25, 0.5, 1, 3], 60)
+    listing = list(zip(*notes, strict=True))
+    assert naive.strand_worth([listing[row] for row in smoothest(*notes)]) == pytest.approx(naive.best_strand(listing))

@@ -8,9 +8,11 @@ from screening.similarity.default import alignment, exact, features, plain
 from screening.similarity.default.query import QueryWindow
 from screening.similarity.encoding import figures, histograms, patterns, rarity
 from screening.similarity.encoding.contours import WINDOW_NOTES, WINDOW_OVERLAP
-from screening.similarity.encoding.probe import PerformedProbe, Probe
+from screening.similarity.encoding.outlines import outlines
+from screening.similarity.encoding.probe import Probe
 from screening.similarity.encoding.windows import Windows
 from screening.similarity.model import shipped
+from screening.similarity.side import Side
 from tests import music
 from tests.naive import default_method as naive
 
@@ -43,6 +45,15 @@ def encoded(*lines):
 
 def asked(line, rarity=RARITY):
     return QueryWindow(Probe(encoded(line), 0, rarity), shipped())
+
+
+def performed(line):
+    return Side(music.work("", line), RARITY).performed_probes[0]
+
+
+def outline_notes(line):
+    start, rows = outlines((lines := encoded(line)).start, lines.notes)
+    return rows[:, : start[-1]].T.tolist()
 
 
 def sides(*lines):
@@ -163,13 +174,15 @@ def test_each_window_gets_one_vote_for_each_pattern_that_it_shares_beyond_the_fi
 
 def test_an_outline_s_patterns_vote_too():
     def of(line, *, listed):
-        notes, outline = naive.encode(line), PerformedProbe(encoded(line), 0, RARITY).outline.T.tolist()
-        rough = naive.patterns(notes, patterns.KINDS[2:4], listed=listed)
-        return rough | {("outline", *one) for one in naive.patterns(outline, patterns.KINDS[5:], listed=listed)}
+        probe = performed(line)
+        notes, own = (naive.encode(line), [outline_notes(line)]) if listed else (probe.notes.T, probe.outlines)
+        found = [naive.patterns(one if listed else one.T.tolist(), patterns.KINDS[5:], listed=listed) for one in own]
+        rough = naive.patterns(np.array(notes).tolist(), patterns.KINDS[2:4], listed=listed)
+        return rough | {("outline", *one) for one in set().union(*found)}
 
     works = encoded(*(lines := [melody(seed) for seed in SEEDS]))
     for copy, _ in map(related, SEEDS):
-        hashes, votes = PerformedProbe(encoded(copy), 0, RARITY).seeds[0], np.zeros(len(works), np.float32)
+        hashes, votes = performed(copy).seeds[0], np.zeros(len(works), np.float32)
         patterns.vote(
             hashes, np.ones(len(hashes), np.float32), *patterns.postings(works.start, works.notes), 9999, votes
         )

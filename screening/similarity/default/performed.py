@@ -1,8 +1,8 @@
 """The performed alignment: a local alignment of two outlines that a change of mode or of syllables does not break.
 
 An interval agrees with the same one, or for less with its counterpart in another mode: a minor third with a major. A
-rhythm agrees exactly, or for less roughly. Repeated notes earn their bits where both sides have as many, and cost
-little where they do not. As in scan.py, scores are half bits in one byte, and many windows lie in one tile.
+rhythm agrees exactly, or swung, or for less roughly. Repeated notes earn their bits where both sides have as many,
+and cost little where they do not. As in scan.py, scores are half bits in one byte, and many windows lie in one tile.
 """
 
 from dataclasses import dataclass
@@ -33,10 +33,10 @@ OTHER_MODE = np.array([0, 2, 1, 4, 3, 6, 7, 6, 9, 8, 11, 10])
 INTERVAL_ROW, LEAP_ROW, LIMIT_ROW = range(ROWS, ROWS + 3)
 """The rows that a tile has besides an outline's: the semitones from the note before and from the note two before, and
 the highest score. That is `ZERO` between two windows, so that no alignment crosses over."""
-INTERVAL, COUNTERPART, LEAP, RHYTHM, MERGED, REPEATS = range(6)
-"""The first columns of `Outline.rows` describe a note of the query."""
-SAME_INTERVAL, IN_OTHER_MODE, OTHER_INTERVAL, SAME_REPEATS, OTHER_REPEATS, ONE_FOR_TWO, CHANGED = range(6, 13)
-SAME_TIME, NEAR_TIME, OTHER_TIME = range(13, 16)
+INTERVAL, COUNTERPART, LEAP, LEAP_COUNTERPART, RHYTHM, MERGED, REPEATS, RETIMED = range(8)
+"""The first columns of `Outline.rows` describe a note of the query. The last is its rhythm in the other timing."""
+SAME_INTERVAL, IN_OTHER_MODE, OTHER_INTERVAL, SAME_REPEATS, OTHER_REPEATS, ONE_FOR_TWO, CHANGED = range(8, 15)
+SAME_TIME, IN_OTHER_TIMING, NEAR_TIME, OTHER_TIME = range(15, 19)
 """The others hold what it earns, and are named after the fields of `Performance`."""
 NEVER = -60
 """What a step over a note earns if it leads to another pitch."""
@@ -47,29 +47,28 @@ class Outline:
     """The outline of a query's window, with what each kind of step onto each of its notes earns."""
 
     rows: Int8s
-    """Shape (outline notes, 16), with the columns from `INTERVAL` to `OTHER_TIME`."""
+    """Shape (outline notes, 19), with the columns from `INTERVAL` to `OTHER_TIME`."""
     notes: Int64s
     """The window's note on which each of the outline's starts, and then the window's length."""
 
     @classmethod
     def of(cls, probe: PerformedProbe, w: Performance) -> Self:
-        own, notes = probe.outline, _moves(probe.notes)
+        (own, other), notes = probe.outlines, _moves(probe.notes)
         pitch = own[PITCH_ROW].astype(np.int64)
         interval, leap = (
             np.r_[[1 - NO_INTERVAL] * n, (pitch[n:] - pitch[:-n]).clip(-WIDEST, WIDEST)][: len(pitch)] for n in (1, 2)
         )
-        octaves, within = np.divmod(np.abs(interval), 12)
         p, r, repeated = _bits(probe, notes)
-        counterpart = np.sign(interval) * (12 * octaves + OTHER_MODE[within])
         gains = (
             *(w.same_interval + w.interval_bits * p, w.in_other_mode + w.interval_bits * p, w.other_interval),
             *(w.repeats_bits * repeated, w.other_repeats),
             *(w.one_for_two + w.skip_bits * p, w.changed + w.skip_bits * p),
-            *(w.same_time + w.same_time_bits * r, w.near_time + w.near_time_bits * r, w.other_time),
+            *(w.same_time + w.same_time_bits * r, w.in_other_timing + w.same_time_bits * r),
+            *(w.near_time + w.near_time_bits * r, w.other_time),
         )
         rows = np.empty((len(pitch), OTHER_TIME + 1), np.int8)
-        rows[:, INTERVAL], rows[:, COUNTERPART], rows[:, LEAP] = interval, counterpart, leap
-        rows[:, RHYTHM:SAME_INTERVAL] = own[[RHYTHM_ROW, MERGED_ROW, REPEATS_ROW]].T
+        rows[:, :RHYTHM] = np.transpose((interval, _counterpart(interval), leap, _counterpart(leap)))
+        rows[:, RHYTHM:RETIMED], rows[:, RETIMED] = own[[RHYTHM_ROW, MERGED_ROW, REPEATS_ROW]].T, other[RHYTHM_ROW]
         rows[:, SAME_INTERVAL:] = np.round(2 * np.transpose(np.broadcast_arrays(*gains))).clip(NEVER, -NEVER)
         return cls(rows, notes)
 
@@ -92,6 +91,11 @@ class Outline:
         starts = np.column_stack((self.notes[ours], work_notes[theirs]))
         pairs = starts.repeat(repeats, axis=0) + ranges(0 * repeats, repeats)[:, None]
         return Match(pairs[pairs[:, 0] < stop], half_bits / 2)
+
+
+def _counterpart(intervals: Int64s) -> Int64s:
+    octaves, within = np.divmod(np.abs(intervals), 12)
+    return np.asarray(np.sign(intervals) * (12 * octaves + OTHER_MODE[within]))
 
 
 def _moves(notes: Int8s) -> Int64s:
@@ -117,12 +121,20 @@ def _steps(note: Int8s, tile: Int8s, at: int) -> tuple[Any, ...]:
     rhythm, merged = load(tile, RHYTHM_ROW * ROW + at), load(tile, MERGED_ROW * ROW + at)
     other = where(interval == note[COUNTERPART], note[IN_OTHER_MODE], note[OTHER_INTERVAL])
     repeats = where(load(tile, REPEATS_ROW * ROW + at) == note[REPEATS], note[SAME_REPEATS], note[OTHER_REPEATS])
+    retimed = where(abs(rhythm - note[RETIMED]) <= SAME_RHYTHM, note[IN_OTHER_TIMING], NEVER)
+    time = maximum(_time(note, rhythm - note[RHYTHM]), retimed)
     return (
-        where(interval == note[INTERVAL], note[SAME_INTERVAL], other) + repeats + _time(note, rhythm - note[RHYTHM]),
-        where(leap == note[INTERVAL], _time(note, merged - note[RHYTHM]) + note[ONE_FOR_TWO], NEVER),
-        where(interval == note[LEAP], _time(note, rhythm - note[MERGED]) + note[ONE_FOR_TWO], NEVER),
-        where(leap == note[LEAP], _time(note, merged - note[MERGED]) + note[CHANGED], NEVER),
+        where(interval == note[INTERVAL], note[SAME_INTERVAL], other) + repeats + time,
+        where(_either(leap, note, INTERVAL), _time(note, merged - note[RHYTHM]) + note[ONE_FOR_TWO], NEVER),
+        where(_either(interval, note, LEAP), _time(note, rhythm - note[MERGED]) + note[ONE_FOR_TWO], NEVER),
+        where(_either(leap, note, LEAP), _time(note, merged - note[MERGED]) + note[CHANGED], NEVER),
     )
+
+
+@inline
+def _either(semitones: Any, note: Int8s, column: int) -> Any:
+    """Marks the lanes that have a column's interval, or its counterpart, which is in the next column."""
+    return (semitones == note[column]) | (semitones == note[column + 1])
 
 
 @inline

@@ -1,6 +1,6 @@
 """Lines as the indexes and the default method read them: three bytes a note, the same at any tempo."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -84,6 +84,13 @@ def contours(start: Int64s, pitch: Int16s, onset: Float32s) -> Contours:
     keys = np.round(100 * dwell / np.linalg.norm(dwell, axis=1, keepdims=True)).astype(np.int8)
     size = np.log2(information(window_start, notes, prior(), SIZE_LISTENER) + LEAST_BITS)
     return Contours(window_start, line, first_note, notes, keys, size)
+
+
+def retimed(lines: Contours, start: Int64s, pitch: Int16s, onset: Float32s) -> Contours:
+    """The contours of the same lines with other onsets. They keep their keys and sizes."""
+    notes = np.zeros_like(lines.notes)
+    _encode(start[lines.line] + lines.first_note, lines.start, pitch, onset, notes, np.zeros((len(lines), 12)))
+    return replace(lines, notes=notes)
 
 
 @kernel

@@ -121,7 +121,11 @@ def seeds(notes: Int8s, first: int, stop: int, bits: Float32s, kinds: range = WR
     the kind `SURE` with enough pitches gets infinity instead. That puts it first, exempts it from the budget of `vote`,
     and makes every window that holds it a candidate.
     """
-    hashes, weights = _seeds(notes, first, stop, bits, kinds.start, kinds.stop)
+    return rarest_first(*_seeds(notes, first, stop, bits, kinds.start, kinds.stop))
+
+
+def rarest_first(hashes: Int64s, weights: Float32s) -> tuple[Int64s, Float32s]:
+    """Each different hash with the highest of its weights, the highest first."""
     order = np.argsort(-weights, kind="stable")
     order = order[np.sort(np.unique(hashes[order], return_index=True)[1])]
     return hashes[order], weights[order]

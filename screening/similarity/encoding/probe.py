@@ -84,15 +84,19 @@ class Probe:
         return self.contours.start[self.window], self.contours.start[self.window + 1]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class PerformedProbe(Probe):
     """A window that is taken as a performance. It is looked up by what another mode or other syllables leave alone."""
 
+    other: Contours
+    """`contours` has the first of `swing.timings`, and this the second."""
+
     @classmethod
-    def of(cls, probe: Probe) -> Self:
-        """It shares the probe's bits, so that they are worked out once."""
-        own = cls(probe.contours, probe.window, probe.rarity, probe.further)
-        vars(own).update({name: getattr(probe, name) for name in ("bits", "figure_chances", "figure_bits")})
+    def of(cls, written: Probe, straight: Contours, other: Contours) -> Self:
+        """A window without swing shares the written one's bits, so that they are worked out once."""
+        own = cls(straight, written.window, written.rarity, written.further, other=other)
+        if np.array_equal(own.notes, written.notes):
+            vars(own).update({name: getattr(written, name) for name in ("bits", "figure_chances", "figure_bits")})
         return own
 
     @property
@@ -100,23 +104,25 @@ class PerformedProbe(Probe):
         return PERFORMED_SHARE * super().share
 
     @cached_property
-    def outline(self) -> Int8s:
-        """Shape (`outlines.ROWS`, outline notes)."""
-        start, rows = outlines.outlines(np.array(self._bounds), self.contours.notes)
-        return np.ascontiguousarray(rows[:, : start[-1]])
+    def outlines(self) -> list[Int8s]:
+        """Its outline in each timing, in shape (`outlines.ROWS`, outline notes)."""
+        both = (outlines.outlines(np.array(self._bounds), lines.notes) for lines in (self.contours, self.other))
+        return [np.ascontiguousarray(rows[:, : start[-1]]) for start, rows in both]
 
     @cached_property
     def outline_bits(self) -> Float32s:
         """Shape (2, outline notes): their bits, to a listener who hears the outline alone."""
-        return surprisal(self.outline, 0, self.outline.shape[1], self.rarity.chances, self.rarity.listener)
+        outline = self.outlines[0]
+        return surprisal(outline, 0, outline.shape[1], self.rarity.chances, self.rarity.listener)
 
     @cached_property
     def seeds(self) -> tuple[Int64s, Float32s]:
         rough = patterns.seeds(self.contours.notes, *self._bounds, self.bits, patterns.ROUGH)
-        of_outline = patterns.seeds(self.outline, 0, self.outline.shape[1], self.outline_bits, patterns.OUTLINE)
-        hashes, bits = np.append(rough[0], of_outline[0]), np.append(rough[1], of_outline[1])
-        order = np.argsort(-bits, kind="stable")
-        return hashes[order], bits[order]
+        of_outlines = (
+            patterns.seeds(one, 0, one.shape[1], self.outline_bits, patterns.OUTLINE) for one in self.outlines
+        )
+        hashes, bits = zip(rough, *of_outlines, strict=True)
+        return patterns.rarest_first(np.concatenate(hashes), np.concatenate(bits))
 
     @cached_property
     def codes(self) -> Bytes:
