@@ -14,12 +14,13 @@ import numpy as np
 from screening.arrays import Int64s
 from screening.errors import InputError
 from screening.notes import MIN_NOTES, offsets
-from screening.reading.layers import inner_voices, is_drum_loop, voices
+from screening.reading.layers import LEAST_OWN, beneath, is_drum_loop, peeled, without_backing
 from screening.reading.limits import check_limit
 from screening.reading.melody import Choice, find_lines
 from screening.reading.octaves import folded
 from screening.reading.pace import scaled, usual_scale
 from screening.reading.pieces import TOO_SHORT, Account, Fate, Part, Piece, together
+from screening.reading.strands import strands
 from screening.reading.stretches import Heard, Tune, around, variety
 from screening.reading.timing import on_the_grid
 from screening.reading.top_line import CHORD_QUARTERS, top_line
@@ -47,6 +48,7 @@ TOP = _Kind("it is the top of a part", 8)
 WOVEN = _Kind("its parts take turns to play a tune", 10, 16)
 DRUMS = _Kind("it is like a tune, though it is given to drums", 9)
 VOICE = _Kind("it is an inner voice with a tune", 12)
+STRAND = _Kind("it is a tune in a register of its own", 12, 16)
 FOLDED = _Kind("it is a tune if its stray octaves are put right", 12, 4)
 LOOSE = Tune(notes=16, least_moves=5, least_steps=1, most_leaps=4, most_slow=15)
 STRICT = Tune(notes=20, least_moves=7, least_steps=2, most_leaps=3, most_slow=9)
@@ -117,7 +119,7 @@ def _further(piece: Piece, kept: Sequence[Choice], ledger: _Ledger) -> Iterator[
     for choice in kept:
         heard.add(scaled(choice.notes, scale))
     drawn = _candidates([scaled(part, scale) for part in piece.parts if len(part)], ledger)
-    for line, kind in sorted((one for one in drawn if len(one[0]) >= MIN_NOTES), key=lambda one: -_shape(one[0])):
+    for line, kind in sorted((one for one in drawn if len(one[0]) >= MIN_NOTES), key=_turn):
         new = line.take(around(heard.new_notes(line), kind.context_notes))
         if variety(new) < kind.least_figures:
             ledger.enter(line, Fate.REPEATED if variety(line) >= kind.least_figures else Fate.TOO_PLAIN)
@@ -140,16 +142,26 @@ def _candidates(parts: Sequence[Part], ledger: _Ledger) -> Iterator[tuple[Part, 
     for part, top in zip(parts, tops, strict=True):
         single = len(part) <= SINGLE_NOTES * len(top)
         if part.drums:
-            drawn = [LOOSE.stretches(top)] if single else [STRICT.stretches(top), *map(LOOSE.stretches, voices(part))]
-            yield from ((line, DRUMS) for line in drawn if not is_drum_loop(line))
+            drawn = [((LOOSE if single else STRICT).stretches(top), DRUMS)]
+            drawn += [] if single else [(LOOSE.stretches(voice), kind) for voice, kind in _voices(part, DRUMS)]
+            yield from (one for one in drawn if not is_drum_loop(one[0]))
             continue
         if not ledger.has_kept(top):
             ledger.enter(top, Fate.TOO_PLAIN)
             yield top, TOP
         if single:
             yield STRICT.stretches(folded(top)), FOLDED
-        yield from ((STRICT.stretches(voice), VOICE) for voice in inner_voices(part, top))
+        if len(part) >= len(top) + LEAST_OWN:
+            yield from ((STRICT.stretches(beneath(voice, top)), kind) for voice, kind in _voices(part, VOICE))
 
 
-def _shape(line: Part) -> float:
-    return score(measure(line, len(line), 1), SHAPE_WEIGHTS)
+def _voices(part: Part, kind: _Kind) -> list[tuple[Part, _Kind]]:
+    """A part's voices by their places in its chords, and by their registers."""
+    rest = without_backing(part)
+    return [*((voice, kind) for voice in peeled(rest)), *((voice, STRAND) for voice in strands(rest))]
+
+
+def _turn(drawn: tuple[Part, _Kind]) -> tuple[bool, float]:
+    """Strands come last. One that has most of a tune would leave only scraps to a line that has all of it."""
+    line, kind = drawn
+    return kind is STRAND, -score(measure(line, len(line), 1), SHAPE_WEIGHTS)

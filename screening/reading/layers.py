@@ -1,4 +1,4 @@
-"""Takes a part with chords apart into voices."""
+"""Peels a part with chords into voices, from the top down."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,7 +7,6 @@ import numpy as np
 
 from screening.arrays import Bools
 from screening.reading.pieces import Part
-from screening.reading.strands import strands
 from screening.reading.stretches import around
 from screening.reading.top_line import CHORD_QUARTERS, top_line
 
@@ -25,21 +24,17 @@ LOOP_HITS, LOOP_SHARE = 48, 0.7
 """A line of so many hits is a drum loop, whatever its pitches, if this share of them come again so."""
 
 
-def voices(part: Part) -> Iterator[Part]:
-    """The voices among the notes that are not mere backing: by their places in the chords, and by their registers."""
-    rest = _without_groove(part) if part.drums else _without_filling(part)
-    yield from _peeled(rest)
-    yield from strands(rest)
+def without_backing(part: Part) -> Part:
+    return _without_groove(part) if part.drums else _without_filling(part)
 
 
-def inner_voices(part: Part, top: Part) -> Iterator[Part]:
-    """The stretches of a part's `voices` that are more than `top`, its top line, again."""
-    for voice in voices(part) if len(part) >= len(top) + LEAST_OWN else ():
-        own = around(~np.isin(voice.serial, top.serial), NEAR_NOTES, LEAST_OWN)
-        yield voice.take(around(own, NEAR_NOTES))
+def beneath(voice: Part, top: Part) -> Part:
+    """The stretches of a voice that are more than `top`, its part's top line, again."""
+    own = around(~np.isin(voice.serial, top.serial), NEAR_NOTES, LEAST_OWN)
+    return voice.take(around(own, NEAR_NOTES))
 
 
-def _peeled(part: Part) -> Iterator[Part]:
+def peeled(part: Part) -> Iterator[Part]:
     """The top line, then the top line of what is left, and so on."""
     for number in range(1, MOST_VOICES + 1):
         if len(part) < LEAST_OWN:

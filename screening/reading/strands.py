@@ -12,11 +12,11 @@ from screening.reading.stretches import around
 from screening.reading.top_line import CHORD_QUARTERS, LEGATO_QUARTERS
 
 MOST_STRANDS = 4
-SHORTEST_QUARTERS, LONGEST_QUARTERS, QUARTER_WORTH = 0.4, 2.0, 4.0
+SHORTEST_QUARTERS, LONGEST_QUARTERS, QUARTER_WORTH = 0.7, 2.0, 4.0
 """A note is worth this much for each quarter note that it lasts, within those limits. Worth goes by time and not by
 notes, or a strand would go wherever most happens."""
-FREE_SEMITONES, MOST_COST = 2, 14.0
-"""A step costs nothing, and each further semitone 1, up to this."""
+FREE_SEMITONES, MOST_COST = 4, 14.0
+"""A third costs nothing, and each further semitone 1, up to this."""
 REACH = 64
 """How many earlier notes a note may follow for less than `MOST_COST`."""
 NEAR_NOTES, LEAST_FREE = 12, 13

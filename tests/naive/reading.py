@@ -116,8 +116,8 @@ def strand_worth(notes):
     """Of notes as pitch, onset and duration. Minus infinity if they overlap."""
     if any(b[1] - a[1] < max(min(a[2], 2) - 0.15, 0.071) for a, b in pairwise(notes)):
         return -math.inf
-    leaps = sum(min(max(abs(a[0] - b[0]) - 2, 0), 14) for a, b in pairwise(notes))
-    return sum(4 * min(max(duration, 0.4), 2) for _, _, duration in notes) - leaps
+    leaps = sum(min(max(abs(a[0] - b[0]) - 4, 0), 14) for a, b in pairwise(notes))
+    return sum(4 * min(max(duration, 0.7), 2) for _, _, duration in notes) - leaps
 
 
 def best_strand(notes):

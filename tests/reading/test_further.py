@@ -4,7 +4,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from screening import Catalog, melody, read
+from screening import Catalog, compare, melody, read
 from screening.errors import InputError
 from screening.reading import octaves
 from screening.reading.further import all_lines
@@ -56,9 +56,6 @@ HIDINGS = {
     "dealt with long notes": [replace(one, duration=one.duration + 1) for one in dealt(2)],
     "under a harmony": [together([HIDDEN, shifted(HIDDEN, 3 + PLACE % 7 % 3)])],
     "under held chords": [rows(listed(HIDDEN) + [(at, pitch + 45, length) for at, pitch, length in CHORDS])],
-    "between two other voices": [
-        together([part(tune(6, 90), shift=26), HIDDEN, rows([(2 * k, 36 + 5 * (k % 2), 2) for k in range(30)])])
-    ],
     "with stray octaves": [shifted(HIDDEN, 12 * (PLACE % 4 == 1))],
     "behind other tunes": [*(part(tune(seed, 120), f"track {seed}") for seed in range(10, 15)), HIDDEN],
 }
@@ -186,6 +183,14 @@ def test_the_meetings_of_lines_agree_with_their_twin(seed):
     found, notes = meetings(owner, pitch, onset, duration, 4), list(zip(onset, owner, pitch, duration, strict=True))
     for one, other in combinations(range(4), 2):
         assert found[:, one, other].tolist() == naive.meeting(notes, one, other)
+
+
+def test_a_tune_between_two_voices_with_rhythms_of_their_own_is_followed_by_its_register():
+    bass = rows([(2 * k, 36 + 5 * (k % 2), 2) for k in range(30)])
+    query = Work("piano", tuple(lines(together([part(tune(6, 90), shift=26), HIDDEN, bass]))))
+    hit = compare(query, Work("source", (tune(5, 40),)))
+    assert "strand" in query.lines[hit.query_line].name
+    assert hit.evalue < 1e-9 and hit.work_share > 0.8
 
 
 @pytest.mark.parametrize("seed", range(6))

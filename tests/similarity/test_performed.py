@@ -21,7 +21,8 @@ from tests.naive import performed as naive
 from tests.naive.default_method import encode
 from tests.similarity.test_default_kernels import RARITY, SEEDS, encoded, melody, outline_notes, performed, related
 
-SOURCE = music.tune(7)
+SOURCE = music.tune(0)
+"""The minor mode lowers half of the notes that are taken from it."""
 DISGUISES = {
     "minor": lambda notes, rng: disguises.in_minor(*notes),
     "harmonic minor": lambda notes, rng: disguises.in_minor(*notes, (4, 9)),
@@ -83,7 +84,7 @@ def test_dotted_even_and_triplet_rhythms_are_not_taken_for_swing():
 @pytest.mark.parametrize("name", DISGUISES)
 def test_a_disguised_passage_is_flagged_and_shown_where_it_lies(catalog, name):
     hit = catalog.check(performance(name)).hits[0]
-    assert (hit.work_id, hit.evalue < 1e-6) == ("w7", True)
+    assert (hit.work_id, hit.evalue < 1e-6) == ("w0", True)
     first, stop = min(p.work.notes[0] for p in hit.passages), max(p.work.notes[1] for p in hit.passages)
     assert 10 <= first <= 14 and stop >= 38
     assert (SOURCE.pitch[41:stop] == SOURCE.pitch[41]).all()  # Its last note may be split as the source's is.
