@@ -54,7 +54,7 @@ def holds(interval, value):
     return interval[0] <= value <= interval[1]
 
 
-def intervals_table(trials=2000):
+def intervals_table(trials=1000):
     header = (
         "Rate",
         "Prompts",
