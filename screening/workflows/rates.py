@@ -40,9 +40,9 @@ class Estimate:
     def of(cls, values: Floats, group: Integers) -> Self:
         """From one or more values, and a number for each that those of one group share.
 
-        The effective size is that of Korn and Graubard (1998): the variance of one 0-or-1 value, over the variance of
-        the mean as the groups' totals show it. A few copies show little of how copies cluster, so the ratio is taken
-        as if there were two more groups, one all copies and one with none.
+        The effective size is the variance of one 0-or-1 value, over the variance of the mean as the groups' totals
+        show it. A few copies show little of how copies cluster, so the ratio is taken as if there were two more groups,
+        one all copies and one with none.
         """
         member, values = np.unique(group, return_inverse=True)[1], values.astype(np.float64)
         sizes, pieces, mean = np.bincount(member), len(values), float(values.mean())
@@ -74,7 +74,7 @@ class Difference(NamedTuple):
 
 @lru_cache(4096)
 def difference(one: Estimate, other: Estimate) -> Difference:
-    """The mid-p melded interval of Fay, Proschan and Brittain (2015), on the effective sizes.
+    """The mid-p melded interval, on the effective sizes.
 
     It goes with the mid-p form of Fisher's exact test, and so holds for the few copies that an audit finds.
     """
