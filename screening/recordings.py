@@ -15,10 +15,12 @@ STEPS_PER_SEMITONE = 10
 SOUND_RATE, SOUND_BIT_RATE = 16_000, 24_000
 SOUND_FRAME_SECONDS, SOUND_FRAME_BYTES = 0.036, 108
 """At this constant bit rate all MP3 frames have one size, so a stretch is cut out without decoding."""
-SOUND_DELAY_SECONDS = 0.069
+SOUND_DELAY_SECONDS = 1105 / SOUND_RATE
 """How much later an MP3 plays each sample than its source does."""
 SOUND_MARGIN_SECONDS = 0.5
 """What is played before and after a stretch."""
+MOST_CLIP_SECONDS = 60.0
+"""Of a longer stretch, only the opening is kept and played."""
 
 
 @dataclass(frozen=True)
@@ -71,5 +73,6 @@ def inconclusive(unheard: str) -> str:
 
 
 def _frames(start: float, end: float) -> slice:
+    end = min(end, start + MOST_CLIP_SECONDS)
     times = np.array([start - SOUND_MARGIN_SECONDS, end + SOUND_MARGIN_SECONDS]) + SOUND_DELAY_SECONDS
     return slice(*((times.clip(0) // SOUND_FRAME_SECONDS).astype(int) * SOUND_FRAME_BYTES).tolist())

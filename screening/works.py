@@ -19,6 +19,7 @@ from screening.textures import Texture
 
 MAX_LINES = 4
 """The most lines that a catalog keeps of a work."""
+DIGEST_DIGITS = 24
 MAX_FURTHER_LINES = 1000
 """The most further lines that a query may have. A band file has about nine."""
 
@@ -182,7 +183,7 @@ def digest_notes(lines: Sequence[tuple[Int16s, Float32s, Float32s]]) -> str:
         digest.update(len(pitch).to_bytes(4, "little"))
         for values, kind in ((pitch, "<i2"), (onset, "<f4"), (duration, "<f4")):
             digest.update(np.ascontiguousarray(values, kind).data)
-    return digest.hexdigest()[:24]
+    return digest.hexdigest()[:DIGEST_DIGITS]
 
 
 def completed(table: pa.Table, schema: pa.Schema) -> pa.Table:

@@ -1,6 +1,7 @@
 """Synthesised singing, and the files that recorders save it in."""
 
 import hashlib
+import io
 
 import numpy as np
 
@@ -9,6 +10,15 @@ from screening.recordings import SOUND_BIT_RATE, Recording, pack_curve
 from screening.works import Work
 
 RATE = 16000
+ENCODERS = {
+    ".wav": ("wav", "pcm_s16le"),
+    ".aiff": ("aiff", "pcm_s24be"),
+    ".flac": ("flac", "flac"),
+    ".mp3": ("mp3", "libmp3lame"),
+    ".ogg": ("ogg", "libopus"),
+    ".m4a": ("ipod", "aac"),
+    ".webm": ("webm", "libopus"),
+}
 
 
 def sung(pitches, seconds=0.3, *, rate=RATE):
@@ -20,6 +30,25 @@ def sung(pitches, seconds=0.3, *, rate=RATE):
         swell = np.clip(np.minimum(time, length - 0.03 - time) / 0.02, 0, 1)
         notes.append(0.3 * swell * sum(np.sin(k * phase) / k**1.5 for k in range(1, 6)))
     return np.concatenate(notes).astype(np.float32)
+
+
+def encoded(samples, suffix=".wav", *, rate=RATE, layout="mono", **tags):
+    """The bytes of an audio file with these mono samples in each of its channels."""
+    import av
+
+    file, (container, codec) = io.BytesIO(), ENCODERS[suffix]
+    with av.open(file, "w", container) as output:
+        output.metadata.update(tags)
+        stream = output.add_stream(codec, rate, layout=layout)
+        channels = np.repeat(np.asarray(samples, np.float32), av.AudioLayout(layout).nb_channels)
+        frame = av.AudioFrame.from_ndarray(channels[None], "flt", layout)
+        frame.sample_rate, frame.pts = rate, 0
+        output.mux([*stream.encode(frame), *stream.encode(None)])
+    return file.getvalue()
+
+
+def noise(seconds=3):
+    return np.random.default_rng(0).normal(0, 0.1, seconds * RATE)
 
 
 def recorded(id, pitches, *, unheard=""):

@@ -51,6 +51,8 @@ class Change:
     removed: int = 0
     skipped: tuple[Skipped, ...] = ()
     warnings: tuple[str, ...] = ()
+    inconclusive: tuple[str, ...] = ()
+    """The ids of the recordings that it stored though they were poorly heard."""
 
 
 def add(
@@ -102,9 +104,10 @@ def add(
         changed = bool(plan.store.any() or removed)
         warnings = (*_disputes(plan.disputed), *(tidy(writer) if changed else ()))
     added = int(plan.store.sum()) - plan.replaced - plan.updated
-    return Change(
-        version, added, plan.unchanged, plan.replaced, plan.updated, removed, (*unread, *plan.skipped), warnings
-    )
+    counts = added, plan.unchanged, plan.replaced, plan.updated, removed
+    poorly_heard = pc.not_equal(pc.struct_field(incoming["recording"], "unheard"), "")
+    unheard = incoming["id"].filter(pc.and_(poorly_heard, pa.array(plan.store))).to_pylist()
+    return Change(version, *counts, (*unread, *plan.skipped), warnings, tuple(unheard))
 
 
 def remove(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from screening.catalog import versions
-from screening.catalog.shard import count_textures
+from screening.catalog.shard import count_textures, inconclusive_ids
 from screening.catalog.snapshot import Snapshot
 
 
@@ -49,6 +49,10 @@ class Info:
     """The works that are stored with the notes of all their parts."""
     unknown_textures: int
     """Those of which only the lines are known: they came from a melody table, or were added by the first release."""
+    recordings: int
+    """The works that were heard in audio."""
+    inconclusive: tuple[str, ...]
+    """The ids of those that were poorly heard."""
     shards: int
     outdated_shards: int
     """Those whose indexes are of an earlier release. Searching them is slow until they are rewritten."""
@@ -74,6 +78,8 @@ def describe(snapshot: Snapshot) -> Info:
         notes=snapshot.notes,
         textures=textures.stored,
         unknown_textures=textures.unknown,
+        recordings=sum(len(shard.recordings()) for shard in snapshot.shards),
+        inconclusive=inconclusive_ids(snapshot.shards),
         shards=len(snapshot.shards),
         outdated_shards=sum(shard.outdated for shard in snapshot.shards),
         removed_works=sum(len(shard.removed) for shard in snapshot.shards),

@@ -24,8 +24,16 @@ from screening.works import LINES, TEXTURE, WORKS, Batch, column, completed
 
 SHARD_NOTES = 10_000_000
 """The most notes in a shard. Building one then takes a worker under 2 GB."""
-WORKS_FILE, LINES_FILE, TEXTURES_FILE = TABLES = ("works.parquet", "lines.parquet", "textures.parquet")
-"""A shard has the last only if the texture of one of its works is known."""
+TABLES = ("works.parquet", "lines.parquet", "textures.parquet", "recordings.parquet")
+WORKS_FILE, LINES_FILE, TEXTURES_FILE, RECORDINGS_FILE = TABLES
+"""A shard has the third only if the texture of one of its works is known, and the last only if one is a recording."""
+RECORDINGS = pa.schema(
+    [
+        column("row", pa.int64(), "The recording's row in the works table, from 0."),
+        column("id", pa.string(), "Its id."),
+        column("inconclusive", pa.bool_(), "Whether its melody was poorly heard."),
+    ]
+)
 TEXTURES = pa.schema(
     [column("digest", pa.string(), "A hash of the texture's notes. Empty or null as that is.", nullable=True), TEXTURE]
 )
@@ -68,9 +76,17 @@ class Shard:
     @property
     def has_textures(self) -> bool:
         """Whether it has the table of them."""
-        return (
-            any(f.name == TEXTURES_FILE for f in self.files) if self.files else (self.folder / TEXTURES_FILE).exists()
-        )
+        return self._has(TEXTURES_FILE)
+
+    def _has(self, name: str) -> bool:
+        return any(file.name == name for file in self.files) if self.files else (self.folder / name).exists()
+
+    def recordings(self) -> pa.Table:
+        """The `RECORDINGS` among the works that have not been removed."""
+        if not self._has(RECORDINGS_FILE):
+            return RECORDINGS.empty_table()
+        table = read_table(self.file(RECORDINGS_FILE))
+        return table.filter(self.live()[table["row"].to_numpy()])
 
     @property
     def live_notes(self) -> int:
@@ -189,6 +205,12 @@ def write_tables(folder: Path, batch: Batch) -> Shard:
         digests = [None if packed is None else Texture(packed).digest for packed in batch.textures.to_pylist()]
         textures = pa.table([digests, batch.textures], schema=TEXTURES)
         write_table(folder / TEXTURES_FILE, textures, group_rows=TEXTURES_PER_GROUP)
+    if (recordings := batch.works["recording"]).null_count < len(batch):
+        rows = np.flatnonzero(recordings.is_valid().to_numpy())
+        unheard = [bool(one["unheard"].as_py()) for one in recordings.take(rows)]
+        write_table(
+            folder / RECORDINGS_FILE, pa.table([rows, batch.works["id"].take(rows), unheard], schema=RECORDINGS)
+        )
     return Shard(folder.absolute(), len(batch), batch.lines.num_rows, int(work_notes(batch).sum()))
 
 
@@ -196,6 +218,12 @@ def work_notes(batch: Batch) -> Int64s:
     """How many notes each work has, in all its lines."""
     lengths = [chunk.value_lengths().to_numpy() for chunk in batch.lines["pitch"].chunks]
     return np.diff(offsets(np.concatenate([np.zeros(0, np.int32), *lengths]))[batch.first_line])
+
+
+def inconclusive_ids(shards: Iterable[Shard]) -> tuple[str, ...]:
+    """The recordings that were so poorly heard that a search may miss a copy of them, sorted."""
+    tables = (shard.recordings() for shard in shards)
+    return tuple(sorted(id for table in tables for id in table["id"].filter(table["inconclusive"]).to_pylist()))
 
 
 def count_textures(shards: Iterable[Shard]) -> TextureCounts:

@@ -17,7 +17,7 @@ from typing import NamedTuple
 from screening.errors import InputError
 from screening.reading import limits
 from screening.reading.bounded import streamed
-from screening.reading.limits import MAX_FILE_BYTES, check_limit
+from screening.reading.limits import check_limit, most_bytes
 from screening.reading.pieces import reason_for
 from screening.reading.signatures import shows_music
 from screening.reading.suffixes import ZIP, suffix_of
@@ -28,6 +28,8 @@ NOT_REGULAR = "it is not a regular file"
 CHANGED = "it changed while it was being read; run the command again"
 ENCRYPTED_FLAG, UTF8_FLAG = 1, 1 << 11
 CHUNK_BYTES = 1 << 20
+Place = tuple[int, int, int]
+"""A member's position, its size, and the most that it may have."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,10 @@ class Member(NamedTuple):
     """Why it is not a file that can be read, whatever it holds."""
     shows_music: bool = False
 
+    @property
+    def place(self) -> Place:
+        return self.position, self.size, most_bytes(PurePath(self.name))
+
 
 class Allowance(NamedTuple):
     """The most that an archive may hold, however large it is."""
@@ -84,8 +90,8 @@ def list_members(path: Path, allowance: Allowance) -> tuple[list[Member], str]:
     return [item for item in items if isinstance(item, Member)], "".join(faults)
 
 
-def unpack(archive: Archive, places: Sequence[tuple[int, int]]) -> Iterator[bytes | InputError]:
-    """The content of the members with these positions and sizes, or why each cannot be had.
+def unpack(archive: Archive, places: Sequence[Place]) -> Iterator[bytes | InputError]:
+    """The content of the members at these places, or why each cannot be had.
 
     A compressed tar is unpacked again from its start whenever a position is lower than the one before.
     """
@@ -101,7 +107,7 @@ def unpack(archive: Archive, places: Sequence[tuple[int, int]]) -> Iterator[byte
 def contents(members: Sequence[Member]) -> Iterator[tuple[Member, bytes | InputError]]:
     """Some members of one archive, each with its content, in the order stored."""
     if members := sorted(members, key=lambda member: member.position):
-        yield from zip(members, unpack(members[0].archive, [(one.position, one.size) for one in members]), strict=True)
+        yield from zip(members, unpack(members[0].archive, [one.place for one in members]), strict=True)
 
 
 def _list(archive: Archive, allowance: Allowance) -> Iterator[Member | str | None]:
@@ -120,7 +126,8 @@ def _list_zip(archive: Archive, allowance: Allowance) -> Iterator[Member]:
     with zipfile.ZipFile(archive.path) as file:
         entries = file.infolist()
         check_limit(len(entries), allowance.files, "files")
-        sizes = (entry.file_size for entry in entries if entry.file_size <= MAX_FILE_BYTES)  # Others stay packed.
+        # A file that is over its own limit stays packed.
+        sizes = (one.file_size for one in entries if one.file_size <= most_bytes(PurePath(one.filename)))
         check_limit(sum(sizes), allowance.bytes, "bytes when unpacked")
         for position, entry in enumerate(entries):
             if not (name := _zip_name(entry)).endswith("/"):
@@ -183,14 +190,14 @@ def _member(member: Member, read: Callable[[int], bytes]) -> Member:
         return member._replace(name=name, shows_music=True)
 
 
-def _contents(archive: Archive, places: Sequence[tuple[int, int]]) -> Iterator[bytes | InputError]:
+def _contents(archive: Archive, places: Sequence[Place]) -> Iterator[bytes | InputError]:
     if Archive.at(archive.path) != archive:
         raise InputError(CHANGED)
     with zipfile.ZipFile(archive.path) if archive.is_zip else tarfile.open(archive.path) as file:
         read = partial(_unzip, file) if isinstance(file, zipfile.ZipFile) else partial(_untar, file)
-        for position, size in places:
+        for position, size, limit in places:
             try:
-                check_limit(size, MAX_FILE_BYTES, "bytes")
+                check_limit(size, limit, "bytes")
                 if len(content := read(position, size)) < size:
                     raise EOFError("it is cut short")
                 yield content

@@ -1,4 +1,4 @@
-"""Data sets: Parquet or JSON Lines files in which one column holds each row's MIDI file, ABC text or score."""
+"""Data sets: Parquet or JSON Lines files in which one column holds each row's MIDI file, ABC text, score or audio."""
 
 import base64
 import gzip
@@ -23,8 +23,8 @@ from screening.reading.formats import seconds_per_byte
 from screening.reading.limits import MAX_FILE_BYTES, check_limit
 from screening.reading.metadata import parse_cells
 from screening.reading.pieces import reason_for
-from screening.reading.signatures import suffix_for
-from screening.reading.suffixes import PARQUET, suffix_of, without_suffix
+from screening.reading.signatures import AUDIO_IN_BASE64, suffix_for
+from screening.reading.suffixes import AUDIO, PARQUET, suffix_of, without_suffix
 from screening.reading.tables import NOTES, READ_BUFFER_BYTES
 from screening.reading.text import as_file, first_few, path_text
 from screening.works import Metadata
@@ -38,8 +38,8 @@ MAX_LINE_BYTES = 2 * MAX_FILE_BYTES
 FILE_COLUMNS = ("file", "file_name", "filename", "path")
 DESCRIBING = ("id", *FILE_COLUMNS, *PARSERS, "group")
 """The columns that are read beside the music, in any letter case."""
-BASE64 = re.compile(r"(?:data:[^,]{0,100};base64,)?((?:TVRoZ|UklGR|UEsDB)[^:]*)")
-"""A MIDI file, plain or wrapped, or a compressed score."""
+BASE64 = re.compile(rf"(?:data:[^,]{{0,100}};base64,)?((?:TVRoZ|UklGR|UEsDB|{AUDIO_IN_BASE64})[^:]*)")
+"""A MIDI file, plain or wrapped, a compressed score, or audio."""
 
 
 @dataclass(frozen=True)
@@ -99,21 +99,26 @@ def read_rows(path: Path, data_set: DataSet) -> Iterator[Row]:
 
 
 def _find_column(path: Path, named: str) -> list[tuple[str, float]]:
-    """The column with the music, and the seconds that a row takes to parse. Nothing for a melody table."""
+    """The column with the music, and the seconds that a row takes to parse. Nothing for a melody table.
+
+    Written music is taken before audio.
+    """
     names = dict.fromkeys(pq.read_schema(path).names if _is_parquet(path) else ())
     if not named and names.keys() >= set(NOTES):
         return []
-    seconds: dict[str, list[float]] = {}
+    seconds, written = dict[str, list[float]](), set[str]()
     for record in _sample(path, named):
         names |= dict.fromkeys(record.cells)
         for name, cell in record.cells.items():
             with suppress(InputError):
-                if named in ("", name) and suffix_for(data := _content(cell)):
+                if named in ("", name) and (suffix := suffix_for(data := _content(cell))):
                     seconds.setdefault(name, []).append(len(data) * seconds_per_byte(path, data))
+                    written |= set() if suffix in AUDIO else {name}
         if record.fault and not record.number and not seconds:
             raise InputError(f"{record.place}: {record.fault}")
         if seconds and record.number >= LEAST_SAMPLE_ROWS:
             break
+    seconds = {name: each for name, each in seconds.items() if name in written or not written}
     if len(seconds) > 1:
         columns, example = first_few(list(seconds), 5), f"{path_text(path.name)}/{next(iter(seconds))}"
         raise InputError(f"its columns {columns} each hold music; name one after the file, as in {example}")
@@ -132,7 +137,7 @@ def _no_music(path: Path, names: list[str], named: str) -> str:
         return "it has no rows that can be read: each line must be one JSON object, in UTF-8"
     if named and named not in names:
         return f"it has no column {named!r}, only {first_few(names, 10)}"
-    reason = f"none of its columns ({first_few([named] if named else names, 10)}) holds MIDI bytes or ABC text"
+    reason = f"none of its columns ({first_few([named] if named else names, 10)}) holds MIDI bytes, ABC text or audio"
     if named or not _is_parquet(path):
         return reason
     lacking = ", ".join(name for name in ("id", *NOTES) if name not in names)

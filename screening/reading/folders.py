@@ -19,7 +19,7 @@ from screening.reading.text import path_text
 REFUSALS = {
     suffix: reason
     for suffixes, reason in {
-        ".wav .mp3 .flac .ogg .oga .opus .m4a .aac .aif .aiff .wma .mp4": "it is audio; transcribe it to MIDI first",
+        ".wma .amr .3gp .ape .wv .m4p": "this kind of audio is not read; convert it to WAV, FLAC or MP3",
         ".sib .mus .musx .dorico .capx .gp .gp3 .gp4 .gp5 .gpx .ly": (
             "this notation format is not read; export it as MusicXML or MIDI"
         ),

@@ -6,12 +6,12 @@ Readers import their parsers when they are called, as some take longer to import
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from screening.errors import InputError
 from screening.reading.pieces import Piece
-from screening.reading.signatures import suffix_for
-from screening.reading.suffixes import JSON_LINES, PARQUET, suffix_of
+from screening.reading.signatures import SIGNATURE_BYTES, suffix_for
+from screening.reading.suffixes import AUDIO, JSON_LINES, PARQUET, UNCOMPRESSED, suffix_of
 from screening.reading.text import decode
 
 Tunes = dict[str, Callable[[], Piece]]
@@ -26,7 +26,8 @@ class Format:
     suffixes: Mapping[str, float]
     """Each with the rough seconds that a byte takes to read, which only decide how work is cut into tasks."""
     reader: Callable[[bytes], Tunes] | None
-    """None for melody tables and data sets, which are never loaded whole: see `tables` and `data_sets`."""
+    """None for melody tables and data sets, and for recordings, which are never loaded whole: see `tables`, `data_sets`
+    and `recording`."""
 
 
 def _midi(data: bytes) -> Tunes:
@@ -80,6 +81,7 @@ FORMATS = (
     Format("MEI", {".mei": 2e-7}, _mei),
     Format("Humdrum", dict.fromkeys((".krn", ".kern", ".hum"), 2e-6), _humdrum),
     Format("ABC", {".abc": 1e-5}, _abc),
+    RECORDING := Format("audio", dict.fromkeys(AUDIO, 5e-7) | dict.fromkeys(UNCOMPRESSED, 1e-7), None),
     TABLE := Format("a melody table", dict.fromkeys((*PARQUET, *JSON_LINES), 0.0), None),
 )
 NOT_MUSIC = (
@@ -98,6 +100,14 @@ def seconds_per_byte(path: PurePath, data: bytes = b"") -> float:
     """The rough cost of reading a file. One of no known format is tried as MIDI."""
     suffix = _suffix(path, data) or ".mid"
     return _BY_SUFFIX[suffix].suffixes[suffix]
+
+
+def is_recording(path: PurePath, content: Path | bytes) -> bool:
+    """Whether a file, or a row of the data set at this path, is audio."""
+    if isinstance(content, Path) and not format_of(path):
+        with content.open("rb") as file:
+            content = file.read(SIGNATURE_BYTES)
+    return _suffix(path, b"" if isinstance(content, Path) else content[:SIGNATURE_BYTES]) in AUDIO
 
 
 def tunes_in(path: PurePath, data: bytes) -> Tunes:

@@ -14,7 +14,7 @@ from typing import IO, Any, NamedTuple, Protocol
 
 from screening.errors import InputError
 from screening.reading.folders import holds_many
-from screening.reading.limits import MAX_FILE_BYTES
+from screening.reading.limits import MAX_RECORDING_BYTES
 from screening.reading.pieces import reason_for
 from screening.reading.signatures import suffix_for
 from screening.reading.suffixes import without_suffix
@@ -119,7 +119,7 @@ def _rest(file: IO[Any]) -> bytes:
     """What is left of a file, or enough of it to show that it is over the limit."""
     data = bytearray()
     try:
-        while len(data) <= MAX_FILE_BYTES and (chunk := file.read(io.DEFAULT_BUFFER_SIZE)):
+        while len(data) <= MAX_RECORDING_BYTES and (chunk := file.read(io.DEFAULT_BUFFER_SIZE)):
             data += _encoded(chunk)
     except UnicodeDecodeError:
         raise InputError('it is not text in the encoding that it was opened with; open it with the mode "rb"') from None

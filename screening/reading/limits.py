@@ -1,8 +1,9 @@
 """The most that one input may hold. Each is well above real music: a symphony has some 50,000 notes."""
 
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from screening.errors import InputError
+from screening.reading.suffixes import AUDIO, suffix_of
 
 LEAST_READ_SECONDS, MOST_READ_SECONDS, READ_SECONDS_PER_BYTE = 15.0, 60.0, 2e-4
 """The CPU time for reading one file, or one slice of a table."""
@@ -12,6 +13,8 @@ MAX_READ_BYTES = 1 << 30
 """The memory for reading one file, or one slice of a table."""
 MAX_FILE_BYTES = 32 << 20
 """The largest MIDI file or score, also when unpacked. Melody tables are read in slices and have no limit."""
+MAX_RECORDING_BYTES, MAX_RECORDING_SECONDS = 256 << 20, 20 * 60
+"""A WAV file of CD quality takes 10 MB a minute."""
 MAX_MEMBERS = 1_000_000
 MEMBERS_ALLOWANCE, LEAST_MEMBER_BYTES = 100_000, 100
 """Past the allowance, each file of an archive must take up this much of it. A short tune takes twice as much."""
@@ -42,6 +45,11 @@ def check_limit(count: float, limit: float, what: str) -> None:
     """Refuse an input that has more of something than the limit allows."""
     if count > limit:
         raise InputError(f"it is over the limit of {limit:,.0f} {what}; split it into smaller pieces")
+
+
+def most_bytes(name: PurePath) -> int:
+    """The largest that a music file of this name may be."""
+    return MAX_RECORDING_BYTES if suffix_of(name) in AUDIO else MAX_FILE_BYTES
 
 
 def size_of(content: Path | bytes) -> int:

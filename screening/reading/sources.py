@@ -17,14 +17,15 @@ from screening.reading.bounded import bounded
 from screening.reading.data_sets import DataSet, read_rows, survey
 from screening.reading.files import read_file
 from screening.reading.folders import Found, list_files
-from screening.reading.formats import NOT_MUSIC, TABLE, format_of, seconds_per_byte
+from screening.reading.formats import NOT_MUSIC, RECORDING, TABLE, format_of, is_recording, seconds_per_byte
 from screening.reading.in_memory import Held
-from screening.reading.limits import MAX_FILE_BYTES
+from screening.reading.limits import most_bytes
 from screening.reading.metadata import Entry, match_entries, read_metadata
 from screening.reading.pieces import Reading, reason_for
+from screening.reading.recording import read_recording
 from screening.reading.tables import Slice, find_slices, read_slice
 from screening.reading.text import first_few, path_text
-from screening.works import Batch, Metadata, Skipped
+from screening.works import Batch, Metadata, Skipped, Work
 
 SECONDS_PER_TABLE_NOTE = 1e-7
 SECONDS_PER_FILE = 5e-4
@@ -63,6 +64,8 @@ class Source:
     """Whether its further lines are wanted. A catalog does not store them."""
     sheet: bool = False
     """Whether its lyrics, chord symbols and hash are wanted, in `Reading.sheet`."""
+    stored: Work | None = None
+    """The catalog's recording with its id. If the audio is the same, what was heard then stands."""
 
     @classmethod
     def of(cls, held: Held, track: str | None) -> "Source":
@@ -131,10 +134,13 @@ def find_music(
 def sources_of(
     files: Iterable[Found], entries: dict[Path, Entry], *, track: str | None = None
 ) -> tuple[list[Source], list[Skipped]]:
-    """The sources in listed files, given their rows of metadata. Of files that would share an id, the first is kept."""
+    """The sources in listed files, given their rows of metadata.
+
+    Of files that would share an id, the first is kept. Recordings come last, since a score is the better witness.
+    """
     sources, skipped = [], []
     owners: dict[str, Path] = {}
-    for file in files:
+    for file in sorted(files, key=lambda file: format_of(file.path) is RECORDING):
         own: list[Source] = []
         try:
             own = _sources(file, entries.get(file.path), track)
@@ -168,7 +174,7 @@ def _sources(file: Found, entry: Entry | None, track: str | None) -> list[Source
         if entry:
             raise InputError(f"{entry.place} describes it, but a table's metadata goes in its own columns")
         return _table_sources(path, file, track)
-    size = min(file.member.size if file.member else path.stat().st_size, MAX_FILE_BYTES)
+    size = min(file.member.size if file.member else path.stat().st_size, most_bytes(path))
     seconds = SECONDS_PER_FILE + size * seconds_per_byte(path)
     id, metadata, track = (entry.id, entry.metadata, entry.track or track) if entry else ("", NO_METADATA, track)
     return [Source(path, id or file.id, metadata, track, seconds=seconds, member=file.member)]
@@ -188,7 +194,7 @@ def unpacked(sources: Collection[Source]) -> Iterator[Source]:
     def runs() -> Iterator[tuple[Archive | None, Iterator[Source]]]:
         return groupby(sources, lambda source: source.member.archive if source.member else None)
 
-    wanted = [[(one.member.position, one.member.size) for one in run if one.member] for _, run in runs()]
+    wanted = [[one.member.place for one in run if one.member] for _, run in runs()]
     for (archive, run), places in zip(runs(), wanted, strict=True):
         if not archive:
             yield from (row for source in run for row in _rows_of(source))
@@ -236,6 +242,9 @@ def _parse(source: Source, content: Path | bytes, only: str | None) -> Iterable[
     if source.slice:
         batch, skipped = read_slice(source.path, source.slice)
         return [batch, *skipped]
+    if is_recording(source.path, content):
+        blank = Work(source.id, (), metadata=source.metadata, source=path_text(source.path))
+        return read_recording(content, blank, stored=source.stored, further=source.further)
     tunes = read_file(
         source.path,
         content,

@@ -1,4 +1,4 @@
-"""The suffixes of the files that hold other files or many works."""
+"""The suffixes of the files that hold other files, many works or audio."""
 
 from pathlib import PurePath
 
@@ -6,6 +6,8 @@ ZIP = ".zip"
 ARCHIVES = (ZIP, ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tbz", ".tar.xz", ".txz")
 PARQUET = (".parquet", ".pq")
 JSON_LINES = (".jsonl", ".ndjson", ".jsonl.gz", ".ndjson.gz")
+UNCOMPRESSED = (".wav", ".wave", ".aif", ".aiff", ".aifc", ".caf")
+AUDIO = (*UNCOMPRESSED, ".flac", ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".mp4", ".webm")
 _DOUBLE = tuple(suffix for suffix in (*ARCHIVES, *JSON_LINES) if suffix.count(".") == 2)
 
 

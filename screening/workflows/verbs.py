@@ -7,12 +7,14 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from screening.catalog import versions
 from screening.catalog.info import Info, describe
 from screening.catalog.shard import Shard
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
 from screening.errors import InputError
 from screening.progress import Progress, silent
+from screening.reading.formats import RECORDING, format_of
 from screening.reading.in_memory import Held, Music, hold, is_music
 from screening.reading.one_file import Works, read, read_one, split_pick
 from screening.reading.sources import Source, find_music, read_sources
@@ -51,11 +53,22 @@ def add(
 
     works, sources, skipped = _gather(inputs, metadata, track, runner, progress)
     sources = [replace(source, further=False) for source in sources]
+    sources = sources if replace_taken else _with_stored_recordings(catalog, sources)
     given: list[Source | Batch] = [Batch.of(works), *sources] if works else [*sources]
     if replace_taken:
         lookup.move_in_released(catalog)
     change = changes.add(catalog, given, replace=replace_taken, runner=runner, progress=progress)
     return replace(change, skipped=(*skipped, *change.skipped))
+
+
+def _with_stored_recordings(catalog: Path, sources: list[Source]) -> list[Source]:
+    """So that a recording which the catalog has is not listened to again."""
+    ids = [source.id for source in sources if format_of(source.path) is RECORDING]
+    if not (ids and versions.retained(catalog)):
+        return sources
+    with Snapshot.open(catalog) as snapshot:
+        stored = {id: work for id, work in snapshot.find(ids).items() if work.recording}
+    return [replace(source, stored=stored.get(source.id)) for source in sources]
 
 
 def info(snapshot: Snapshot, *, quick: bool, runner: Runner, progress: Progress = silent) -> Info:

@@ -52,7 +52,7 @@ def test_a_name_in_a_warning_cannot_steer_a_terminal(folder, melscreen):
 
 
 def test_inputs_that_are_skipped_for_one_reason_are_counted_and_named_under_it(tmp_path, melscreen):
-    recordings = [tmp_path / f"take-{number}.mp3" for number in range(44)]
+    recordings = [tmp_path / f"take-{number}.wma" for number in range(44)]
     for path in recordings:
         path.touch()
     (tmp_path / "empty.mid").touch()

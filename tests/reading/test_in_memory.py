@@ -157,7 +157,7 @@ def test_one_work_of_several_is_picked_by_its_number_id_or_path(shelf, name, id)
         ("in C#.abc#3", "too short"),
         ("in C#.abc#4", "no work with the id '4'"),
         ("set.tgz#rock", "no work with the id 'rock'"),
-        ("set.tgz#take", "it is audio"),
+        ("set.tgz#take", "empty"),
         ("set.jsonl#1", "line 1: it is not MIDI"),
     ],
 )

@@ -72,12 +72,12 @@ def test_an_id_that_a_table_repeats_is_never_merged(tmp_path):
 def test_each_unreadable_file_is_named_with_its_reason_and_the_rest_go_on(tmp_path):
     write_midi(tmp_path / "good.mid", line([60] * 5))
     write_midi(tmp_path / "short.mid", line([60, 62, 64, 65]))
-    for name in ("take.WAV", "score.sib", "empty.mid", "huge.mid"):
+    for name in ("take.WMA", "score.sib", "empty.mid", "huge.mid"):
         (tmp_path / name).touch()
     os.truncate(tmp_path / "huge.mid", MAX_FILE_BYTES + 1)
     os.mkfifo(tmp_path / "pipe.mid")
     (tmp_path / "link.mid").symlink_to("nowhere")
-    expected = {"short.mid": "too short", "take.WAV": "transcribe", "score.sib": "export", "empty.mid": "empty"}
+    expected = {"short.mid": "too short", "take.WMA": "convert", "score.sib": "export", "empty.mid": "empty"}
     expected |= {"huge.mid": "limit", "pipe.mid": "not a regular file", "link.mid": "No such file"}
     ids, skipped = load(tmp_path)
     assert ids == ["good"]

@@ -8,7 +8,7 @@ from pathlib import Path
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
 from screening.progress import Progress
-from screening.reading.formats import TABLE, format_of
+from screening.reading.formats import RECORDING, TABLE, format_of
 from screening.reading.sources import Source, in_stored_order, read_sources, sources_of
 from screening.reading.stream import map_sources
 from screening.reading.text import path_text
@@ -111,7 +111,7 @@ def find_arrivals(
     )
     open_places, closed_places = {request.place for request in waiting}, {request.place for request in dismissed}
     due = []
-    for one in deliveries:
+    for one in sorted(deliveries, key=lambda one: format_of(one.file.found.path) is RECORDING):  # A score gets the id.
         own, place = one.own_receipts(), one.place
         met = place in closed_places or (own and (_is_same_arrival(own, one.file.stamp) or lost.isdisjoint(own)))
         if fault := one.file.fault or (CUT_SHORT if not own and one.file.is_cut_short() else ""):

@@ -13,7 +13,7 @@ from screening.errors import InputError
 from screening.reading.archives import NOT_REGULAR, Allowance, contents
 from screening.reading.folders import Found, Listing, holds_many, list_archive, list_files
 from screening.reading.formats import MIDI, NOT_MUSIC, format_of
-from screening.reading.limits import MAX_FILE_BYTES, check_limit
+from screening.reading.limits import MAX_FILE_BYTES, check_limit, most_bytes
 from screening.reading.midi_chunks import TRACK, is_cut_short
 from screening.reading.pieces import reason_for
 from screening.reading.suffixes import is_archive
@@ -90,7 +90,7 @@ class Inbox:
     sheets: list[File]
     """The metadata CSVs."""
     refused: list[File]
-    """What may hold music and cannot be read: audio, damaged archives, links and the like."""
+    """What may hold music and cannot be read: damaged archives, links and the like."""
     others: list[File]
 
 
@@ -201,7 +201,7 @@ def _hashed(file: File, *, trusted: bool) -> File:
         if not path.is_file():
             raise InputError(NOT_REGULAR)
         if not trusted:
-            check_limit(file.size, MAX_TABLE_BYTES if holds_many(path) else MAX_FILE_BYTES, "bytes")
+            check_limit(file.size, MAX_TABLE_BYTES if holds_many(path) else most_bytes(path), "bytes")
         return File(file.found, file.stamp, checksum(path))
     except (InputError, OSError) as error:
         return File(file.found, file.stamp, fault=reason_for(error))
