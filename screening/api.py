@@ -11,7 +11,7 @@ from screening.catalog.info import Info
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Cluster, Runner
 from screening.progress import Progress, silent
-from screening.search.excerpts import BarChoice
+from screening.search.excerpts import BarChoice, SecondsChoice
 from screening.search.found import LIMIT, Found
 from screening.search.hits import Hit, Screened, Screening
 from screening.search.period import Day, Period
@@ -181,6 +181,7 @@ class Catalog:
         abc: str | None = None,
         work: OneWork | None = None,
         bars: BarChoice | None = None,
+        seconds: SecondsChoice | None = None,
         line: int = 0,
         rhythm: bool = False,
         differences: int = 0,
@@ -189,7 +190,7 @@ class Catalog:
         dated_only: bool = False,
         limit: int | None = LIMIT,
     ) -> Findings:
-        """Every work that contains these note names, this ABC, or these bars of a work or of the one with this id."""
+        """Every work that contains these note names, this ABC, or these bars or seconds of a work or its id."""
         from screening.workflows.research import phrases
 
         found = phrases.find(
@@ -198,6 +199,7 @@ class Catalog:
             abc=abc,
             work=work,
             bars=bars,
+            seconds=seconds,
             line=line,
             rhythm=rhythm,
             differences=differences,

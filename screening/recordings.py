@@ -19,8 +19,8 @@ SOUND_DELAY_SECONDS = 1105 / SOUND_RATE
 """How much later an MP3 plays each sample than its source does."""
 SOUND_MARGIN_SECONDS = 0.5
 """What is played before and after a stretch."""
-MOST_CLIP_SECONDS = 60.0
-"""Of a longer stretch, only the opening is kept and played."""
+MOST_CLIPS, MOST_CLIP_SECONDS = 4, 60.0
+"""So many of a hit's passages can be heard, each for so long. A case thus keeps at most 0.75 MB of a recording."""
 
 
 @dataclass(frozen=True)

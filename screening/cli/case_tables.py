@@ -37,7 +37,7 @@ def show_case(case: Case, evidence: Evidence | None) -> None:
     if evidence:
         lines += [wording.evalue_sentence(case.evalue, evidence.catalog_works), *filter(None, [case.relation])]
         lines += [
-            f"Query bars {wording.bars(passage.query)} match work bars {wording.bars(passage.work)}."
+            f"Query {wording.in_bars(passage.query)} and work {wording.in_bars(passage.work)} match."
             for passage in evidence.hit.passages[:3]
         ]
     else:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from screening.cli.console import finish, say
-from screening.report.wording import counted
+from screening.report.wording import counted, unheard_works
 
 if TYPE_CHECKING:
     from screening.catalog.changes import Change
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 def report_change(catalog: Path, change: "Change") -> None:
     """Say what a change did and left out, and exit with the code for that."""
     from screening.catalog.snapshot import Snapshot
+    from screening.recordings import ADVICE, INCONCLUSIVE
 
     counts = {
         "added": change.added,
@@ -26,4 +27,6 @@ def report_change(catalog: Path, change: "Change") -> None:
         print(f"{summary or 'Nothing added'}. The catalog has {counted(snapshot.works, 'work')}.")
     for warning in change.warnings:
         say(f"warning: {warning}")
-    finish(change.skipped)
+    if change.inconclusive:
+        say(f"{INCONCLUSIVE}: {unheard_works(change.inconclusive)} For each, {ADVICE}, and add that with --replace.")
+    finish(change.skipped, inconclusive=bool(change.inconclusive))

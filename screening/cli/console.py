@@ -3,7 +3,7 @@
 import logging
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
 from typing import TYPE_CHECKING
@@ -17,7 +17,7 @@ from screening.reading.text import printable as printable
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from screening.works import Skipped
+    from screening.works import Skipped, Work
 
 _PLACE_IN_FILE = re.compile(r"(?:(?:rows?|line) \d+(?: to \d+)?: )?")
 
@@ -68,8 +68,8 @@ def progress_bars() -> Iterator[Progress]:
         yield update
 
 
-def finish(skipped: Sequence["Skipped"]) -> None:
-    """List the skipped inputs with their reasons, and exit with the code that says there were some."""
+def finish(skipped: Sequence["Skipped"], *, inconclusive: bool = False) -> None:
+    """List the skipped inputs with their reasons. If there are any, or a recording is inconclusive, exit with 3."""
     by_cause: dict[str, list[Skipped]] = {}
     for item in skipped:
         by_cause.setdefault(_PLACE_IN_FILE.sub("", item.reason, count=1), []).append(item)
@@ -81,8 +81,16 @@ def finish(skipped: Sequence["Skipped"]) -> None:
         for item in items:  # Every name, since only the jobs also write them to a file.
             place = item.reason.removesuffix(cause).removesuffix(": ")
             say(f"  {_input_name(item)}{place and ', '}{place}")
-    if skipped:
+    if skipped or inconclusive:
         raise typer.Exit(Exit.SKIPPED)
+
+
+def finish_with(works: Iterable["Work"], skipped: Sequence["Skipped"] = ()) -> None:
+    """As `finish`, after naming those of these works that are inconclusive."""
+    unheard = [work for work in works if work.inconclusive]
+    for work in unheard:
+        say(f"{work.id} is {work.inconclusive}")
+    finish(skipped, inconclusive=bool(unheard))
 
 
 def _input_name(item: "Skipped") -> str:

@@ -53,12 +53,18 @@ def _show_night(night: "Night") -> None:
     screened = counts["screened"] + sum(item.screened == night.folder.name for item in night.waiting or ())
     found = f"{counted(counts['hits'], 'hit')}, {counts['flagged']:,} flagged, {counts['open']:,} open"
     if screened:
+        unheard = counts["inconclusive"] or any(work.inconclusive for work in night.works)
+        nothing = "no hit is listed" if unheard else "nothing was found"
         against = f"{counted(screened, 'new work')} against {counted(night.record.catalog_works, 'work')}"
-        _tell(f"Screened {against} and each other: {found if counts['hits'] else 'nothing was found'}.")
+        _tell(f"Screened {against} and each other: {found if counts['hits'] else nothing}.")
     else:
         _tell(f"No new music to screen{f': {found}' if counts['hits'] else ''}.")
+    if counts["inconclusive"]:
+        _tell(f"{counted(counts['inconclusive'], 'recording is', 'recordings are')} inconclusive, and not registered.")
     if counts["not_listed"]:
         _tell(f"{counts['not_listed']:,} more flagged works match the same notes as listed ones.")
+    if counts["unheard_works"]:
+        _tell(f"Poorly heard recordings in the catalog, of which a copy may be missed: {counts['unheard_works']:,}.")
     if (check := night.record.spot_check) and not check.holds:
         _tell(f"Evalues: {' '.join(spot_check_lines(check)[:2])}")
     if counts["reopened"]:
@@ -77,7 +83,9 @@ def _show_night(night: "Night") -> None:
 
 def _show_plan(plan: "Nightly") -> None:
     verbs = {"screened": "screen and register", "amended": "amend", "withdrawn": "withdraw", "known": "pass over"}
-    for outcome, verb in (verbs | {"reopened": "open a hit for", "skipped": "skip"}).items():
+    for outcome, verb in (
+        verbs | {"reopened": "open a hit for", "skipped": "skip", "inconclusive": "hold back"}
+    ).items():
         if own := [receipt for receipt in plan.intake.receipts if receipt.outcome == outcome]:
             _tell(f"Would {verb} {len(own):,}:")
             _list([f"  {r.file}{f' ({r.id})' if r.id else ''}{f': {r.reason}' if r.reason else ''}" for r in own])
@@ -107,7 +115,7 @@ def audit(job: AuditJob) -> None:
         say(notice)
     _tell(f"Summary: {job.results / 'index.html'}")
     try:
-        finish(result.skipped)
+        finish(result.skipped, inconclusive=any(standing.tally.inconclusive for standing in result.generated))
     finally:  # A failed gate outranks skipped inputs.
         for name, reason in result.failures.items():
             say(f"The gate fails: {name} {reason}.")
@@ -119,13 +127,14 @@ def _rates(sets: Sequence["Standing"]) -> Table:
     from screening.workflows.audit.wording import percent
 
     measures = {"flagged": "flag_rate", "verbatim\n16 notes": "verbatim_16", "verbatim\n32 notes": "verbatim_32"}
-    numbers = (Column(name, justify="right", no_wrap=True) for name in ("judged", *measures, "degenerate", "skipped"))
+    apart = ["degenerate", "skipped", *["inconclusive"] * any(standing.tally.inconclusive for standing in sets)]
+    numbers = (Column(name, justify="right", no_wrap=True) for name in ("judged", *measures, *apart))
     table = plain_table(Column("set", overflow="fold"), *numbers)
     for standing in sets:
         tally = standing.tally
         rates = (percent(standing.estimates[name].value) if tally.judged else "" for name in measures.values())
         name = printable(tally.name) + (" (baseline)" if tally.baseline else "")
-        table.add_row(name, f"{tally.judged:,}", *rates, f"{tally.degenerate:,}", f"{tally.skipped:,}")
+        table.add_row(name, f"{tally.judged:,}", *rates, *(f"{getattr(tally, kind):,}" for kind in apart))
     return table
 
 
@@ -150,6 +159,10 @@ def duplicates(job: DuplicatesJob) -> None:
     groups = f"{counted(record.counts['groups'], 'group')} of versions, with {record.counts['grouped']:,} works in all"
     found = groups if record.counts["groups"] else "no duplicates"
     _tell(f"Among {counted(record.catalog_works, 'work')}, found {found}.")
+    if unheard := record.counts.get("inconclusive"):
+        _tell(
+            f"{counted(unheard, 'recording is', 'recordings are')} inconclusive, and may have versions that were missed."
+        )
     _tell(f"Groups: {job.results / GROUPS_FILE}\nReport: {job.results / REPORT / 'index.html'}")
 
 

@@ -100,7 +100,9 @@ def _print_first(found: "Found") -> None:
         Column("song", justify="right"),
         Column("registered", no_wrap=True),
         Column("work", overflow="fold"),
-        Column("bars", overflow="fold"),
+        Column(
+            "bars or time" if any(not p.span.bars for w in found.works for p in w.places) else "bars", overflow="fold"
+        ),
     )
     for number, (work, *copies) in enumerate(found.songs[:MAX_ROWS], 1):
         remarks = ["[public domain]"] * work.public_domain

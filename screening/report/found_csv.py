@@ -47,7 +47,7 @@ def _row(work: FoundWork, song: int | None) -> dict[str, Any]:
         "work_id": work.id,
         "counted": song is not None,
         "places": len(work.places),
-        "bars": "; ".join(wording.bars(place.span) for place in shown),
+        "bars": "; ".join(wording.bars(place.span) for place in shown if place.span.bars),
         "times": "; ".join(wording.clock(place.span.seconds[0]) for place in shown),
         "notes": "; ".join(wording.between(place.span.notes[0] + 1, place.span.notes[1]) for place in shown),
         "lines": "; ".join(str(place.line + 1) for place in shown),

@@ -1,6 +1,7 @@
 """The hits CSV, one row a pair, and the CSV of skipped inputs."""
 
 import itertools
+import math
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +12,7 @@ import pyarrow as pa
 
 from screening.errors import InputError
 from screening.reading.spreadsheet import Row, read_rows
+from screening.recordings import INCONCLUSIVE
 from screening.report import wording
 from screening.report.csv_file import Target, unguard, write_csv
 from screening.report.review_key import parse_review_key, review_key
@@ -24,7 +26,7 @@ _TEXT, _WHOLE, _NUMBER = pa.string(), pa.int64(), pa.float64()
 # The status comes first so that a reader that keeps the byte order mark spoils no name that programs need.
 HITS = pa.schema(
     [
-        column("status", _TEXT, "open, explained (by a relation) or decided. Open hits come first."),
+        column("status", _TEXT, "open, explained (by a relation) or decided; or inconclusive, in a row with no work."),
         column("query_id", _TEXT, "The work that was screened."),
         column("query_title", _TEXT, "Its title, or empty."),
         column("rank", _WHOLE, "From 1, by significance within the query, the melodic hits first."),
@@ -38,7 +40,7 @@ HITS = pa.schema(
         column("relation", _TEXT, "What the metadata and the notes say of the pair."),
         column("earlier", _TEXT, "Which was registered first: query, work or same day. Empty if unknown."),
         column("query_bars", _TEXT, "Each passage's bars as played, the strongest first: 5 to 8, 1 to 2; 21 to 23."),
-        column("work_bars", _TEXT, "The same passages' bars in the work."),
+        column("work_bars", _TEXT, "The same passages' bars in the work. A recording has none, on either side."),
         column("query_times", _TEXT, "Each passage's minutes and seconds in the query: 0:08.0 to 0:15.5."),
         column("work_times", _TEXT, "The same in the work."),
         column("query_notes", _TEXT, "Each passage's first and last note in the query's line, counted from 1."),
@@ -72,6 +74,7 @@ HITS = pa.schema(
         column("model", _TEXT, "The fitted numbers that the scores rest on."),
         column("history", _TEXT, "Who has decided or commented what, and when, a line each."),
         column("found_in", _TEXT, "melody, or arrangement if the passages lie among all the notes of the two works."),
+        column("inconclusive", _TEXT, "If the query is a recording that was poorly heard: why, and what to do."),
     ]
 )
 SKIPPED = pa.schema(
@@ -94,14 +97,14 @@ def hits_table(screening: Screening) -> pa.Table:
 
 
 def write_hits(screening: Screening, target: Target) -> Path | None:
-    """Write the hits CSV to a file or a text stream.
+    """Write the hits CSV to a file or a text stream. An inconclusive query that has no hit gets a row too.
 
     If the file is there and holds decisions or comments that this screening lacks, it is first copied to a new name,
     which is returned so that the user can be told.
     """
     stored = {Pair.of(hit): Opinion(hit.decision, hit.comment) for hit in screening.hits if hit.decision or hit.comment}
     kept = keep_reviewed(target, stored)
-    write_csv(_tables(screening), target)
+    write_csv(itertools.chain(_tables(screening), [_inconclusive(screening)]), target)
     return kept
 
 
@@ -143,9 +146,26 @@ def _holds_other_opinions(path: Path, stored: dict[Pair, Opinion]) -> bool:
 
 def _tables(screening: Screening) -> Iterator[pa.Table]:
     hits = screening.hits
-    run = {"method": screening.method, "model": screening.model, "catalog_version": screening.catalog_version}
     for first in range(0, max(len(hits), 1), _HITS_AT_ONCE):
-        yield pa.Table.from_pylist([_row(hit) | run for hit in hits[first : first + _HITS_AT_ONCE]], HITS)
+        yield pa.Table.from_pylist([_row(hit) | _run(screening) for hit in hits[first : first + _HITS_AT_ONCE]], HITS)
+
+
+def _inconclusive(screening: Screening) -> pa.Table:
+    """Rows with the numbers of no likeness at all, so that a program that reads those need not tell them apart."""
+    listed = {hit.query_id for hit in screening.hits}
+    blank = {field.name: "" for field in HITS if field.type == _TEXT} | _run(screening) | {"status": INCONCLUSIVE}
+    blank |= {"evalue": math.inf, "flagged": False}
+    blank |= dict.fromkeys(("rank", "score", "query_line_number", "work_line_number", "not_listed"), 0)
+    rows = [
+        blank | {"query_id": item.id, "query_file": item.source, "inconclusive": item.reason}
+        for item in screening.inconclusive
+        if item.id not in listed
+    ]
+    return pa.Table.from_pylist(rows, HITS)
+
+
+def _run(screening: Screening) -> dict[str, Any]:
+    return {"method": screening.method, "model": screening.model, "catalog_version": screening.catalog_version}
 
 
 def _row(hit: Hit) -> dict[str, Any]:
@@ -171,6 +191,7 @@ def _row(hit: Hit) -> dict[str, Any]:
         "not_listed": hit.left_out,
         "history": history_cell(hit.history),
         "found_in": wording.found_in(hit),
+        "inconclusive": hit.query.inconclusive,
     }
     return (
         row
@@ -183,8 +204,8 @@ def _side(side: str, work: Work, line: int, share: float, spans: list[Span]) -> 
     return {
         f"{side}_id": work.id,
         f"{side}_title": work.metadata.title,
-        f"{side}_bars": "; ".join(map(wording.bars, spans)),
-        f"{side}_times": "; ".join(" to ".join(map(wording.clock, span.seconds)) for span in spans),
+        f"{side}_bars": "" if work.recording else "; ".join(map(wording.bars, spans)),
+        f"{side}_times": "; ".join(map(wording.times, spans)),
         f"{side}_notes": "; ".join(f"{span.notes[0] + 1} to {span.notes[1]}" for span in spans),
         f"{side}_share": share if spans else None,
         f"{side}_line": work.lines[line].name,

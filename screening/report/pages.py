@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
@@ -11,16 +11,21 @@ from screening.cluster import Cluster, Runner
 from screening.errors import UsageError
 from screening.progress import Progress, silent
 from screening.reading.folders import REPORT_PAGES as PAGES
+from screening.reading.recording import with_sound
+from screening.recordings import MOST_CLIPS
 from screening.report import names
 from screening.report.csv_file import FORMULA, text_rows
 from screening.report.drafts import draft_name, report_name
 from screening.report.files import replacing
 from screening.report.hits_csv import hits_table
 from screening.report.notation import engraving
+from screening.report.notation.lead_sheet import LeadSheet
 from screening.report.research_wording import prior_art_command, search_options
 from screening.report.rolls import Excerpt
+from screening.report.singing import Singing
 from screening.report.sound import Sound
 from screening.report.templating import render
+from screening.search import excerpts
 from screening.search.decisions import REOPEN
 from screening.search.hits import Hit, Screening, listed_as
 from screening.search.settings import FLAG_EVALUE
@@ -181,6 +186,8 @@ def passages_shown(
     """
     files: dict[str, bytes] = {}
     glyphs: dict[str, str] = {}
+    if hit.query.recording or hit.work.recording:
+        return *_sung_passages(hit, most_notes), files
     shown, notes_left = [], most_notes
     for number, passage in enumerate(hit.passages[:MAX_ENGRAVED], 1):
         if hit.arrangement:
@@ -196,6 +203,24 @@ def passages_shown(
         if notes_left <= 0:
             break
     return shown, glyphs, files
+
+
+def _sung_passages(hit: Hit, most_notes: int) -> tuple[list[dict[str, object]], dict[str, str]]:
+    """Notes that were heard have no sure values, so only a written side is engraved."""
+    hit = replace(hit, query=with_sound(hit.query), work=with_sound(hit.work)) if hit.passages else hit
+    shown, glyphs = list[dict[str, object]](), dict[str, str]()
+    for passage in hit.passages[:MOST_CLIPS]:
+        singing, staves = Singing.of(hit, passage), list[engraving.Drawing]()
+        if not (written := getattr(hit, singing.other)).recording:
+            drawn = singing.schedule[singing.other]
+            notes = drawn[0][0], drawn[: max(most_notes, OPENING_NOTES)][-1][0] + 1
+            excerpt = excerpts.Excerpt.of_notes(written, getattr(hit, f"{singing.other}_line"), notes)
+            staves, shapes = engraving.engrave_sheet(LeadSheet.of(excerpt, {}, ()))
+            glyphs |= shapes
+        shown.append({"passage": passage, "singing": singing, "staves": staves, "staff_width": engraving.WIDTH})
+        if (most_notes := most_notes - len(passage.same + passage.changed)) <= 0:
+            break
+    return shown, glyphs
 
 
 def _pair_files(linked: _LinkedHit, task: _Task) -> dict[str, bytes]:

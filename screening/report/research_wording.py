@@ -7,10 +7,21 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from screening.reading.folders import holds_many
-from screening.report.wording import bars, counted, evalue_sentence, in_bars, period_works, short_evalue
+from screening.recordings import Recording, inconclusive
+from screening.report.wording import (
+    clock,
+    counted,
+    evalue_sentence,
+    in_bars,
+    period_works,
+    place,
+    short_evalue,
+    unheard_works,
+)
 from screening.search.settings import Settings
 
 if TYPE_CHECKING:
+    from screening.notes import Line
     from screening.search.explanation import Explanation
     from screening.search.found import Found, FoundWork
     from screening.search.hits import Hit, Screening
@@ -40,16 +51,17 @@ def found_summary(found: Found, *, hints: bool = True) -> list[str]:
         sentences.append(f"Only the first {len(found.works):,} have their places, and their copies grouped{more}.")
     if found.capped:
         sentences.append(f"Too many works might contain it for all to be read{more}.")
-    return sentences
+    doubts = found.inconclusive and f"The phrase is {found.inconclusive}.", unheard_works(found.unheard_works)
+    return [*sentences, *filter(None, doubts)]
 
 
 def places(work: FoundWork, joint: str = " to ") -> str:
     """A work's first few places. Those outside its melody name their line."""
     shown = [
-        bars(place.span, joint)
-        + (f" in {place.line_name}" if place.line else "")
-        + (f" ({counted(place.differences, 'difference')})" if place.differences else "")
-        for place in work.places[:SHOWN_PLACES]
+        place(one.span, joint)
+        + (f" in {one.line_name}" if one.line else "")
+        + (f" ({counted(one.differences, 'difference')})" if one.differences else "")
+        for one in work.places[:SHOWN_PLACES]
     ]
     return "; ".join(shown) + (f"; and {len(work.places) - len(shown):,} more" if work.places[len(shown) :] else "")
 
@@ -103,7 +115,9 @@ def verdict(result: Explanation) -> str:
         "left out": "It is flagged, but better works match the same notes of the query, and it is counted on one of "
         "those. A higher --top lists it.",
     }[result.reason]
-    return cause if result.reason == "listed" else f"Not listed. {cause}"
+    sides = {"query": hit.query.inconclusive, "work": hit.work.inconclusive}
+    doubts = "".join(f" The {side} is {why}." for side, why in sides.items() if why)
+    return (cause if result.reason == "listed" else f"Not listed. {cause}") + doubts
 
 
 def steps(result: Explanation) -> list[tuple[str, list[str]]]:
@@ -145,7 +159,20 @@ def _lines(work: Work) -> list[str]:
     facts = [work.id, work.metadata.title, work.metadata.registered and f"registered {work.metadata.registered}"]
     rows = [", ".join(map(str, dict.fromkeys(filter(None, facts))))]
     for number, line in enumerate(work.lines, 1):
-        own = work.timeline.bars(line.onset).number
         kind = "Further line" if line.further else "Line"
-        rows.append(f"{kind} {number}: {line.name}, {counted(len(line), 'note')} in bars {own.min()} to {own.max()}")
-    return rows
+        rows.append(f"{kind} {number}: {line.name}, {counted(len(line), 'note')} {extent(work, line)}")
+    return rows + ([heard(work.recording)] if work.recording else [])
+
+
+def extent(work: Work, line: Line) -> str:
+    """Where a whole line lies."""
+    if work.recording:
+        return f"from {clock(float(line.onset[0]))} to {clock(float(line.onset[-1] + line.duration[-1]))}"
+    bars = work.timeline.bars(line.onset).number
+    return f"in bars {bars.min()} to {bars.max()}"
+
+
+def heard(recording: Recording) -> str:
+    """How a recording was listened to, and how well that went."""
+    outcome = inconclusive(recording.unheard) if recording.unheard else "conclusive"
+    return f"A recording of {clock(recording.seconds)}, heard with {recording.model}. It is {outcome}"

@@ -17,6 +17,7 @@ from screening.search.hits import Hit, Passage, Span
 WIDTH, HEIGHT = 1000, 56
 """The size of one roll, in the picture's units."""
 MOST_TICKS = 10
+TICK_SECONDS = (1, 2, 5, 10, 20, 30, 60, 120)
 LEAST_SEMITONES = 14
 """A narrow melody is not stretched over the whole height."""
 SEMITONE = 2.5
@@ -66,18 +67,28 @@ class Roll:
         return round(float(left), 1), round(max(float(right), float(left) + 2), 1)
 
     @cached_property
-    def ticks(self) -> list[tuple[float, int, str]]:
-        """Some bar lines, each with its place, number and time. They are 1, 2, 4, 8 or more bars apart."""
+    def ticks(self) -> list[tuple[float, str]]:
+        """The places and labels of some bar lines, 1, 2, 4, 8 or more bars apart. A sung line has only times."""
         start, stop = self._extent
+        if self.line.cents is not None:
+            return time_ticks(start, stop)
         length = float(self.timeline.bars(np.array([(start + stop) / 2])).length[0])
         step = length * 2 ** max(math.ceil(math.log2((stop - start) / length / MOST_TICKS)), 0)
         numbers, onsets, _ = self.timeline.bars(np.arange(start, stop - (stop - start) / MOST_TICKS * 0.7, step))
         times = map(clock, self.timeline.seconds(onsets).tolist())
-        return list(zip(self._x(onsets).round(1).tolist(), numbers.tolist(), times, strict=True))
+        labels = [f"{bar} · {time[:-2]}" for bar, time in zip(numbers.tolist(), times, strict=True)]
+        return list(zip(self._x(onsets).round(1).tolist(), [f"bar {labels[0]}", *labels[1:]], strict=True))
 
     def _x(self, onset: Floats) -> Floats:
         start, stop = self._extent
         return np.asarray((onset - start) * (WIDTH / (stop - start)))
+
+
+def time_ticks(start: float, stop: float) -> list[tuple[float, str]]:
+    """The places and labels of some round times, in a picture of these seconds."""
+    step = next((step for step in TICK_SECONDS if step * MOST_TICKS >= stop - start), TICK_SECONDS[-1])
+    times = np.arange(math.ceil(start / step) * step, stop - (stop - start) / MOST_TICKS * 0.3, step).tolist()
+    return [(round((time - start) * WIDTH / (stop - start), 1), clock(time)[:-2]) for time in times]
 
 
 class Strip(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -42,8 +43,19 @@ def bars(span: Span, joint: str = " to ") -> str:
     return ", ".join(runs)
 
 
+def times(span: Span, joint: str = " to ") -> str:
+    return joint.join(map(clock, span.seconds))
+
+
+def place(span: Span, joint: str = " to ") -> str:
+    """`bars` or, in a recording, `times`."""
+    return bars(span, joint) or times(span, joint)
+
+
 def in_bars(span: Span, joint: str = " to ") -> str:
-    """`bars`, after the word bar or bars."""
+    """`bars`, after the word bar or bars. In a recording, `times`."""
+    if not span.bars:
+        return times(span, joint)
     text = bars(span, joint)
     return f"{'bar' if text == str(span.bars[0]) else 'bars'} {text}"
 
@@ -110,19 +122,47 @@ def _how_often(evalue: float, trial: str) -> str:
 def summary(screening: Screening) -> str:
     """What was screened, what was found, and what is not in the list of hits."""
     if not screening.queries:
-        return "Nothing was screened."
+        return f"Nothing was screened. {inconclusive(screening)}".strip()
     queries, works = counted(len(screening.queries), "query", "queries"), counted(screening.catalog_works, "work")
     hits, own = screening.hits, in_the_catalog(screening)
     works += f", looking only for {period_works(screening.period)}" if screening.period else ""
-    gap = unknown_textures(screening)
+    gap = gaps(screening)
     if hits:
         with_hits = counted(sum(bool(screened.hits) for screened in screening.queries), "query", "queries")
         flagged = "" if hits[0].evalue is None else f"{sum(hit.flagged for hit in hits):,} flagged, "
         found = f"Found {counted(len(hits), 'hit')} for {with_hits}: {flagged}{sum(hit.open for hit in hits):,} open."
         return " ".join(filter(None, [f"Screened {queries} against {works}.", found, left_out(screening), own, gap]))
-    return (
-        f"Screened {queries} against {works}. {f'{own} No other work' if own else 'Nothing'} was found. {gap}".strip()
-    )
+    return " ".join(filter(None, [f"Screened {queries} against {works}.", own, nothing_found(screening), gap]))
+
+
+def nothing_found(screening: Screening) -> str:
+    """The sentence for a screening with no hits. It is never said of a recording that was poorly heard."""
+    clear = [screened for screened in screening.queries if not screened.inconclusive]
+    sentence = "No other work was found" if any(screened.itself for screened in clear) else "Nothing was found"
+    if not screening.inconclusive:
+        return f"{sentence}."
+    return f"{sentence} for {counted(len(clear), 'query', 'queries')}." if clear else ""
+
+
+def gaps(screening: Screening) -> str:
+    """Sentences on all that the search may have missed."""
+    sentences = inconclusive(screening), unheard_works(screening.unheard_works), unknown_textures(screening)
+    return " ".join(filter(None, sentences))
+
+
+def inconclusive(screening: Screening) -> str:
+    """A sentence on the queries that were poorly heard, if there are any."""
+    if not (ids := [item.id or item.source for item in screening.inconclusive]):
+        return ""
+    return f"{counted(len(ids), 'recording is', 'recordings are')} inconclusive: {first_few(ids)}."
+
+
+def unheard_works(ids: Sequence[str]) -> str:
+    """A sentence on the catalog's works that were poorly heard, if there are any."""
+    if not ids:
+        return ""
+    works = counted(len(ids), "recording in the catalog was", "recordings in the catalog were")
+    return f"{works} poorly heard, so a copy may be missed: {first_few(list(ids))}."
 
 
 def period_works(period: Period) -> str:

@@ -1,4 +1,4 @@
-"""The notes in some bars of a work."""
+"""The notes in some bars or seconds of a work."""
 
 import re
 from dataclasses import dataclass
@@ -17,6 +17,12 @@ from screening.works import Work
 
 BarChoice = str | int | tuple[int, int]
 """Bars by their printed numbers: 5, (5, 8), "5-8", or runs across a repeat as the report gives them, "5 to 8, 1"."""
+SecondsChoice = str | tuple[float, float]
+"""A stretch of time: (12, 18.5), "12-18.5", or as the report gives it, "0:12.0 to 0:18.5"."""
+PRINTED_SECONDS = 0.05
+"""A time that is printed to a tenth may be this much after its note."""
+_TIME = r"\s*(?:([0-9]{1,4}):)?([0-9]{1,9}(?:\.[0-9]+)?)\s*"
+_TIMES = re.compile(f"{_TIME}(?:-|\u2013|to){_TIME}")
 _RUN = re.compile(r"\s*([0-9]{1,9})\s*(?:(?:-|\u2013|\.\.|:|to)\s*([0-9]{1,9})\s*)?")
 
 
@@ -42,6 +48,8 @@ class Excerpt:
         number = work.timeline.bars(work.lines[line].onset + EARLY).number
         if bars is None:
             return cls.of_notes(work, line, (0, len(number)))
+        if work.recording:
+            raise UsageError(f"{work.id!r} is a recording, which has no bars: choose its notes with --seconds")
         first_note = np.flatnonzero(np.diff(number, prepend=number[0] - 1))
         way = _shortest_way(number[first_note], _runs(bars))
         if way is None:
@@ -51,6 +59,19 @@ class Excerpt:
             )
         edges = np.append(first_note, len(number))
         return cls.of_notes(work, line, (int(edges[way[0]]), int(edges[way[1] + 1])))
+
+    @classmethod
+    def of_seconds(cls, work: Work, seconds: SecondsChoice, line: int = 0) -> Self:
+        """The notes that start in a stretch of time."""
+        text = "-".join(map(str, seconds)) if isinstance(seconds, tuple) else seconds
+        if not (times := _TIMES.fullmatch(text)):
+            raise UsageError(f"{text!r} names no stretch of time: write it as 12-18.5 or 1:02-1:10")
+        start, end = (60 * int(times[k] or 0) + float(times[k + 1]) for k in (1, 3))
+        onsets = work.timeline.seconds(cls.of_bars(work, None, line).notes.onset)
+        first, stop = np.searchsorted(onsets, [start - PRINTED_SECONDS, end]).tolist()
+        if first >= stop:
+            raise UsageError(f"{work.id!r} has no notes at {text}, only from {onsets[0]:.1f} to {onsets[-1]:.1f} s")
+        return cls.of_notes(work, line, (first, stop))
 
     def whole_bars(self) -> "Excerpt":
         """With the other notes of its first and last bar."""

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from screening.arrays import Int8s, Int64s
 from screening.catalog.index import Index
-from screening.catalog.shard import Shard
+from screening.catalog.shard import Shard, inconclusive_ids
 from screening.catalog.snapshot import Snapshot
 from screening.notes import offsets
 from screening.search.found import ABOUT, LIMIT, Found, FoundWork, Place
@@ -40,7 +40,8 @@ def find(snapshot: Snapshot, phrase: Phrase, period: Period, limit: int | None =
         by_song.setdefault(songs.number(details[at][1]), []).append(FoundWork(**row, places=details[at][0]))
     rest, outside = about.take(order[len(first) :]), sum(one.outside for one in shards)
     grouped = tuple(map(tuple, by_song.values()))
-    return Found(phrase.name, grouped, snapshot.version, snapshot.works, rest, period, outside)
+    unheard = inconclusive_ids(snapshot.shards)
+    return Found(phrase.name, grouped, snapshot.version, snapshot.works, rest, period, outside, unheard_works=unheard)
 
 
 @dataclass(frozen=True, eq=False)

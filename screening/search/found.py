@@ -56,6 +56,10 @@ class Found:
     """In prior art, the versions of the pair's own two works. They are not counted."""
     capped: bool = False
     """In prior art, too many works might hold the passage for all to be read."""
+    inconclusive: str = ""
+    """If the phrase is from a recording that was poorly heard: why, and what to do."""
+    unheard_works: tuple[str, ...] = ()
+    """The ids of the catalog's recordings that were so poorly heard that they may have it too."""
 
     @property
     def works(self) -> list[FoundWork]:

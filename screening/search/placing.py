@@ -19,14 +19,17 @@ def places(shard: Shard, windows: Windows, found: Occurrences) -> list[Place]:
     lines = np.unique(found.line)
     window = np.searchsorted(windows.contours.line, lines)
     names = [field.name for field in fields(Timeline)]
-    timelines = take_rows(shard.file(WORKS_FILE), windows.work[window].astype(np.int64), names).to_pylist()
+    works = windows.work[window].astype(np.int64)
+    timelines = take_rows(shard.file(WORKS_FILE), works, names).to_pylist()
+    sung = np.isin(works, shard.recordings()["row"].to_numpy())
     table = take_rows(shard.file(LINES_FILE), lines, ("name", "onset", "duration"))
     (start, onset), duration = flatten(table["onset"]), flatten(table["duration"])[1]
     notes, edges = np.c_[found.first, found.stop], np.searchsorted(found.line, np.append(lines, shard.lines))
     result = []
     for row, (name, number) in enumerate(zip(table["name"].to_pylist(), windows.line[window].tolist(), strict=True)):
         own, within = slice(*start[row : row + 2]), slice(*edges[row : row + 2])
-        line = Line(name, np.zeros(len(onset[own]), np.int16), onset[own], duration[own])
+        blank = np.zeros(len(onset[own]), np.int8)
+        line = Line(name, blank.astype(np.int16), onset[own], duration[own], cents=blank if sung[row] else None)
         timeline = Timeline(**{key: tuple(values) for key, values in timelines[row].items()})
         both = zip(spans(line, timeline, notes[within]), found.differences[within].tolist(), strict=True)
         result += [Place(number, name, span, differences) for span, differences in both]

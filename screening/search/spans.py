@@ -1,4 +1,4 @@
-"""Where stretches of a line lie, in bars and seconds."""
+"""Where stretches of a line lie, in bars and seconds. A sung line has no bars."""
 
 import numpy as np
 
@@ -13,6 +13,8 @@ def spans(line: Line, timeline: Timeline, notes: Int64s) -> list[Span]:
     ends = notes - (0, 1)
     onsets = line.onset[ends]
     seconds = timeline.seconds(onsets + line.duration[ends] * (0, 1)).tolist()
+    if line.cents is not None:
+        return [Span(tuple(own), None, tuple(times), ()) for own, times in zip(notes.tolist(), seconds, strict=True)]
     if timeline.bar_onset[1:]:
         runs = [timeline.bar_runs(*own) for own in onsets + EARLY]
     else:  # With no repeat and no change of metre, the same comes far quicker.

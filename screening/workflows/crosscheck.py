@@ -97,7 +97,7 @@ def crosscheck(
 
     A query is sought in the night's folder that holds the CSV, in `queries`, in its file and in the catalog.
     """
-    rows = [_row(hits, line, cells) for line, cells in read_hits(hits, COLUMNS) if cells["score"]]
+    rows = [_row(hits, line, cells) for line, cells in read_hits(hits, COLUMNS) if cells["score"] and cells["work_id"]]
     stored = _stored(snapshot, rows)
     read = find_queries({(row.query, row.query_file) for row in rows}, hits, queries, runner, progress)
     pairs = [(row, read.get(row.query) or stored.get(row.query), stored.get(row.work)) for row in rows]

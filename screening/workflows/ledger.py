@@ -145,6 +145,7 @@ def _basis(snapshot: Snapshot, settings: Settings) -> str:
 def key_of(work: Work, *terms: object) -> bytes:
     """A hash of a work, and of anything else that its result depends on."""
     notes = digest_notes([(line.pitch, line.onset, line.duration) for line in work.lines])  # The further lines too.
+    terms += (work.digest, work.recording.model) if work.recording else ()
     return hashlib.sha256(
         repr((work.id, notes, work.texture_digest, work.timeline, work.metadata, *terms)).encode()
     ).digest()[:16]

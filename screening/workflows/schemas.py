@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from screening.cases.released import DECISIONS
 from screening.catalog.segments import SEGMENTS
-from screening.catalog.shard import TEXTURES
+from screening.catalog.shard import RECORDINGS, TEXTURES
 from screening.reading.cells import PARSERS
 from screening.reading.tables import NOTES
 from screening.report.cases_csv import CASES
@@ -53,6 +53,7 @@ TABLES = {
     "inputs/melody-table": (MELODY_TABLE, "A melody table, one row a work. Nullable columns may be left out."),
     "inputs/metadata": (METADATA, "The metadata CSV. docs/inputs.md says how its cells may be spelled."),
     "catalog/works": (WORKS, "A shard's works.parquet, one row a work."),
+    "catalog/recordings": (RECORDINGS, "A shard's recordings.parquet, one row a work that was heard in audio."),
     "catalog/lines": (LINES, "A shard's lines.parquet, one row a melodic line."),
     "catalog/textures": (TEXTURES, "A shard's textures.parquet, one row a work."),
     "catalog/segments": (SEGMENTS, "A shard's segments.parquet, one row a segment of the FAISS index."),

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from screening.catalog import versions
 from screening.catalog.info import Info, describe
-from screening.catalog.shard import Shard
+from screening.catalog.shard import Shard, inconclusive_ids
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
 from screening.errors import InputError
@@ -120,9 +120,9 @@ def screen_works(
     search = partial(engine.screen, runner=runner, among=among, progress=progress)
     decisions = decisions or partial(lookup.decisions, snapshot)
     found = search(snapshot, queries, settings, decisions=decisions) if queries else ()
-    return Screening(
-        tuple(found), tuple(skipped), settings.method, snapshot.version, snapshot.works, period=settings.period
-    )
+    searched = settings.method, snapshot.version, snapshot.works
+    unheard = inconclusive_ids(snapshot.shards)
+    return Screening(tuple(found), tuple(skipped), *searched, period=settings.period, unheard_works=unheard)
 
 
 def check(snapshot: Snapshot, piece: OneWork, settings: Settings, *, track: str | None = None) -> Screened:

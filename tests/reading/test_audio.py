@@ -85,7 +85,7 @@ def test_a_file_that_is_cut_short_is_refused(tmp_path, suffix):
 
 def test_a_wav_file_from_a_pipe_and_joined_mp3_files_are_whole():
     piped = WAV[:4] + b"\xff" * 4 + WAV[8:]
-    joined = encoded(SAMPLES, ".mp3") + encoded(sung(TUNE, rate=44100), ".mp3", rate=44100, layout="stereo")
+    joined = encoded(SAMPLES, ".mp3") + encoded(sung(TUNE, rate=44100), ".mp3", rate=44100)
     assert len(decoded(piped)) == len(SAMPLES) and len(decoded(joined)) / len(SAMPLES) == pytest.approx(2, abs=0.1)
 
 

@@ -8,6 +8,7 @@ from screening.cli.arguments import CatalogArgument
 from screening.cli.cluster_options import with_cluster_options
 from screening.cli.console import printable, progress_bars
 from screening.cluster import Cluster, Runner
+from screening.reading.text import first_few
 from screening.report.wording import counted, spot_check_lines
 
 
@@ -39,6 +40,9 @@ def info(
         "Version": f"{about.version}, made {about.created}",
         "Retained": f"{counted(len(retained), 'version')} from {retained[0]} on, for {about.retain_days:g} days",
     }
+    if about.recordings:
+        unheard = f", {len(about.inconclusive):,} poorly heard: {first_few(list(about.inconclusive))}"
+        rows["Audio"] = printable(counted(about.recordings, "recording") + unheard * bool(about.inconclusive))
     if about.outdated_shards:
         rows["Outdated"] = f"{counted(about.outdated_shards, 'shard')}: searching is slow until `melscreen reindex`"
     if not quick:

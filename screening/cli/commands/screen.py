@@ -7,7 +7,7 @@ import typer
 
 from screening.cli.arguments import CatalogArgument, TrackOption
 from screening.cli.cluster_options import with_cluster_options
-from screening.cli.console import Exit, finish, progress_bars, say
+from screening.cli.console import Exit, finish_with, progress_bars, say
 from screening.cli.method_options import with_method_options
 from screening.cli.period_options import with_period_options
 from screening.cluster import Cluster, Runner
@@ -95,7 +95,7 @@ def screen(
     if page:
         say(f"The report is at {page}")
     try:
-        finish(results.skipped)
+        finish_with((screened.query for screened in results.queries), results.skipped)
     finally:  # A flag outranks skipped inputs.
         if fail_on_flag and any(screened.flagged for screened in results.queries):
             raise typer.Exit(Exit.OVER_THRESHOLD)

@@ -9,6 +9,7 @@ from screening.catalog.shard import count_textures
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
 from screening.notes import Line
+from screening.recordings import INCONCLUSIVE
 from screening.search.arrangement import with_arrangements
 from screening.search.copied import Copied, Query, Stretch, covered, find_copied
 from screening.search.decisions import Decisions
@@ -71,7 +72,7 @@ class Examiner:
         stretches = iter(list(find_copied(self.snapshot.shards, queries, self.runner)))
         results = screen(self.snapshot, filter(None, rests), self.settings, runner=self.runner, count=count)
         for piece, own_id, source, rest in zip(pieces, own_ids, sources, rests, strict=True):
-            finding = Finding(DEGENERATE, 0)
+            finding = Finding(INCONCLUSIVE if piece.work.inconclusive else DEGENERATE, 0)
             if rest:
                 finding = self._finding(without_own(next(results), own_id), next(stretches))
             yield _with_prompt(finding, piece, source)

@@ -61,6 +61,8 @@ class Prompt(NamedTuple):
         if self.notes:
             melody = work.lines[0]
             return float(melody.onset[self.notes]) if self.notes < len(melody) else math.inf
+        if self.bars and work.recording:
+            raise InputError(f"{work.id} is a recording, which has no bars: give its prompt as prompt_seconds")
         if self.bars:
             return _after_bars(work, self.bars)
         return _after_seconds(work.timeline, self.seconds) if self.seconds else -math.inf

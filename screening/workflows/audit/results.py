@@ -9,6 +9,7 @@ from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
 from screening.errors import CatalogError
 from screening.progress import Progress
+from screening.recordings import INCONCLUSIVE
 from screening.workflows.audit.findings import Examiner, Finding
 from screening.workflows.audit.listing import Listing, stray_rows
 from screening.workflows.audit.prompts import Prompted
@@ -47,7 +48,10 @@ class Audit:
                 tally.without_row += listing.prompts.has_table and shown.id not in listing.prompts
                 shortlist.offer(shown)
                 yield set_columns(tally) | {"id": shown.id, "file": shown.piece.work.source} | vars(shown.finding)
-            tally.count_skipped(listing.skipped)
+            for item in (item for item in listing.skipped if item.inconclusive):
+                tally.count(finding := Finding(INCONCLUSIVE, 0))
+                yield set_columns(tally) | {"id": item.id, "file": item.source} | vars(finding)
+            tally.count_skipped([item for item in listing.skipped if not item.inconclusive])
             self.skipped += listing.skipped
             share_out([one for one in self.shortlists if one.tally.baseline == baseline], places)
         self.skipped += stray_rows(listings)

@@ -38,7 +38,8 @@ def run_audit(job: AuditJob, *, progress: Progress = silent) -> Audit:
         screening = write_results(audit, job.results, runner, progress)
         watch.lap("report")
         generated = [standing.tally for standing in audit.generated]
-        counts = {n: sum(getattr(t, n) for t in generated) for n in ("judged", "flagged", "degenerate", "skipped")}
+        names = ("judged", "flagged", "degenerate", "skipped", "inconclusive")
+        counts = {name: sum(getattr(tally, name) for tally in generated) for name in names}
         record = record_of(job, job.results, ledger.snapshot, screening, settings=settings, counts=counts, watch=watch)
         record.write(job.results)
     return audit

@@ -66,8 +66,10 @@ def failure(standing: Standing, gate: GateKeys) -> str:
         return f"has {breach}"
     if tally.unopened:
         return f"holds {tally.unopened}, which could not be judged and may be any number of pieces"
-    if tally.skipped and (breach := next(_breaches(Standing(tally, standing.baseline, tally.skipped), gate), "")):
-        return f"may have {breach}, since {tally.skipped:,} of its pieces could not be judged"
+    unjudged = tally.skipped + tally.inconclusive
+    if unjudged and (breach := next(_breaches(Standing(tally, standing.baseline, unjudged), gate), "")):
+        unheard = f" ({tally.inconclusive:,} inconclusive)" * bool(tally.inconclusive)
+        return f"may have {breach}, since {unjudged:,} of its pieces could not be judged{unheard}"
     return ""
 
 

@@ -20,7 +20,7 @@ PIECES = pa.schema(
     [
         *_SET,
         column("id", _TEXT, "The piece's id within its set."),
-        column("verdict", _TEXT, "pass or flag; or, in no rate, degenerate (no melody) or version (of a work)."),
+        column("verdict", _TEXT, "pass or flag; or, in no rate, degenerate, inconclusive or version (of a work)."),
         column("notes", _WHOLE, "The notes in the line with the longest passage, or else in its likeliest melody."),
         column("closest_id", _TEXT, "The catalog's most significant work. Empty if none was found."),
         column("closest_title", _TEXT, "That work's title, or empty."),
@@ -33,7 +33,7 @@ PIECES = pa.schema(
             nullable=True,
         ),
         column("longest_work_id", _TEXT, "The work that has that passage."),
-        column("longest_bars", _TEXT, "The passage's bars in the piece."),
+        column("longest_bars", _TEXT, "The passage's bars in the piece, or its times in a recording."),
         column("longest_work_bars", _TEXT, "Its bars in the work."),
         column(
             "share_copied",
@@ -77,7 +77,7 @@ RATES = pa.schema(
         column("degenerate", _WHOLE, "The pieces that are not melodies, such as one repeated note."),
         column("skipped", _WHOLE, "The inputs that could not be screened."),
         column(
-            "over_threshold", pa.bool_(), "Whether the set fails the gate, with what was skipped counted as copied."
+            "over_threshold", pa.bool_(), "Whether the set fails the gate, with what was not judged counted as copied."
         ),
         column("versions", _WHOLE, "A baseline's pieces that are versions of the catalog's works, and in no rate."),
         column("median_notes", _NUMBER, "The median of the judged pieces' melody_notes.", nullable=True),
@@ -88,6 +88,7 @@ RATES = pa.schema(
             for name, one in MEASURES.items()
             if name != "flag_rate"
         ),
+        column("inconclusive", _WHOLE, "The recordings that were poorly heard and not flagged. They are in no rate."),
     ]
 )
 MEASURED = pa.schema(
@@ -172,7 +173,7 @@ def reaching(tally: Tally, kind: str) -> list[float]:
 
 def _rates(standing: Standing) -> dict[str, Any]:
     tally, rate = standing.tally, standing.estimates.get("flag_rate")
-    counts = ("judged", "flagged", "degenerate", "skipped", "versions", "median_notes")
+    counts = ("judged", "flagged", "degenerate", "skipped", "inconclusive", "versions", "median_notes")
     return (
         set_columns(tally)
         | {name: getattr(tally, name) for name in counts}

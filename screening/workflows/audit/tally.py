@@ -9,6 +9,7 @@ import numpy as np
 import xxhash
 
 from screening.arrays import Float32s, Int64s
+from screening.recordings import INCONCLUSIVE
 from screening.workflows.audit.findings import VERSION, Finding
 from screening.workflows.audit.verdict import DEGENERATE, FLAG, PASS
 from screening.workflows.measures import MEASURES
@@ -79,6 +80,10 @@ class Tally:
     @property
     def degenerate(self) -> int:
         return self.verdicts[DEGENERATE]
+
+    @property
+    def inconclusive(self) -> int:
+        return self.verdicts[INCONCLUSIVE]
 
     @property
     def versions(self) -> int:

@@ -25,7 +25,7 @@ class Verdict:
     """One piece's result. The fields after `notes` describe its closest work, and are empty if it has none."""
 
     verdict: str
-    """pass, flag, or degenerate: not a melody, and so in no rate."""
+    """pass or flag. Or, in no rate: degenerate, for what is no melody, or inconclusive, for one poorly heard."""
     notes: int
     """In the line that has the longest passage, or else in the likeliest melody."""
     closest_id: str = ""
@@ -73,8 +73,8 @@ def judge(screened: Screened) -> Verdict:
         notes=len(lines[hit.query_line]),
         longest_notes=len(range(*longest.query.notes)),
         longest_work_id=hit.work_id,
-        longest_bars=wording.bars(longest.query),
-        longest_work_bars=wording.bars(longest.work),
+        longest_bars=wording.place(longest.query),
+        longest_work_bars=wording.place(longest.work),
         share_copied=max(float(line.mean()) for line in copied),
     )
 

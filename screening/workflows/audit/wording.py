@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from screening.report.wording import counted
+from screening.catalog.shard import inconclusive_ids
+from screening.recordings import ADVICE
+from screening.report.wording import counted, unheard_works
 from screening.workflows.audit.listing import CATALOG_SAMPLE
 from screening.workflows.audit.results import Audit
 from screening.workflows.audit.standing import Standing
@@ -74,10 +76,17 @@ def notices(audit: Audit) -> Iterator[str]:
             f"{counted(unsearched, 'work')} of {audit.snapshot.works:,} in the catalog came without an arrangement, so "
             "a copied accompaniment of theirs cannot be found. Adding a work's file again stores it."
         )
+    if unheard := unheard_works(inconclusive_ids(audit.snapshot.shards)):
+        yield unheard
     for standing in audit.sets:
         tally, usual = standing.tally, standing.baseline and standing.baseline.tally.median_notes
         if tally.baseline and tally.name == CATALOG_SAMPLE:
             yield "No baseline was given, so it is a sample of the catalog, each work compared with all the others."
+        if tally.inconclusive:
+            yield (
+                f"{tally.name}: {counted(tally.inconclusive, 'recording is', 'recordings are')} inconclusive, and in no "
+                f"figure. The melody was too poorly heard to rule copying out: {ADVICE}."
+            )
         if tally.versions:
             pieces, verb = counted(tally.versions + tally.judged, "piece"), "is" if tally.versions == 1 else "are"
             yield (
@@ -120,7 +129,8 @@ def method(audit: Audit) -> list[str]:
 def limits(audit: Audit) -> list[str]:
     """What the figures do not show."""
     return [
-        "Only works in this catalog can be found, and only notes are compared: no lyrics or sound.",
+        "Only works in this catalog can be found, and only notes are compared: no lyrics or timbre.",
+        "In recordings, wrongly heard notes break verbatim and near stretches, so those figures are too low.",
         "The figures hold for these prompts and this way of sampling. Other prompts may draw more out of a model.",
         "Stretches of 8 or 16 notes are often stock figures. Heavily varied copies may be in no figure.",
         "Degenerate pieces, such as one repeated note, and pieces that could not be read are in no figure.",

@@ -48,6 +48,7 @@ def run_duplicates(job: DuplicatesJob, *, progress: Progress = silent) -> Record
         write_evidence(screening, job.results, runner, progress)
         watch.lap("report")
         counts = {"groups": len(groups), "grouped": sum(map(len, groups))}
+        counts |= {"inconclusive": len(screening.unheard_works)} if screening.unheard_works else {}
         record = record_of(job, job.results, snapshot, screening, settings=settings, counts=counts, watch=watch)
         record.write(job.results)
     return record

@@ -10,6 +10,7 @@ from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
 from screening.progress import Progress
 from screening.reading.text import path_text
+from screening.recordings import ADVICE
 from screening.search.decisions import Pair
 from screening.search.relations import has_no_other_writers
 from screening.workflows.jobs import NightlyJob
@@ -114,7 +115,7 @@ def _due(
         item = earlier.pop(identity, None)
         yield replace(item, request=request) if item else new_item(request, job, night)
         if request.work.lines and not item:
-            for content in (request.work.digest, request.sha256):
+            for content in (request.work.digest, request.sha256, request.work.id):
                 sent_again[request.sender, content].append(request)
     for item in earlier.values():
         old = item.request
@@ -122,7 +123,7 @@ def _due(
             receipts.append(Receipt.of(old, Outcome.SETTLED, "it has been mended, or has left the inbox"))
         elif any(
             _stands_for(new, old)
-            for content in (old.work.digest, old.sha256)
+            for content in (old.work.digest, old.sha256, *[old.work.id] * bool(old.work.inconclusive))
             for new in sent_again[old.sender, content]
         ):
             receipts.append(Receipt.of(old, Outcome.SETTLED, "it has been sent again, under another name or row"))
@@ -133,7 +134,10 @@ def _due(
 
 
 def _stands_for(new: Request, old: Request) -> bool:
-    """Whether a new request with the same notes or bytes is the waiting one, mended, and not somebody else's."""
+    """Whether a new request is the waiting one, mended, and not somebody else's.
+
+    It has the same notes or bytes or, if the waiting one was poorly heard, the same id.
+    """
     return old.sender != ANYBODY or bool(old.fault) or has_no_other_writers(old.work.metadata, new.work.metadata)
 
 
@@ -144,4 +148,5 @@ def _keep_waiting(intake: Intake, item: Waiting, reason: str, night: str, *, is_
     intake.waiting.append(replace(item, reason=reason, screened=screened))
     if (reason, screened) != (item.reason, item.screened):
         unreadable = request.action == Action.NONE and reason not in (STILL_COPYING, CUT_SHORT)
-        intake.receipts.append(Receipt.of(request, Outcome.SKIPPED if unreadable else Outcome.WAITING, reason))
+        outcome = Outcome.INCONCLUSIVE if ADVICE in reason else Outcome.SKIPPED if unreadable else Outcome.WAITING
+        intake.receipts.append(Receipt.of(request, outcome, reason))

@@ -229,7 +229,8 @@ def count_outcomes(own: Sequence[Receipt]) -> dict[str, int]:
 def count_hits(screening: Screening) -> dict[str, int]:
     hits = screening.hits
     flagged, still_open = sum(hit.flagged for hit in hits), sum(hit.open for hit in hits)
-    return {"hits": len(hits), "flagged": flagged, "open": still_open, "not_listed": screening.left_out}
+    counts = {"hits": len(hits), "flagged": flagged, "open": still_open, "not_listed": screening.left_out}
+    return counts | ({"unheard_works": len(screening.unheard_works)} if screening.unheard_works else {})
 
 
 def next_folder(results: Path, day: date) -> Path:

@@ -32,6 +32,8 @@ class Outcome(StrEnum):
     SKIPPED = "skipped"
     """It could not be read."""
     WAITING = "waiting"
+    INCONCLUSIVE = "inconclusive"
+    """It is a recording that was poorly heard, and it waits."""
     SETTLED = "settled"
     """It waits no longer, though it was not carried out."""
     REOPENED = "reopened"

@@ -30,6 +30,7 @@ NO_SUCH_WORK = "no work has this id"
 REPEATED = "it repeats what was carried out before and has since been undone, so the operator must approve it"
 NOT_THE_SENDERS = "it asks to {} a work that {}, so the operator must approve it"
 HELD_BACK = "it could not be carried out when it came, so the operator must approve it"
+POORLY_HEARD = "{}. The operator may approve it as it is"
 BUSY = "its work has had another change this night, so it is left for the next"
 
 
@@ -56,6 +57,8 @@ class Registrar:
         request = item.request
         if request.fault and not (approved and request.work.lines):
             raise MustWait(request.fault)
+        if request.work.inconclusive and not (approved or self._has_recording(request)):
+            raise MustWait(POORLY_HEARD.format(request.work.inconclusive))
         if request.action == Action.REGISTER:
             self._register(item, approved)
         elif held := self.held.get(request.work.id):
@@ -69,6 +72,11 @@ class Registrar:
         if held and self._is_from_file(held.id, request) and has_no_other_writers(request.work.metadata, held.metadata):
             return True
         return self._is_registered_bare(request)
+
+    def _has_recording(self, request: Request) -> bool:
+        return any(
+            id in self.held and self.held[id].digest == request.digest for id in (request.work.id, request.bare_id)
+        )
 
     def _is_from_file(self, id: str, request: Request) -> bool:
         """Whether a work is still as the request's file registered it. Another release may read other notes there."""
@@ -159,7 +167,7 @@ class Registrar:
     def _change(self, request: Request, held: Work | None, new: Work | None) -> None:
         """Put a work in the place of another. Either may be missing."""
         self._require_free(held, new)
-        receipt = Receipt.of(request, Outcome.SCREENED)
+        receipt = Receipt.of(request, Outcome.SCREENED, request.work.inconclusive)
         receipt = receipt._replace(sender=self._owner(held)) if held else receipt
         if held and not (new and new.id == held.id):
             outcome, reason = (Outcome.RENAMED, f"its id is now {new.id!r}") if new else (Outcome.WITHDRAWN, "")

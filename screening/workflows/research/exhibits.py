@@ -52,6 +52,11 @@ def exhibit(
         raise InputError(f"{missing[0]}: there is no such file")
     read = [named(one, [snapshot] if snapshot else [], sheet=True) for one in (a, b)]
     query, work = (replace(work_of(one), texture=None) for one in read)  # An exhibit compares melodies.
+    if sung := next((one for one in (query, work) if one.recording), None):
+        raise UsageError(
+            f"{sung.id!r} is a recording, and an exhibit prints notation: give a score of it, "
+            "or print the pair's page from `melscreen compare --report`"
+        )
     hit = screen_pairs(snapshot, [(query, work)], Settings())[0].hits[0] if snapshot else pair.compare(query, work)
     chosen = [
         None if bars is None and line is None else Excerpt.of_bars(one, bars, line or 0)

@@ -1,5 +1,6 @@
 """Finding a phrase, however the user gives it."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from screening.catalog.snapshot import Snapshot
@@ -7,7 +8,7 @@ from screening.errors import UsageError
 from screening.reading.typed import read_abc_phrase, read_names
 from screening.report import wording
 from screening.search import finding
-from screening.search.excerpts import BarChoice, Excerpt
+from screening.search.excerpts import BarChoice, Excerpt, SecondsChoice
 from screening.search.found import LIMIT, Found, checked_limit
 from screening.search.period import Period
 from screening.search.phrase import Phrase
@@ -23,6 +24,7 @@ def find(
     abc: str | None = None,
     work: "OneWork | None" = None,
     bars: BarChoice | None = None,
+    seconds: SecondsChoice | None = None,
     line: int = 0,
     rhythm: bool = False,
     differences: int = 0,
@@ -32,9 +34,11 @@ def find(
     """Every work that contains these note names, this ABC, or these bars of a work."""
     if sum(given is not None for given in (notes, abc, work)) != 1:
         raise UsageError("give the phrase in one way: as --notes, as --abc, or as a --work with its --bars")
-    if work is None and (bars is not None or line):
-        raise UsageError("--bars and --line choose the notes of a --work: name the work too")
-    any_octave = False
+    if work is None and (bars is not None or seconds is not None or line):
+        raise UsageError("--bars, --seconds and --line choose the notes of a --work: name the work too")
+    if bars is not None and seconds is not None:
+        raise UsageError("choose the notes by --bars or by --seconds, not both")
+    any_octave, inconclusive = False, ""
     if notes is not None:
         if rhythm:
             raise UsageError("note names have no rhythm: give the phrase as --abc, or as the --bars of a --work")
@@ -45,10 +49,13 @@ def find(
     elif work is not None:
         from screening.workflows.research.naming import named, work_of  # A typed phrase need not wait for the readers.
 
-        excerpt = Excerpt.of_bars(work_of(named(work, [snapshot])), bars, line)
+        whole = work_of(named(work, [snapshot]))
+        excerpt = Excerpt.of_bars(whole, bars, line) if seconds is None else Excerpt.of_seconds(whole, seconds, line)
+        inconclusive = whole.inconclusive
         phrase, name = excerpt.notes, f"{wording.in_bars(excerpt.span)} of {excerpt.work.id}"
     freedoms = ["in any key", "in the same rhythm" if rhythm else "in any rhythm"]
     freedoms += ["each note in any octave"] * any_octave
     freedoms += [f"with up to {wording.counted(differences, 'difference')}"] if differences else []
     name = f"{name} ({', '.join([wording.counted(len(phrase), 'note'), *freedoms])})"
-    return finding.find(snapshot, Phrase(phrase, name, any_octave, rhythm, differences), period, checked_limit(limit))
+    found = finding.find(snapshot, Phrase(phrase, name, any_octave, rhythm, differences), period, checked_limit(limit))
+    return replace(found, inconclusive=inconclusive)
