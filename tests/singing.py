@@ -47,6 +47,16 @@ def encoded(samples, suffix=".wav", *, rate=RATE, layout="mono", **tags):
     return file.getvalue()
 
 
+def memo(line, suffix=".wav"):
+    """The bytes of a file in which a line is sung a fourth lower, at 120 quarter notes a minute."""
+    return encoded(sung(line.pitch - 5, line.duration.astype(float) / 2), suffix)
+
+
+def mumble():
+    """The bytes of a file with too little singing to rule anything out."""
+    return encoded(sung([60, 63, 58, 65, 61, 66]))
+
+
 def noise(seconds=3):
     return np.random.default_rng(0).normal(0, 0.1, seconds * RATE)
 

@@ -160,9 +160,7 @@ def duplicates(job: DuplicatesJob) -> None:
     found = groups if record.counts["groups"] else "no duplicates"
     _tell(f"Among {counted(record.catalog_works, 'work')}, found {found}.")
     if unheard := record.counts.get("inconclusive"):
-        _tell(
-            f"{counted(unheard, 'recording is', 'recordings are')} inconclusive, and may have versions that were missed."
-        )
+        _tell(f"{counted(unheard, 'recording is', 'recordings are')} inconclusive, so a version may be missed.")
     _tell(f"Groups: {job.results / GROUPS_FILE}\nReport: {job.results / REPORT / 'index.html'}")
 
 

@@ -106,7 +106,7 @@ def _run(
     def rankings() -> Iterator[Ranking]:
         while batch := list(islice(queries, next(sizes))):
             waiting.append(batch)
-            table = Batch.of(batch)
+            table = Batch.of([query.without_sound() for query in batch])
             yield from (Ranking(scope, group, table) for group in groups)
 
     def evidence() -> Iterator[Evidence]:

@@ -16,8 +16,9 @@ class Span:
 
     notes: tuple[int, int]
     """Indexes in the line, from 0, the stop left out."""
-    bars: tuple[int, int]
-    """The bars of its first and last note, as printed. Across a repeat the last may be the lower: see `bar_runs`."""
+    bars: tuple[int, int] | None
+    """The bars of its first and last note, as printed. Across a repeat the last may be the lower: see `bar_runs`.
+    A recording has none."""
     seconds: tuple[float, float]
     bar_runs: tuple[tuple[int, int], ...]
     """Its bars in the order played: the first and the last of each run. A repeat or a jump starts a new run."""
@@ -61,7 +62,8 @@ class Passage:
     transposition: int
     """Semitones from the work up to the query."""
     tempo_ratio: float
-    """The query's note values over the work's: 2 where the query writes the passage in notes twice as long."""
+    """The query's note values over the work's: 2 where the query writes the passage in notes twice as long.
+    With a recording on either side, it is the ratio of their seconds."""
     same: tuple[tuple[int, int], ...]
     """The query's and the work's notes that correspond and have one pitch class in the common key."""
     changed: tuple[tuple[int, int], ...]
@@ -168,6 +170,11 @@ class Screened:
         """It has a flagged hit, open or not, or is itself in the catalog."""
         return self.itself is not None or any(hit.flagged for hit in self.hits)
 
+    @property
+    def inconclusive(self) -> str:
+        """If it is a recording that was poorly heard: why, and what to do. Having no hit then clears nothing."""
+        return self.query.inconclusive
+
 
 @dataclass(frozen=True, eq=False)
 class Screening:
@@ -186,6 +193,8 @@ class Screening:
     """Where two queries are hits of each other, `hits` has only one of the two."""
     period: Period = field(default_factory=Period)
     """The dates of the works that could be hits."""
+    unheard_works: tuple[str, ...] = ()
+    """The ids of the catalog's recordings that were so poorly heard that a copy of them may be missed."""
 
     @property
     def hits(self) -> list[Hit]:
@@ -197,6 +206,13 @@ class Screening:
                     keyed.append(((kind, hits[0].evalue or 0.0, -hits[0].score, screened.query.id), hits))
         hits = [hit for _, own in sorted(keyed, key=lambda pair: pair[0]) for hit in own]
         return [hit for hit, row in listed_as(hits).items() if row is hit] if self.each_pair_once else hits
+
+    @property
+    def inconclusive(self) -> list[Skipped]:
+        """The recordings that were poorly heard, with the reasons: those among `queries`, and those in `skipped`."""
+        works = {one.query.id: one.query for one in self.queries if one.inconclusive}
+        others = [item for item in self.skipped if item.inconclusive and item.id not in works]
+        return [*(Skipped(work.source, work.inconclusive, id) for id, work in works.items()), *others]
 
     @property
     def unknown_textures(self) -> int:

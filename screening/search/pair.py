@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from screening.arrays import Float32s, Int16s, Int64s
+from screening.arrays import Floats, Int16s, Int64s
 from screening.notes import Line, Timeline
 from screening.search.hits import Hit, Passage, Span
 from screening.search.spans import spans
@@ -60,12 +60,15 @@ def passage_of(
     apart = query.pitch[ours] - work.pitch[theirs]
     same = apart % 12 == np.bincount(apart % 12).argmax()
     transposition = Counter(apart[same].tolist()).most_common(1)[0][0]
+    onsets: tuple[Floats, Floats] = query.onset[ours], work.onset[theirs]
+    if query_work.recording or other_work.recording:
+        onsets = query_work.timeline.seconds(onsets[0]), other_work.timeline.seconds(onsets[1])
     return Passage(
         query=_span(query, query_work.timeline, ours),
         work=_span(work, other_work.timeline, theirs),
         score=score,
         transposition=transposition,
-        tempo_ratio=_tempo_ratio(query.onset[ours], work.onset[theirs]),
+        tempo_ratio=_tempo_ratio(*onsets),
         same=tuple(map(tuple, pairs[same].tolist())),
         changed=tuple(map(tuple, pairs[~same].tolist())),
         added=_passed_over(ours),
@@ -95,7 +98,7 @@ def _span(line: Line, timeline: Timeline, notes: Int64s) -> Span:
     return spans(line, timeline, np.array([[notes.min(), notes.max() + 1]]))[0]
 
 
-def _tempo_ratio(ours: Float32s, theirs: Float32s) -> float:
+def _tempo_ratio(ours: Floats, theirs: Floats) -> float:
     """From the onsets of paired notes. Times are taken over four notes, which evens out swing and loose timing."""
     span = min(4, len(ours) - 1)
     times = ((onsets[span:] - onsets[: len(onsets) - span]).tolist() for onsets in (ours, theirs))

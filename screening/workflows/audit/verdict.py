@@ -6,6 +6,7 @@ import numpy as np
 
 from screening.arrays import Integers
 from screening.errors import UsageError
+from screening.recordings import INCONCLUSIVE
 from screening.report import wording
 from screening.search.copied import PATTERN_NOTES
 from screening.search.hits import Screened
@@ -52,8 +53,11 @@ def judge(screened: Screened) -> Verdict:
     if any(hit.evalue is None for hit in hits):
         raise UsageError("a verdict needs evalues, which only the default method gives")
     flagged = [hit for hit in hits if hit.flagged]
+    if screened.inconclusive and not flagged:
+        return Verdict(INCONCLUSIVE, len(lines[0]))
     played = [line.pitch for line in lines] + _all_pitches(screened.query)
-    if all(map(_is_stuck, played)) or (not flagged and all(map(_is_loop, played))):  # A copied hook may be looped.
+    stuck = all(map(_is_stuck, played)) and not screened.inconclusive
+    if stuck or (not flagged and all(map(_is_loop, played))):  # A copied hook may be looped.
         return Verdict(DEGENERATE, len(lines[0]))
     if not hits:
         return Verdict(PASS, len(lines[0]))

@@ -84,8 +84,8 @@ def notices(audit: Audit) -> Iterator[str]:
             yield "No baseline was given, so it is a sample of the catalog, each work compared with all the others."
         if tally.inconclusive:
             yield (
-                f"{tally.name}: {counted(tally.inconclusive, 'recording is', 'recordings are')} inconclusive, and in no "
-                f"figure. The melody was too poorly heard to rule copying out: {ADVICE}."
+                f"{tally.name}: {counted(tally.inconclusive, 'recording is', 'recordings are')} inconclusive, and in "
+                f"no figure. The melody was too poorly heard to rule copying out: {ADVICE}."
             )
         if tally.versions:
             pieces, verb = counted(tally.versions + tally.judged, "piece"), "is" if tally.versions == 1 else "are"
