@@ -1,6 +1,5 @@
 """Recordings through the commands and the jobs."""
 
-import io
 import json
 import shutil
 from dataclasses import replace
@@ -62,7 +61,7 @@ def test_the_command_finds_a_sung_copy_in_seconds_and_clears_nothing_that_it_did
 
 
 def test_nothing_found_is_said_only_of_what_was_heard(office):
-    catalog, settings = screening.Catalog(office.catalog), {"max_evalue": 1e-9}
+    catalog, settings = screening.Catalog.open(office.catalog), {"max_evalue": 1e-9}
     alone = catalog.screen(MUMBLE, **settings)
     assert "found" not in wording.summary(alone) and "inconclusive" in catalog.check(MUMBLE).inconclusive
     both = catalog.screen([MUMBLE, write_midi(office.inbox / "new.mid", tune(1))], **settings)
@@ -73,15 +72,15 @@ def test_nothing_found_is_said_only_of_what_was_heard(office):
 def test_a_poorly_heard_copy_still_has_its_hit_and_its_flag(office):
     [work] = screening.read(COPY)
     work = replace(work, recording=replace(work.recording, unheard="it is noisy"))
-    catalog = screening.Catalog(office.catalog)
+    catalog = screening.Catalog.open(office.catalog)
     result = catalog.screen(work)
-    result.write_csv(text := io.StringIO())
-    assert result.hits[0].flagged and text.getvalue().count("it is noisy") == len(result.hits)
+    result.write_csv(office.folder / "hits.csv")
+    assert result.hits[0].flagged and "it is noisy" in read(office.folder / "hits.csv")[0]["inconclusive"]
     assert catalog.audit([work]).pieces["verdict"].to_pylist() == ["flag"]
 
 
 def test_a_poorly_heard_work_in_the_catalog_is_named_until_it_goes(office):
-    catalog, query = screening.Catalog(office.catalog), write_midi(office.inbox / "new.mid", tune(1))
+    catalog, query = screening.Catalog.open(office.catalog), write_midi(office.inbox / "new.mid", tune(1))
     change = catalog.add([recorded("faint", tune(2).pitch, unheard="it is noisy"), recorded("clear", tune(3).pitch)])
     about = catalog.info(quick=True)
     assert change.inconclusive == about.inconclusive == ("faint",) and about.recordings == 2
@@ -92,7 +91,7 @@ def test_a_poorly_heard_work_in_the_catalog_is_named_until_it_goes(office):
 
 
 def test_a_stored_recording_is_found_by_a_score_and_by_its_seconds(office):
-    catalog, folder = screening.Catalog(office.catalog), fill(office.inbox, memo=memo(tune(7)))
+    catalog, folder = screening.Catalog.open(office.catalog), fill(office.inbox, memo=memo(tune(7)))
     assert catalog.add(folder).added == 1 and catalog.add(folder).unchanged == 1
     hit = catalog.check(write_midi(office.folder / "score.mid", tune(7))).hits[0]
     assert hit.flagged and hit.work_id == "memo" and hit.passages[0].work.bars is None and hit.passages[0].query.bars
