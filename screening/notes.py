@@ -40,6 +40,11 @@ class Line:
     def __len__(self) -> int:
         return len(self.pitch)
 
+    @property
+    def exact_pitch(self) -> Float64s:
+        """`pitch` with its `cents`, as fractional MIDI numbers."""
+        return self.pitch + (np.zeros(len(self)) if self.cents is None else self.cents / 100)
+
 
 class Bars(NamedTuple):
     """The bar that holds each of some onsets: its printed number, and its start and length in quarter notes."""

@@ -41,7 +41,7 @@ class Singing:
     """Which side that is."""
     other: str
     shift: int
-    """The semitones by which the other side is moved."""
+    """The semitones by which the other side is moved. It is also tuned to the singer."""
     schedule: dict[str, list[Played]]
     """Each side's notes, from the start of the recording."""
     clips: dict[str, tuple[float, str]]
@@ -56,11 +56,13 @@ class Singing:
         pairs = dict(zip(("query", "work"), np.array(sorted(passage.same + passage.changed)).T, strict=True))
         sides = {name: _Side.of(hit, passage, name, pairs[name]) for name in pairs}
         shift = passage.transposition if sung == "query" else -passage.transposition
+        apart = sides[sung].pitch[pairs[sung]] - sides[other].pitch[pairs[other]]
+        tuned = shift + float(np.median(((apart - shift + 6) % 12 - 6).clip(-1, 1)))
         start, end = getattr(passage, sung).seconds
         stop = min(end, start + MOST_CLIP_SECONDS)
         schedule = {
             sung: sides[sung].played(sides[sung], 0, stop),
-            other: sides[other].played(sides[sung], shift, stop),
+            other: sides[other].played(sides[sung], tuned, stop),
         }
         clips = {
             name: (round(clip[0], 3), base64.b64encode(clip[1]).decode())
@@ -84,6 +86,7 @@ class _Side:
     work: Work
     notes: Int64s
     pitch: Float64s
+    """Of its whole line."""
     times: Float64s
     """Shape (notes, 2): when each starts and ends, in its own work's seconds."""
     paired: Float64s
@@ -94,17 +97,16 @@ class _Side:
     def of(cls, hit: Hit, passage: Passage, name: str, paired: Int64s) -> Self:
         work: Work = getattr(hit, name)
         line, notes = work.lines[getattr(hit, f"{name}_line")], np.arange(*getattr(passage, name).notes)
-        pitch = line.pitch[notes] + (0.0 if line.cents is None else line.cents[notes] / 100)
         times = work.timeline.seconds(np.c_[line.onset[notes], line.onset[notes] + line.duration[notes]])
         roles = {pair[name == "work"]: role for role in ("same", "changed") for pair in getattr(passage, role)}
-        return cls(work, notes, pitch, times, np.sort(work.timeline.seconds(line.onset[paired])), roles)
+        return cls(work, notes, line.exact_pitch, times, np.sort(work.timeline.seconds(line.onset[paired])), roles)
 
-    def played(self, sung: "_Side", shift: int, stop: float) -> list[Played]:
+    def played(self, sung: "_Side", shift: float, stop: float) -> list[Played]:
         """Its notes that start before `stop`, once each is moved to where its partner is sung."""
         pace = np.ptp(sung.paired) / (np.ptp(self.paired) or 1)
         moved = np.interp(self.times, self.paired, sung.paired) + pace * (self.times - self.paired[-1]).clip(0)
         start, length = moved[:, 0], np.diff(moved)[:, 0].clip(SHORTEST_SECONDS)
-        columns = self.notes, (self.pitch + shift).round(2), start.round(3), length.round(3)
+        columns = self.notes, (self.pitch[self.notes] + shift).round(2), start.round(3), length.round(3)
         return list(zip(*(column[start < stop].tolist() for column in columns), strict=True))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from screening.arrays import Floats, Int16s, Int64s
+from screening.arrays import Bools, Floats, Int16s, Int64s
 from screening.notes import Line, Timeline
 from screening.search.hits import Hit, Passage, Span
 from screening.search.spans import spans
@@ -23,6 +23,8 @@ SLIGHT_EVALUE = 0.03
 """`compare` gives no lower evalue than this to a pair that shares only a few notes, so that it is not flagged."""
 LEAST_SAME = 0.25
 """`compare` counts a passage's notes as shared only if this share of them agree. In folk variants so few may."""
+IN_TUNE_SEMITONES = 0.6
+"""A sung note that is closer than this to its partner is the same note. A wrong note is about a semitone off."""
 MODE_NOTES = 4
 """Fewer changed notes than this may all move one way by chance."""
 
@@ -60,6 +62,8 @@ def passage_of(
     apart = query.pitch[ours] - work.pitch[theirs]
     same = apart % 12 == np.bincount(apart % 12).argmax()
     transposition = Counter(apart[same].tolist()).most_common(1)[0][0]
+    if query.cents is not None or work.cents is not None:
+        same, transposition = _in_tune(query.exact_pitch[ours] - work.exact_pitch[theirs])
     onsets: tuple[Floats, Floats] = query.onset[ours], work.onset[theirs]
     if query_work.recording or other_work.recording:
         onsets = query_work.timeline.seconds(onsets[0]), other_work.timeline.seconds(onsets[1])
@@ -92,6 +96,16 @@ def _substantial(hit: Hit) -> bool:
     longer = max(len(hit.query.lines[hit.query_line]), len(hit.work.lines[hit.work_line]))
     shared = sum(len(p.same) for p in hit.passages if len(p.same) >= LEAST_SAME * len(range(*p.query.notes)))
     return shared >= min(RUN_NOTES, longer)
+
+
+def _in_tune(apart: Floats) -> tuple[Bools, int]:
+    """Which pairs are the same in a key that may lie between two semitones, and the nearest transposition."""
+    keys = np.arange(0, 12, 0.1)
+    off = (apart - keys[:, None] + 6) % 12 - 6
+    best = np.minimum(np.abs(off), IN_TUNE_SEMITONES).sum(axis=1).argmin()
+    same = np.abs(off[best]) < IN_TUNE_SEMITONES
+    in_key = np.floor(apart - off[best] + 0.55).astype(int)  # No key of the grid lies on this edge.
+    return same, Counter(in_key[same].tolist()).most_common(1)[0][0]
 
 
 def _span(line: Line, timeline: Timeline, notes: Int64s) -> Span:
