@@ -77,7 +77,7 @@ def test_a_dry_run_says_what_would_happen_and_writes_nothing(office, melscreen):
     before = files_in(office.folder)
     said = melscreen("run", office.folder / "job.toml", "--dry-run").stdout
     assert "Would screen and register 1:\n  a.mid" in said
-    assert "Would skip 1:\n  take.wav: it is damaged" in said
+    assert "Would skip 1:\n  take.wav (take): it is damaged" in said
     assert files_in(office.folder) == before
 
 
