@@ -4,7 +4,7 @@ import hashlib
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import BinaryIO
 
@@ -27,6 +27,8 @@ MOST_BAD_PACKETS, MOST_MISSING_SECONDS = 10, 1.0
 """Sound files have such flaws too: a tag after the last frame, or a length that counts the encoder's padding."""
 UNKNOWN_RIFF_BYTES = 0x7FFF0000
 """A program that writes WAV to a pipe declares this size or more."""
+OGG_PAGE, OGG_PAGE_BYTES = b"OggS\0", 65_307
+"""How a page of an Ogg file starts, and the most that it holds."""
 EXPORT_AGAIN = "export it again"
 
 
@@ -105,14 +107,19 @@ def opened(content: Path | bytes) -> Iterator[Audio]:
 
 
 def _require_whole(file: BinaryIO) -> None:
-    """FFmpeg takes a WAV file that has been cut short for a shorter one."""
+    """FFmpeg takes a WAV or Ogg file that has been cut short for a shorter one."""
     head, size = file.read(32), file.seek(0, io.SEEK_END)
-    file.seek(0)
     if not size:
         raise InputError("the file is empty")
+    file.seek(max(size - OGG_PAGE_BYTES, 0))
+    page = file.read().rpartition(OGG_PAGE)[2]
+    file.seek(0)
     declared, bytes_a_second = (int.from_bytes(head[at : at + 4], "little") for at in (4, 28))
     if head.startswith(b"RIFF") and size + MOST_MISSING_SECONDS * bytes_a_second < declared < UNKNOWN_RIFF_BYTES:
         raise InputError(f"it is damaged or cut short: it has {size:,} of its {declared + 8:,} bytes; {EXPORT_AGAIN}")
+    # The header of a page ends with a count, and the lengths of so many segments.
+    if head.startswith(OGG_PAGE) and (len(page) < 22 or len(page) < 22 + page[21] + sum(page[22 : 22 + page[21]])):
+        raise InputError(f"it is damaged or cut short: it ends in mid-page; {EXPORT_AGAIN}")
 
 
 def small_copy(content: Path | bytes) -> tuple[str, bytes]:
@@ -124,8 +131,9 @@ def small_copy(content: Path | bytes) -> tuple[str, bytes]:
     encoder.options = {"reservoir": "0", "compression_level": "7"}
     packets = []
     with opened(content) as audio:
-        for block in audio.blocks(SOUND_RATE):
+        # Silence pushes the last frames out, since the encoder's own flush fails on some input.
+        for block in chain(audio.blocks(SOUND_RATE), [np.zeros((SOUND_RATE // 4, 2), np.float32)]):
             frame = av.AudioFrame.from_ndarray(block.mean(axis=1).clip(-1, 1)[None], "fltp", "mono")
             frame.sample_rate = SOUND_RATE
             packets += encoder.encode(frame)
-        return audio.digest(), b"".join(map(bytes, [*packets, *encoder.encode(None)]))
+        return audio.digest(), b"".join(map(bytes, packets))

@@ -36,7 +36,6 @@ def write_song(path, folder):
             frame = av.AudioFrame.from_ndarray(second.reshape(1, -1), "flt", "stereo")
             frame.sample_rate = RATE
             output.mux(stream.encode(frame))
-        output.mux(stream.encode(None))
 
 
 def cpu_seconds(function, *arguments):

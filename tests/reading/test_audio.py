@@ -76,7 +76,7 @@ def test_a_stored_recording_is_not_listened_to_again():
     assert same.lines == stored.lines and other.lines[0].name != "as stored"
 
 
-@pytest.mark.parametrize("suffix", [".wav", ".flac", ".mp3", ".m4a"])
+@pytest.mark.parametrize("suffix", [".wav", ".flac", ".mp3", ".m4a", ".ogg"])
 def test_a_file_that_is_cut_short_is_refused(tmp_path, suffix):
     data = encoded(SAMPLES, suffix)
     with pytest.raises(InputError, match=f"memo{suffix}: it is damaged"):
