@@ -129,3 +129,10 @@ def test_a_very_long_passage_is_engraved_in_part_and_says_so():
     heads = {note for system in engraved.systems for note in system.query.heads}
     assert not engraved.whole
     assert set(range(100)) <= heads < set(range(120))
+
+
+def test_a_note_that_is_held_into_the_first_bar_keeps_its_accidental():
+    melody = line([60, 66, 67, 69], [3, 2, 1, 2])
+    bars = write_bars(melody, Timeline((0.0,), (4.0,), (1,)), range(2, 4))
+    assert [pitch for pitch, _, _ in sight_read(mei_of(melody, bars))] == [66, 67, 69]
+    assert 'accid="s"' in mei_of(melody, bars)

@@ -1,7 +1,7 @@
 """Writes notes on a grid as bars of note values, with rests, ties and triplets."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from screening.notes import Line, Timeline
@@ -62,7 +62,14 @@ def write_bars(line: Line, timeline: Timeline, notes: range) -> list[Bar]:
     grid, placed = quantise(line, timeline, notes)
     bars = [_write_bar(bar, placed) for bar in grid]
     holding = [place for place, bar in enumerate(bars) if any(note in notes for note in bar.notes)]
-    return bars[holding[0] : holding[-1] + 1]
+    return [_untied(bars[holding[0]]), *bars[holding[0] + 1 : holding[-1] + 1]]
+
+
+def _untied(bar: Bar) -> Bar:
+    """The first bar that is shown. A note that is held into it starts there, and so gets its accidental."""
+    first, *groups = bar.groups
+    opening, *symbols = first.symbols
+    return replace(bar, groups=(replace(first, symbols=(replace(opening, tied_from=False), *symbols)), *groups))
 
 
 def _write_bar(bar: GridBar, placed: list[GridNote]) -> Bar:
