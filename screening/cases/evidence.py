@@ -35,6 +35,12 @@ class Evidence(msgspec.Struct, frozen=True):
         found = (Screened(self.hit.query, (self.hit,)),)
         return Screening(found, (), self.method, self.catalog_version, self.catalog_works, self.model)
 
+    def works(self) -> tuple[Work, Work]:
+        """The query and the work, to be compared again: without the lines that were emptied, or added for the hit."""
+        hit, own = self.hit, slice(-1 if self.hit.arrangement else None)
+        query, work = (replace(one, lines=tuple(filter(len, one.lines[own]))) for one in (hit.query, hit.work))
+        return query, work
+
     def bare(self) -> "Evidence":
         """Without what the case's history says, and without the notes of further lines that do not match."""
         hit = replace(self.hit, decision="", comment="", history=(), revision=0)

@@ -35,3 +35,11 @@ def move_in_released(catalog: Path) -> None:
     from screening.cases.store import Cases
 
     Cases.open(catalog)
+
+
+def refile_replaced(catalog: Path) -> None:
+    """Bring the cases up to date with works that have just got other notes."""
+    if has_database(catalog):
+        from screening.cases.refiling import refile
+
+        refile(catalog)

@@ -8,6 +8,7 @@ import pytest
 
 from screening import Catalog
 from screening.cases import released
+from screening.cases.history import OPINIONS
 from screening.cases.store import Cases
 from screening.catalog import changes
 from screening.cluster import Cluster, Runner
@@ -77,9 +78,10 @@ def test_a_replaced_work_keeps_its_case_and_only_a_decision_on_what_was_seen(off
     hit = on_source(catalog, new)
     assert (hit.decision, hit.comment) == (decision if stands else "", "bars 5 to 9")
     assert f"A decided {decision}" in hit.history[0]
-    catalog.cases().file(catalog.screen(new))
     case = case_of(office)
     assert (case.number, case.query_digest, case.decision) == (before.number, new.digest, hit.decision)
+    catalog.cases().file(catalog.screen(new))
+    assert case_of(office) == case
     assert catalog.cases().seen_at(case.history[1]).hit.query.digest == before.query_digest
     assert catalog.cases().decide(before.view, "B", "commonplace").conflict
 
@@ -171,9 +173,10 @@ def test_released_decisions_move_in_whole_and_follow_a_replaced_work(tmp_path):
     moved = {
         (*case.pair, case.decision, case.history.comment, event.who, event.time)
         for case in cases
-        for event in case.history
+        for event in case.history.of_kind(*OPINIONS)
     }
-    assert moved == {tuple(row.values()) for row in rows.to_pylist()}
+    now = {corrected.id: {"query_digest": corrected.digest}}
+    assert moved == {tuple((row | now.get(row["query_id"], {})).values()) for row in rows.to_pylist()}
     assert all(catalog.cases().evidence(cases))
 
     first = rows.to_pylist()[0]
@@ -184,7 +187,7 @@ def test_released_decisions_move_in_whole_and_follow_a_replaced_work(tmp_path):
     changes.add_records(catalog.snapshot.path, released.RECORD_KIND, rows.from_pylist(more, rows.schema))
     for _ in range(2):
         (case,) = catalog.cases().queue(decision="escalate").cases
-        assert [event.summary for event in case.history[2:]] == [
+        assert [event.summary for event in case.history.of_kind(*OPINIONS)[2:]] == [
             "B took the decision back",
             "C decided escalate",
             "C commented: No",
