@@ -1,7 +1,8 @@
-# A scheduler and workers that speak mutual TLS, and the nightly job. docs/operations.md has the steps.
+# A scheduler and workers that speak mutual TLS, the nightly job, and the desk. docs/operations.md has the steps.
 #
 #     docker compose up --detach --scale worker=4
 #     docker compose run --rm nightly
+#     docker compose up --detach desk
 name: melscreen
 
 x-container: &container
@@ -66,9 +67,29 @@ services:
       - {source: client-cert, target: /certs/client.pem}
       - {source: client-key, target: /certs/client.key}
 
-# No port is published, and the containers reach nothing but each other.
+  # It has no key to the cluster, and is not on its network.
+  desk:
+    <<: *container
+    profiles: [desk]
+    restart: unless-stopped
+    networks: [desk]
+    command: >-
+      melscreen serve /data/catalog --nights /data/results --host 0.0.0.0 --url ${MELSCREEN_URL:-https://localhost:8765}
+      --tls-cert /certs/desk.pem --tls-key /certs/desk.key
+    ports: ["${MELSCREEN_PUBLISH:-127.0.0.1:8765}:8765"]
+    stop_grace_period: 15s
+    deploy:
+      resources:
+        limits: {memory: 6g}
+    volumes: [*data]
+    secrets:
+      - {source: desk-cert, target: /certs/desk.pem}
+      - {source: desk-key, target: /certs/desk.key}
+
+# The cluster publishes no port, and its containers reach nothing but each other.
 networks:
   cluster: {internal: true}
+  desk: {}
 
 secrets:
   ca: {file: certs/ca.pem}
@@ -78,3 +99,5 @@ secrets:
   worker-key: {file: certs/worker.key}
   client-cert: {file: certs/client.pem}
   client-key: {file: certs/client.key}
+  desk-cert: {file: certs/desk.pem}
+  desk-key: {file: certs/desk.key}

@@ -9,6 +9,8 @@ resources:
   - kubernetes/scheduler.yaml
   - kubernetes/workers.yaml
   - kubernetes/nightly.yaml
+  # The desk needs its address and a certificate first: see docs/operations.md.
+  # - kubernetes/desk.yaml
 
 # Set newName to the registry that you pushed the image to.
 images:

@@ -4,17 +4,21 @@ import os
 import re
 import shutil
 import socket
+import ssl
 import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
 
+import httpx
 import psutil
 import pytest
 import yaml
 
 from screening import __version__
+from tests.catalogs import add, songs
 from tests.music import borrow, tune, write_midi
+from tests.serving import TOKEN, Server
 
 ROOT = Path(__file__).parents[1]
 
@@ -55,16 +59,19 @@ def test_certificates_are_valid_private_and_never_overwritten(deploy):
     assert subprocess.run(["sh", deploy / "make-certs.sh", certs], capture_output=True, check=False).returncode == 1
 
 
-def test_the_compose_file_is_valid_and_publishes_no_port(deploy):
-    services = yaml.safe_load(check("docker-compose", "--profile", "job", "config", cwd=deploy).stdout)["services"]
-    assert set(services) == {"scheduler", "worker", "nightly"}
-    assert not any("ports" in service for service in services.values())
+def test_the_compose_file_is_valid_and_publishes_only_the_desk_on_loopback(deploy):
+    services = yaml.safe_load(check("docker-compose", "--profile", "*", "config", cwd=deploy).stdout)["services"]
+    assert set(services) == {"scheduler", "worker", "nightly", "desk"}
+    ports = [(name, port["host_ip"]) for name, service in services.items() for port in service.get("ports", ())]
+    assert ports == [("desk", "127.0.0.1")]
 
 
 def test_the_kubernetes_manifests_are_valid(deploy):
     rendered = deploy / "rendered.yaml"
+    (deploy / "kustomization.yaml").write_text((deploy / "kustomization.yaml").read_text().replace("# - ", "- "))
     rendered.write_text(check("kubectl", "kustomize", deploy).stdout)
     assert "kind: CronJob" in rendered.read_text()
+    assert "secretName: desk-tls" in rendered.read_text()
     check("kubernetes-validate", "--strict", rendered)
 
 
@@ -88,7 +95,7 @@ def test_kubernetes_makes_a_volume_that_root_owns_writable_or_says_that_it_canno
 def test_the_systemd_units_are_valid(tmp_path):
     for unit in (ROOT / "deploy" / "systemd").iterdir():
         (tmp_path / unit.name).write_text(unit.read_text().replace("/opt/melscreen/bin/melscreen", sys.executable))
-    assert "melscreen-nightly" not in check("systemd-analyze", "verify", *tmp_path.iterdir()).stderr
+    assert "melscreen-" not in check("systemd-analyze", "verify", *tmp_path.iterdir()).stderr
 
 
 def test_the_image_is_tagged_with_the_products_version():
@@ -137,3 +144,23 @@ def test_the_containers_commands_screen_a_night_over_tls(deploy, melscreen, monk
     assert listening == {"127.0.0.1"}
     [hits] = (deploy / "data" / "results").glob("*/hits.csv")
     assert re.search("^open,(copy,.*,source|source,.*,copy),", hits.read_text(), re.MULTILINE)
+
+
+def test_each_deployment_starts_the_desk_alike_and_it_speaks_only_tls(deploy):
+    unit = (deploy / "systemd" / "melscreen-desk.service").read_text().replace("\\\n", "")
+    commands = compose_command("desk"), kubernetes_command("desk.yaml"), re.search("ExecStart=(.*)", unit)[1].split()
+    assert len({tuple(word for word in command if word.startswith("--")) for command in commands}) == 1
+    assert "--extra serve --extra postgres" in " ".join((deploy / "Dockerfile").read_text().split())
+    (trial,) = re.findall(r"^openssl (req .*)", (ROOT / "docs" / "operations.md").read_text().replace("\\\n", ""), re.M)
+    check("openssl", *trial.split(), cwd=deploy)
+    add(deploy / "data" / "catalog", songs([1]))
+    command = re.sub(r"\$\{\w+:-(.*?)}", r"\1", " ".join(commands[0])).replace("0.0.0.0", "127.0.0.1")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    arguments = re.sub("/(certs|data)/", rf"{deploy}/\1/", command.replace("8765", str(port))).split()[2:]
+    trust = ssl.create_default_context(cafile=deploy / "certs" / "desk.pem")
+    with Server(*arguments, port=port) as server, server.client("", verify=trust) as browser:
+        assert "Secure" in browser.post("/login", json={"token": TOKEN}).headers["set-cookie"]
+        assert browser.get("/").status_code == 200
+        with pytest.raises(httpx.TransportError):
+            browser.get(f"http://127.0.0.1:{port}/api/health")

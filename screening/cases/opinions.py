@@ -25,6 +25,8 @@ class Entry:
     comment: str = ""
     request: str = ""
     """Equal for a retry. Left out, a retry is the same reviewer saying the same about the same view."""
+    overrules_own: bool = True
+    """Whether it replaces a decision in the same name that the view did not show. One name may be several programs."""
 
     def __post_init__(self) -> None:
         require_name(self.reviewer)
@@ -63,7 +65,8 @@ def events_for(entry: Entry, history: History, pair: Pair, evidence: int | None)
     events = []
     if entry.decision:
         decision = "" if entry.decision == REOPEN else entry.decision
-        unseen = [one for one in history.of_kind(Kind.DECIDED) if one.revision > seen and one.who != entry.reviewer]
+        unseen = [one for one in history.of_kind(Kind.DECIDED) if one.revision > seen]
+        unseen = [one for one in unseen if one.who != entry.reviewer or not entry.overrules_own]
         if stale_notes:
             events.append(event(Kind.CONFLICT, decision=decision, text=NOTES_CHANGED))
         elif unseen and decision != history.decision:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-SCHEMA = "0001"
+SCHEMA = "0002"
 NAMES_AT_ONCE = 2000
 """Databases limit the values in one statement."""
 Value = TypeVar("Value")
@@ -96,6 +96,26 @@ events = sa.Table(
     *_required(sa.Integer, "revision seen"),
     *_required(Moment, "time"),
     sa.Column("evidence", sa.ForeignKey(evidence.c.number)),
+)
+
+# Who may use the server. `secret` is the SHA-256 of their token.
+logins = sa.Table(
+    "logins",
+    metadata,
+    sa.Column("name", Words, primary_key=True),
+    sa.Column("secret", Words, nullable=False, unique=True),
+    *_required(sa.Boolean, "operator"),
+    *_required(Moment, "made"),
+)
+
+# The browsers that are logged in. `secret` is a SHA-256 of their cookie.
+sessions = sa.Table(
+    "sessions",
+    metadata,
+    sa.Column("secret", Words, primary_key=True),
+    *_required(Words, "name"),
+    *_required(sa.Boolean, "operator"),
+    *_required(Moment, "ends"),
 )
 
 

@@ -14,6 +14,7 @@ from screening.cli.console import run_command
 COMMANDS = {
     "Screening": ("demo", "screen", "compare", "inspect"),
     "Reviewing": ("review", "cases", "case", "database"),
+    "The desk and the API": ("serve", "login", "logins", "revoke"),
     "Research": ("find", "prior_art", "explain", "exhibit"),
     "The catalog": ("add", "remove", "info", "verify", "compact", "reindex"),
     "Jobs": ("run", "replay", "evaluate"),

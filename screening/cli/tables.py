@@ -1,8 +1,5 @@
 """Hits as the terminal shows them."""
 
-from dataclasses import asdict
-from typing import Any
-
 from rich import box
 from rich.console import Group
 from rich.table import Column, Table
@@ -40,23 +37,6 @@ def show_hit(hit: Hit) -> None:
     terminal.print(f"Score: {hit.score:.6g}{evalue}{', found in the arrangement' * hit.arrangement}")
     terminal.print(wording.evalue_sentence(hit.evalue, None), soft_wrap=True)
     terminal.print(_passages_table(hit.passages) if hit.passages else "No matching passage was found.")
-
-
-def hit_json(hit: Hit) -> dict[str, Any]:
-    """A compared pair as plain values. Notes are indexes in the line, from 0, and a range leaves out its stop."""
-    return {
-        "query_id": hit.query_id,
-        "work_id": hit.work_id,
-        "score": hit.score,
-        "evalue": hit.evalue,
-        "flagged": hit.flagged,
-        "found_in": wording.found_in(hit),
-        "query_line": hit.query.lines[hit.query_line].name,
-        "work_line": hit.work.lines[hit.work_line].name,
-        "query_share": hit.query_share,
-        "work_share": hit.work_share,
-        "passages": [{k: v for k, v in asdict(passage).items() if k != "prior_art"} for passage in hit.passages],
-    }
 
 
 def plain_table(*columns: Column) -> Table:

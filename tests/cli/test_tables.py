@@ -1,6 +1,7 @@
 import json
 
-from screening.cli.tables import hit_json, show_hit, show_screening
+from screening.cli.tables import show_hit, show_screening
+from screening.report.hits_json import hit_json
 from tests.hits import hit, screening
 
 

@@ -21,7 +21,8 @@ def compare(
     track: TrackOption = None,
 ) -> None:
     """Show where two works are alike, without a catalog."""
-    from screening.cli.tables import hit_json, show_hit
+    from screening.cli.tables import show_hit
+    from screening.report.hits_json import hit_json
     from screening.workflows import verbs
 
     screening = verbs.compare(query, work, method=method, track=track)

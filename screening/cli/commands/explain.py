@@ -39,7 +39,7 @@ def explain(
 ) -> None:
     """Say why a pair was, or was not, listed."""
     from screening.catalog.snapshot import Snapshot
-    from screening.cli.tables import hit_json
+    from screening.report.hits_json import explanation_json
     from screening.report.research_wording import steps, verdict
     from screening.workflows.research import pairs
 
@@ -50,10 +50,7 @@ def explain(
     if page:
         write_page(page, heading=f"{result.hit.query_id} and {result.hit.work_id}", result=result)
     if as_json:
-        facts = {name: getattr(result, name) for name in ("reason", "candidate", "scored", "catalog_version")}
-        listed = result.reason == "listed"
-        about = {"listed": listed, "rank": result.hit.rank if listed else None, "verdict": verdict(result)}
-        print(json.dumps(about | facts | hit_json(result.hit)))
+        print(json.dumps(explanation_json(result)))
         return
     for heading, lines in steps(result):
         print(printable(f"{heading + ':':11}" + f"\n{'':11}".join(lines)))

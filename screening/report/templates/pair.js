@@ -65,8 +65,16 @@ for (const button of document.querySelectorAll("[data-play]")) {
   });
 }
 
+function isTyping(event) {
+  const field = event.target.matches("textarea, select, input:not([type=radio], [type=checkbox], [type=file])");
+  return field || event.ctrlKey || event.metaKey || event.altKey;
+}
+
 addEventListener("keydown", (event) => {
   if (event.key === "Escape") silence();
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("textarea")) return;
-  [...document.querySelectorAll("[aria-keyshortcuts]")].find((target) => target.ariaKeyShortcuts === event.key)?.click();
+  const target = [...document.querySelectorAll("[aria-keyshortcuts]")].find((one) => one.ariaKeyShortcuts === event.key);
+  if (!target || isTyping(event)) return;
+  event.preventDefault();
+  target.click();
+  if (target.matches("input, textarea")) target.focus();
 });

@@ -155,7 +155,7 @@ def unsettled(snapshot: Snapshot) -> list[tuple[Waiting, Answer]]:
     return [(one, answer) for one, answer in found if answer.choice != Choice.DISMISS]
 
 
-def settle(catalog: Path, names: Sequence[str], answer: Answer) -> dict[str, str]:
+def settle(catalog: Path, names: Sequence[str], answer: Answer, operator: str = "") -> dict[str, str]:
     """Record an answer for what waits under these keys, files or folders. By key, says what the next night will do."""
     with Snapshot.open(catalog) as snapshot:
         everything = unsettled(snapshot)
@@ -169,7 +169,7 @@ def settle(catalog: Path, names: Sequence[str], answer: Answer) -> dict[str, str
     for one, request in zip(chosen, asked, strict=True):
         if answer.choice != Choice.DISMISS and (fault := _impossible(request, request.work.id in taken)):
             raise UsageError(f"{request.file} ({one.key}): {fault}. Nothing was changed")
-    stamp = answer._asdict() | {"operator": getpass.getuser(), "time": datetime.now(UTC)}
+    stamp = answer._asdict() | {"operator": operator or getpass.getuser(), "time": datetime.now(UTC)}
     add_records(catalog, ANSWERS_KIND, pa.Table.from_pylist([{"key": one.key} | stamp for one in chosen], ANSWERS))
     said = {}
     for one, request in zip(chosen, asked, strict=True):
@@ -177,6 +177,16 @@ def settle(catalog: Path, names: Sequence[str], answer: Answer) -> dict[str, str
         will = f"the next night will {request.action} {request.work.id!r}{held}"
         said[one.key] = f"{request.file}: {'dismissed' if answer.choice == Choice.DISMISS else will}"
     return said
+
+
+def choices(item: Waiting, id_is_taken: bool) -> list[Choice]:
+    """The answers that `settle` takes for it, given whether a registered work has its id."""
+    request, possible = item.request, []
+    if not _impossible(request, id_is_taken):
+        possible.append(Choice.APPROVE)
+    if request.work.lines:
+        possible += [Choice.REGISTER, *[Choice.REPLACE] * (id_is_taken and request.action == Action.REGISTER)]
+    return [*possible, Choice.DISMISS]
 
 
 def about(work: Work) -> str:
