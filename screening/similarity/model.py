@@ -114,6 +114,46 @@ class Performance(NamedTuple):
     other_time: float
 
 
+class Singing(NamedTuple):
+    """What a step of the sung alignment earns, in bits.
+
+    A weight whose name ends in `bits` is earned for each bit of the sung note, and one that ends in `long` for each
+    doubling of a note's length. One that ends in `near` is for a note within about a semitone of its neighbour.
+    """
+
+    pitch: float
+    pitch_bits: float
+    pitch_slope: float
+    """What is lost for the square of the semitones that a note is off."""
+    pitch_slope_long: float
+    """In doublings of that slope."""
+    pitch_floor: float
+    time: float
+    time_bits: float
+    time_slope: float
+    """What is lost for the square of the doublings that a time is off."""
+    time_floor: float
+    repeats: float
+    """For each repeated note, up to two, where both sides have as many."""
+    other_repeats: float
+    """Where the recording has more. It loses half of them, so having fewer costs nothing."""
+    added: float
+    added_long: float
+    added_near: float
+    """These are for a sung note that the work lacks."""
+    lost: float
+    lost_long: float
+    lost_near: float
+    """These are for a note of the work that was not heard."""
+    key_follows: float
+    tempo_follows: float
+    """The share of what a note is off by which the key and the tempo move."""
+    doubt: float
+    """The share of its pitch's gains and losses that a wholly doubtful note forgoes."""
+    opening: float
+    """For starting where both start, as people who hum a tune mostly do."""
+
+
 class Terms(NamedTuple):
     """How a pair's four measures and two sizes make its strict and its loose likeness."""
 
@@ -194,6 +234,10 @@ class Model:
     loose_caution: Caution
     performance: Performance
     performed_curve: Curve
+    singing: Singing
+    sung_curve: Curve
+    rough_sung_curve: Curve
+    sung_caution: Caution
 
     @cached_property
     def name(self) -> str:

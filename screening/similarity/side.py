@@ -10,6 +10,7 @@ from screening.notes import Notes, offsets
 from screening.similarity.encoding.contours import retimed
 from screening.similarity.encoding.probe import PerformedProbe, Probe
 from screening.similarity.encoding.rarity import Rarity
+from screening.similarity.encoding.sung_probe import SungProbe
 from screening.similarity.encoding.swing import timings
 from screening.similarity.encoding.windows import Windows
 from screening.works import Batch, Work
@@ -45,6 +46,12 @@ class Side:
         onsets = zip(*(timings(line.onset) for line in lines), strict=True)
         straight, other = (retimed(written, start, pitch, np.concatenate(own, dtype=np.float32)) for own in onsets)
         return [PerformedProbe.of(probe, straight, other) for probe in self.probes]
+
+    @cached_property
+    def sung_probes(self) -> list[SungProbe]:
+        """One for each window of a recording."""
+        own = zip(self.probes, self.windows.line, strict=True)
+        return [SungProbe.heard(probe, self.work.lines[line]) for probe, line in own]
 
     @cached_property
     def notes(self) -> Notes:

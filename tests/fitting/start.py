@@ -9,6 +9,7 @@ from screening.similarity.model import (
     Model,
     Performance,
     ScanWeights,
+    Singing,
     Terms,
     Weights,
 )
@@ -27,4 +28,15 @@ START = Model(
     loose_caution=Caution(0.0, 10.0, 1.0, 0.1, 1.0, 0.0),
     performance=Performance(-0.5, -1.5, 0.9, -4.5, 0.7, -0.5, -3.0, -4.5, 0.8, -0.5, -1.5, 0.8, -1.5, 0.3, -2.5),
     performed_curve=Curve((5.0, 35.0), (0.0, 20.0), (1.0, 0.5)),
+    singing=Singing(
+        *(0.3, 0.6, 1.0, 0.2, -2.0),
+        *(0.3, 0.5, 4.0, -2.0),
+        *(0.8, -0.4),
+        *(-1.5, -0.6, 0.6),
+        *(-2.0, -0.6, 0.5),
+        *(0.4, 0.35, 0.5, 2.0),
+    ),
+    sung_curve=Curve((5.0, 35.0), (0.0, 20.0), (1.0, 0.5)),
+    rough_sung_curve=Curve((5.0, 35.0), (0.0, 20.0), (1.0, 0.5)),
+    sung_caution=Caution(0.0, 10.0, 1.0, 0.02, 0.0, 0.0),
 )

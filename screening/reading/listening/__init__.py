@@ -5,17 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from screening.arrays import Float32s, Floats
-from screening.notes import MIN_NOTES, Line
+from screening.arrays import Float32s
+from screening.notes import MIN_NOTES, Line, ranges
+from screening.reading.listening.sung_notes import Sung, sung_notes
+from screening.reading.listening.tracking import FRAME_SECONDS, SAMPLE_RATE, Frames, track
 
-SAMPLE_RATE = 16000
-FRAME_SECONDS = 0.016
-MODEL = "swift-f0 0.3, notes 1"
+__all__ = ["FRAME_SECONDS", "MODEL", "SAMPLE_RATE", "Heard", "listen"]
+
+MODEL = "swift-f0 0.3, notes 2"
 """The version of the listening. It changes whenever the same samples may give other notes."""
-VOICED = 0.5
-"""The confidence from which a frame has a pitch."""
-FEWEST_NOTES, MOST_DOUBT = 12, 25
-"""A shorter melody cannot stand out from chance, and one with more doubt on average is mostly guessed."""
+EAGERNESS, MORE_NOTES = 1.25, 1.15
+"""A second line takes fainter notes too. It is kept if that gives it so many times as many."""
+FEWEST_MOVES, MOST_DOUBT = 20, 18
+"""A melody with fewer changes of pitch seldom stands out from chance when it is sung. One with more doubt on average is
+partly guessed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,25 +38,26 @@ class Heard:
 
 def listen(blocks: Iterable[Float32s]) -> Heard:
     """Hear a recording, given as consecutive blocks of the shape (samples, 2) at `SAMPLE_RATE`."""
-    from swift_f0 import SwiftF0, concat, segment_notes
-
-    stream = SwiftF0(threads=1, spin=False).stream()
-    frames = concat([*(stream.push(block, SAMPLE_RATE) for block in blocks), stream.flush()])
-    curve = np.where(frames.confidence >= VOICED, _midi(frames.pitch_hz), np.nan).astype(np.float32)
-    seconds, notes = len(curve) * FRAME_SECONDS, segment_notes(frames)
-    if len(notes) < MIN_NOTES:
-        return Heard((), curve, seconds, False, "no melody was heard")
-    start, end, hertz = np.array([(note.start, note.end, note.pitch_hz) for note in notes], np.float32).T
-    sung = _midi(hertz)
-    sure = [frames.confidence[round(n.start / FRAME_SECONDS) : round(n.end / FRAME_SECONDS)].mean() for n in notes]
-    doubt = np.round(100 * (1 - np.array(sure))).astype(np.int8)
-    cents = np.round(100 * (sung - np.round(sung))).astype(np.int8)
-    line = Line("melody", np.round(sung).astype(np.int16), start.copy(), end - start, cents=cents, doubt=doubt)
-    if len(line) < FEWEST_NOTES:
-        return Heard((line,), curve, seconds, False, "too few notes were heard")
-    clear = bool(doubt.mean() <= MOST_DOUBT)
-    return Heard((line,), curve, seconds, clear, "" if clear else "the melody is unclear")
+    frames = track(blocks)
+    sure, faint = sung_notes(frames), sung_notes(frames, EAGERNESS)
+    versions = {"melody": sure} if len(sure.pitch) >= MIN_NOTES else {}
+    if len(faint.pitch) >= max(MORE_NOTES * len(sure.pitch), MIN_NOTES):
+        versions["melody, with faint notes"] = faint
+    lines = tuple(notes.line(name, sure.tuning()) for name, notes in versions.items())
+    reason = _why_inconclusive(sure, faint) if lines else "no melody was heard"
+    curve = _curve(frames, faint) - np.float32(sure.tuning())
+    return Heard(lines, curve, len(curve) * FRAME_SECONDS, not reason, reason)
 
 
-def _midi(hertz: Floats) -> Floats:
-    return np.asarray(69 + 12 * np.log2(hertz / 440))
+def _why_inconclusive(sure: Sung, faint: Sung) -> str:
+    if np.count_nonzero(np.diff(sure.pitch)) < FEWEST_MOVES:
+        return "too few notes were heard"
+    return "the melody is unclear" if 100 * (1 - faint.confidence.mean()) > MOST_DOUBT else ""
+
+
+def _curve(frames: Frames, notes: Sung) -> Float32s:
+    """The pitch of the frames that lie in a note."""
+    curve = np.full(len(frames.pitch), np.nan, np.float32)
+    sounding = ranges(notes.first, notes.stop - notes.first)
+    curve[sounding] = frames.pitch[sounding]
+    return curve

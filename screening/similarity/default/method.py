@@ -1,6 +1,6 @@
 """The default method, as the search sees it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
@@ -16,7 +16,7 @@ from screening.similarity.default.corrections import corrected
 from screening.similarity.default.exact import MATCHING_MEASURE
 from screening.similarity.default.features import best_shift
 from screening.similarity.default.query import QueryWindow
-from screening.similarity.default.questions import PERFORMED, PerformedQuestion, WrittenQuestion
+from screening.similarity.default.questions import PerformedQuestion, SungQuestion, WrittenQuestion
 from screening.similarity.method import Graph, Match, Method, Pairing, Question
 from screening.similarity.side import Side
 
@@ -41,12 +41,14 @@ class Default(Method):
         return replace(self, works=works)
 
     def questions(self, query: Side) -> list[Question]:
-        """Each window as it is written, and then each as a performance."""
+        """Each window as it is written, and then each as a performance. A recording's are asked as they were sung."""
+        if query.work.lines[0].cents is not None:
+            return [*self._sung(query)]
         return [*self._written(query), *self._performed(query)]
 
     def matches(self, query: Side, work: Side, pairing: Pairing) -> list[Match]:
         """The windows' alignments, corrected by what the whole lines have note for note."""
-        questions = (self._written, self._performed)[pairing.kind](query)
+        questions = self._of_kind(query, pairing.kind)
         others = [
             one for one in questions if one.line == pairing.query_line and one is not questions[pairing.query_window]
         ]
@@ -91,11 +93,21 @@ class Default(Method):
         own = zip(side.performed_probes, side.windows.line.tolist(), side.windows.handicap, strict=True)
         return [PerformedQuestion(self.model, self.works, *one) for one in own]
 
+    def _sung(self, side: Side) -> list[SungQuestion]:
+        """Its lines are hearings of one melody, so they share their chances evenly."""
+        lines = side.windows.line
+        handicaps = np.log2(len(side.work.lines) * np.bincount(lines)[lines])
+        own = zip(side.sung_probes, lines.tolist(), handicaps, strict=True)
+        return [SungQuestion(self.model, self.works, *one) for one in own]
+
+    def _of_kind(self, side: Side, kind: int) -> Sequence[Question]:
+        return (self._written, self._performed, self._sung)[kind](side)
+
     def _aligned(self, query: Side, work: Side, pairing: Pairing) -> list[Match]:
         """The passages of two windows. Notes are counted within the windows."""
-        if pairing.kind == PERFORMED:
-            outline = self._performed(query)[pairing.query_window].outline
-            return outline.matches(work.windows.contours, pairing.work_window)
+        question = self._of_kind(query, pairing.kind)[pairing.query_window]
+        if isinstance(question, PerformedQuestion | SungQuestion):
+            return question.outline.matches(work.windows.contours, pairing.work_window)
         ours, theirs = self._windows(query)[pairing.query_window], self._windows(work)[pairing.work_window]
         shift = best_shift(ours.profile.key, work.windows.contours.keys, pairing.work_window)
         strict, loose = pairing.hints

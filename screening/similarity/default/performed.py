@@ -19,7 +19,7 @@ from screening.similarity.default.alignment import STEPS
 from screening.similarity.default.passages import with_changed_notes, with_the_rest
 from screening.similarity.default.scan import LANE, LEAD, NO_INTERVAL, ROW, TILE, WIDEST, ZERO
 from screening.similarity.encoding.contours import Contours
-from screening.similarity.encoding.outlines import MERGED_ROW, REPEATS_ROW, ROWS, write_outline
+from screening.similarity.encoding.outlines import MERGED_ROW, REPEATS_ROW, ROWS, run_starts, write_outline
 from screening.similarity.encoding.probe import PerformedProbe
 from screening.similarity.encoding.rows import OF_PITCH, OF_RHYTHM, PITCH_ROW, RHYTHM_ROW
 from screening.similarity.method import Match
@@ -49,11 +49,11 @@ class Outline:
     rows: Int8s
     """Shape (outline notes, 19), with the columns from `INTERVAL` to `OTHER_TIME`."""
     notes: Int64s
-    """The window's note on which each of the outline's starts, and then the window's length."""
+    """The window's `run_starts`."""
 
     @classmethod
     def of(cls, probe: PerformedProbe, w: Performance) -> Self:
-        (own, other), notes = probe.outlines, _moves(probe.notes)
+        (own, other), notes = probe.outlines, run_starts(probe.notes)
         pitch = own[PITCH_ROW].astype(np.int64)
         interval, leap = (
             np.r_[[1 - NO_INTERVAL] * n, (pitch[n:] - pitch[:-n]).clip(-WIDEST, WIDEST)][: len(pitch)] for n in (1, 2)
@@ -68,7 +68,7 @@ class Outline:
         )
         rows = np.empty((len(pitch), OTHER_TIME + 1), np.int8)
         rows[:, :RHYTHM] = np.transpose((interval, _counterpart(interval), leap, _counterpart(leap)))
-        rows[:, RHYTHM:RETIMED], rows[:, RETIMED] = own[[RHYTHM_ROW, MERGED_ROW, REPEATS_ROW]].T, other[RHYTHM_ROW]
+        rows[:, RHYTHM:RETIMED], rows[:, RETIMED] = timing(own), other[RHYTHM_ROW]
         rows[:, SAME_INTERVAL:] = np.round(2 * np.transpose(np.broadcast_arrays(*gains))).clip(NEVER, -NEVER)
         return cls(rows, notes)
 
@@ -79,28 +79,36 @@ class Outline:
     def matches(self, lines: Contours, window: int) -> list[Match]:
         """The passages that it shares with a window."""
         earned = _earned(self.rows, lines.notes, *lines.start[window : window + 2])
-        best = partial(self._best, earned, _moves(lines.window(window)))
+        best = partial(self._best, earned, run_starts(lines.window(window)))
         return with_the_rest(best(0, self.notes[-1]), best, self.notes[-1])
 
     def _best(self, earned: Int8s, work_notes: Int64s, first: int, stop: int) -> Match:
-        """The best alignment of a stretch of its window. Repeated notes are paired while both sides have one."""
+        """The best alignment of a stretch of its window."""
         rows = np.searchsorted(self.notes[:-1], (first, stop))
         half_bits, path = _best_path(earned, min(rows[0], len(self.rows) - 1), rows[1], len(work_notes) - 1)
-        ours, theirs = with_changed_notes(path[::-1]).T
-        repeats = np.minimum(np.diff(self.notes)[ours], np.diff(work_notes)[theirs])
-        starts = np.column_stack((self.notes[ours], work_notes[theirs]))
-        pairs = starts.repeat(repeats, axis=0) + ranges(0 * repeats, repeats)[:, None]
-        return Match(pairs[pairs[:, 0] < stop], half_bits / 2)
+        return Match(note_pairs(path, self.notes, work_notes, stop), half_bits / 2)
+
+
+def timing(outline: Int8s) -> Int8s:
+    """An outline's columns from `RHYTHM` to `REPEATS`."""
+    return outline[[RHYTHM_ROW, MERGED_ROW, REPEATS_ROW]].T
+
+
+def note_pairs(path: Int64s, query_runs: Int64s, work_runs: Int64s, stop: int) -> Int64s:
+    """The pairs of notes along a path through two outlines, which is given from its end, up to the query's note `stop`.
+
+    Repeated notes are paired while both sides have one.
+    """
+    ours, theirs = with_changed_notes(path[::-1]).T
+    repeats = np.minimum(np.diff(query_runs)[ours], np.diff(work_runs)[theirs])
+    pairs = np.column_stack((query_runs[ours], work_runs[theirs])).repeat(repeats, axis=0)
+    pairs += ranges(0 * repeats, repeats)[:, None]
+    return np.asarray(pairs[pairs[:, 0] < stop])
 
 
 def _counterpart(intervals: Int64s) -> Int64s:
     octaves, within = np.divmod(np.abs(intervals), 12)
     return np.asarray(np.sign(intervals) * (12 * octaves + OTHER_MODE[within]))
-
-
-def _moves(notes: Int8s) -> Int64s:
-    """A window's `Outline.notes`."""
-    return np.flatnonzero(np.diff(notes[PITCH_ROW], prepend=-1, append=-1))
 
 
 def _bits(probe: PerformedProbe, notes: Int64s) -> tuple[Float32s, Float32s, Float32s]:

@@ -1,5 +1,6 @@
-"""The two questions that the default method asks of each window of a query: as it is written, and as a performance."""
+"""What the default method asks of each window of a query: as it is written and as a performance, or as it was sung."""
 
+from abc import abstractmethod
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -9,14 +10,19 @@ from screening.arrays import Float64s, Int64s
 from screening.similarity.default import calibration, significance
 from screening.similarity.default.performed import Outline
 from screening.similarity.default.query import QueryWindow
+from screening.similarity.default.sung import Voice
+from screening.similarity.encoding.contours import Contours
 from screening.similarity.encoding.probe import PerformedProbe, Probe
+from screening.similarity.encoding.sung_probe import SungProbe
 from screening.similarity.method import HINTS, Bounds, Question, Works
 from screening.similarity.model import Caution, Model
 
-WRITTEN, PERFORMED = range(2)
-"""The two values of `Question.kind`."""
+WRITTEN, PERFORMED, SUNG = range(3)
+"""The values of `Question.kind`."""
 PERFORMED_BITS = 2.0
 """The handicap of the performed question. It is a second try, which is to add only a quarter to the chance hits."""
+EXACT_WORKS, MOST_ROUGH_BITS = 2000, 5.0
+"""About so many works of a catalog pass the sung question's cheap alignment, and at least one in 32."""
 
 
 class _OfWindow(Question):
@@ -69,8 +75,29 @@ class WrittenQuestion(_OfWindow):
         return np.asarray(np.minimum(both - calibration.SHARED_BITS - self.handicap, scores))
 
 
-class PerformedQuestion(_OfWindow):
-    """Has the performed likeness alone, which fills all its hints. It is so cheap that ceilings are scores."""
+class _OfOutline(_OfWindow):
+    """Has one likeness, which fills all its hints. It is so cheap that ceilings are scores."""
+
+    @abstractmethod
+    def _bits(self, contours: Contours, windows: Int64s) -> Float64s: ...
+
+    def ceilings(self, works: Works, candidates: Int64s, keep: int) -> Bounds:
+        contours, probe = works.windows.contours, self.probes[0]
+        bits = self._bits(contours, candidates) - works.windows.handicap[candidates]
+        most = significance.most_bits(probe.contours.size[probe.window], contours.size[candidates])
+        scores = np.minimum(self._tempered([bits])[0], most) - self.handicap
+        return Bounds(candidates, scores, bits[:, None].repeat(HINTS, axis=1))
+
+    def scores(self, works: Works, windows: Int64s, ceilings: Float64s) -> tuple[Float64s, Float64s]:
+        _, scores, hints = self.ceilings(works, windows, len(windows))
+        return scores, np.asarray(hints)
+
+    def calibrated(self, scores: Float64s, hints: Float64s, cohort: Float64s) -> Float64s:
+        return np.asarray(np.minimum(self._levelled(hints, cohort)[0] - self.handicap, scores))
+
+
+class PerformedQuestion(_OfOutline):
+    """Has the performed likeness."""
 
     kind = PERFORMED
 
@@ -82,17 +109,35 @@ class PerformedQuestion(_OfWindow):
     def outline(self) -> Outline:
         return Outline.of(self.probe, self.model.performance)
 
-    def ceilings(self, works: Works, candidates: Int64s, keep: int) -> Bounds:
-        contours, probe = works.windows.contours, self.probe
-        sizes = probe.contours.size[probe.window], contours.size[candidates]
-        likeness = significance.performed_likeness(self.model.terms, self.outline.scan(contours, candidates), *sizes)
-        bits = self.model.performed_curve(likeness) - works.windows.handicap[candidates]
-        scores = np.minimum(self._tempered([bits])[0], significance.most_bits(*sizes)) - self.handicap
-        return Bounds(candidates, scores, bits[:, None].repeat(HINTS, axis=1))
+    def _bits(self, contours: Contours, windows: Int64s) -> Float64s:
+        sizes = self.probe.contours.size[self.probe.window], contours.size[windows]
+        half_bits = self.outline.scan(contours, windows)
+        return self.model.performed_curve(significance.performed_likeness(self.model.terms, half_bits, *sizes))
 
-    def scores(self, works: Works, windows: Int64s, ceilings: Float64s) -> tuple[Float64s, Float64s]:
-        _, scores, hints = self.ceilings(works, windows, len(windows))
-        return scores, np.asarray(hints)
 
-    def calibrated(self, scores: Float64s, hints: Float64s, cohort: Float64s) -> Float64s:
-        return np.asarray(np.minimum(self._levelled(hints, cohort)[0] - self.handicap, scores))
+class SungQuestion(_OfOutline):
+    """Has the sung likeness. It is asked of a recording's window, in place of the other two.
+
+    Only the windows that pass a cheap alignment are aligned exactly. The rest keep the bits that it gives them.
+    """
+
+    kind = SUNG
+
+    def __init__(self, model: Model, works: int, probe: SungProbe, line: int, handicap: float) -> None:
+        super().__init__(model, works, probe, line, handicap)
+        self.probe, self.cautions = probe, (model.sung_caution,)
+
+    @cached_property
+    def outline(self) -> Voice:
+        return Voice.of(self.probe, self.model.singing)
+
+    def _bits(self, contours: Contours, windows: Int64s) -> Float64s:
+        sizes = significance.sung_size(self.probe), contours.size[windows]
+        half_bits = self.outline.rough.scan(contours, windows)
+        bits = self.model.rough_sung_curve(significance.sung_likeness(half_bits / 2, *sizes))
+        passed = bits >= min(np.log2(max(self.works, 1) / EXACT_WORKS), MOST_ROUGH_BITS)
+        likeness = significance.sung_likeness(
+            self.outline.measure(contours, windows[passed]), sizes[0], sizes[1][passed]
+        )
+        bits[passed] = self.model.sung_curve(likeness)
+        return bits

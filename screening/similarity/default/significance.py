@@ -9,6 +9,7 @@ import numpy as np
 from screening.arrays import Float32s, Float64s, Floats, Int32s, Int64s
 from screening.similarity.default.scan import FULL, SCAN_FRAGMENTS, SCAN_LOOSE, SCAN_STRICT
 from screening.similarity.encoding.contours import LEAST_BITS
+from screening.similarity.encoding.sung_probe import SungProbe
 from screening.similarity.model import Ceiling, Model, Terms
 
 USUAL_SIZE = 7.5
@@ -22,6 +23,8 @@ LOWEST_CEILING = 6.0
 matters."""
 MOST_SHARE = 0.55
 """No pair scores more than this share of the bits in whichever of its two windows has fewer."""
+SUNG_SIZE = 1.2
+"""What the sung likeness loses when the bits of either window double."""
 
 
 def likenesses(
@@ -47,6 +50,17 @@ def strict_and_loose(model: Model, measures: Float64s, query_size: Float32s | fl
 def performed_likeness(terms: Terms, half_bits: Int32s, query_size: Float32s | float, work_size: Float32s) -> Float64s:
     """The scores of `Outline.scan` in bits, corrected for the pairs' sizes as the strict likeness is."""
     return np.asarray(half_bits / 2 - terms.strict_size * (query_size + work_size - 2 * USUAL_SIZE))
+
+
+def sung_size(probe: SungProbe) -> float:
+    """As `Contours.size`, which would take a singer's wavering for news."""
+    pitch, rhythm, new = probe.sung_bits
+    return float(np.log2(np.sum((pitch + rhythm) * new) + LEAST_BITS))
+
+
+def sung_likeness(bits: Float64s, query_size: float, work_size: Float32s) -> Float64s:
+    """The scores of the sung alignment, or of its cheap stand-in, corrected for the pairs' sizes."""
+    return np.asarray(bits - SUNG_SIZE * (query_size + work_size - 2 * USUAL_SIZE))
 
 
 def bounds(

@@ -27,6 +27,11 @@ def outlines(start: Int64s, notes: Int8s) -> tuple[Int64s, Int8s]:
     return own, rows
 
 
+def run_starts(window: Int8s) -> Int64s:
+    """The note of a window on which each note of its outline starts, and then the window's length."""
+    return np.flatnonzero(np.diff(window[PITCH_ROW], prepend=-1, append=-1))
+
+
 @kernel
 def _write_all(start: Int64s, notes: Int8s, own: Int64s, rows: Int8s) -> None:
     for window in range(len(start) - 1):
