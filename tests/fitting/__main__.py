@@ -1,7 +1,7 @@
 """Fits every number of the default method, and writes screening/similarity/model.json.
 
 python -m tests.fitting              fits the model
-python -m tests.fitting --last       fits only the last stage, the performed alignment, on the shipped model
+python -m tests.fitting --only X     fits only the stage `performed` or `sung`, on the shipped model
 python -m tests.fitting --validate   cross-validates the loose alignment's weights, and writes nothing
 
 Each stage rests on those before it. The first starts from round numbers, so the same data gives the same file.
@@ -15,7 +15,7 @@ from dataclasses import replace
 import numpy as np
 
 from screening.similarity.model import SHIPPED, shipped
-from tests.fitting import caution, ceiling, curves, edits, grounds, performance, rarity, weights
+from tests.fitting import caution, ceiling, curves, edits, grounds, performance, rarity, singing, weights
 from tests.fitting.pairs import Pairs, make_pools, source_pool
 from tests.fitting.start import START
 
@@ -34,11 +34,16 @@ def fit(threads):
     scans = np.concatenate(list(threads.map(lambda pool: pool.scans(model), pools)), axis=1)
     model = replace(model, ceiling=ceiling.fit_ceiling(model, pairs, scans))
     model = caution.fit_cautions(caution.with_shifts(model, background), caution.contests(model, threads))
-    return last_stage(model, threads)
+    return sung(performed(model, threads), threads)
 
 
-def last_stage(model, threads):
+def performed(model, threads):
     return performance.fit_performance(replace(model, performance=START.performance), grounds.background(), threads)
+
+
+def sung(model, threads):
+    start = replace(model, singing=START.singing, sung_caution=START.sung_caution)
+    return singing.fit_singing(start, grounds.background(), threads)
 
 
 def validate(threads):
@@ -55,12 +60,14 @@ def validate(threads):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--validate", action="store_true")
-    parser.add_argument("--last", action="store_true")
+    parser.add_argument("--only", choices=(stages := {"performed": performed, "sung": sung}))
     asked = parser.parse_args()
     with ThreadPoolExecutor(os.cpu_count()) as threads:
         if asked.validate:
             return validate(threads)
-        model = replace(last_stage(shipped(), threads) if asked.last else fit(threads), version=shipped().version)
+        model = replace(
+            stages[asked.only](shipped(), threads) if asked.only else fit(threads), version=shipped().version
+        )
     if model != shipped():
         model = replace(model, version=model.version + 1)
         SHIPPED.write_text(model.encode())

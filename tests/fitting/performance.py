@@ -77,17 +77,12 @@ def with_catalog(model, ground, probe, windows):
     return likeness(model, Outline.of(probe, model.performance), probe, ground.lines, windows)
 
 
-def misses(model, ground, cases, rivals):
-    """The share of sources that would not be flagged, smoothed. Their bits are read off the rivals."""
-    sources, best = [], []
-    for case, windows in zip(cases, rivals, strict=True):
-        outline = Outline.of(case.probe, model.performance)
-        sources.append(likeness(model, outline, case.probe, case.source, np.arange(len(case.source))).max())
-        best.append(-np.sort(-likeness(model, outline, case.probe, ground.lines, windows))[RANKS - 1])
-    due = np.log2(len(ground.catalog) / SAMPLED / (RANKS - 0.5))
+def misses(ground, sources, rivals, least_bits):
+    """The share of the sources with fewer bits than that, smoothed. Their bits are read off their rivals' likenesses."""
+    best, due = [-np.sort(-own)[RANKS - 1] for own in rivals], np.log2(len(ground.catalog) / SAMPLED / (RANKS - 0.5))
     slopes = np.mean(np.diff(best) / np.diff(due), axis=1)
     bits = due.mean() + (sources - np.mean(best, axis=1)) / ((slopes + np.median(slopes)) / 2)
-    return np.mean(0.5 - 0.5 * np.tanh((bits - FLAGGED_BITS) / SPREAD_BITS))
+    return np.mean(0.5 - 0.5 * np.tanh((bits - least_bits) / SPREAD_BITS))
 
 
 def fit_weights(model, ground, threads):
@@ -100,7 +95,12 @@ def fit_weights(model, ground, threads):
         if max(weights.same_time, weights.in_other_timing) + weights.same_interval >= 0:
             return np.inf  # Two long loops would gather bits without end.
         away = sum(((getattr(weights, name) - getattr(start, name)) / step) ** 2 for name, step in steps.items())
-        return misses(replace(model, performance=weights), ground, own, rivals) + PULL * away
+        sources, others = [], []
+        for case, windows in zip(own, rivals, strict=True):
+            outline = Outline.of(case.probe, weights)
+            sources.append(likeness(model, outline, case.probe, case.source, np.arange(len(case.source))).max())
+            others.append(likeness(model, outline, case.probe, ground.lines, windows))
+        return misses(ground, sources, others, FLAGGED_BITS) + PULL * away
 
     for _ in range(2):
         scores = threads.map(lambda case, model=model: with_catalog(model, ground, case.probe, sample), own)

@@ -16,7 +16,7 @@ MODEL = "swift-f0 0.3, notes 2"
 """The version of the listening. It changes whenever the same samples may give other notes."""
 EAGERNESS, MORE_NOTES = 1.25, 1.15
 """A second line takes fainter notes too. It is kept if that gives it so many times as many."""
-FEWEST_MOVES, MOST_DOUBT = 20, 18
+FEWEST_MOVES, MOST_DOUBT = 22, 26
 """A melody with fewer changes of pitch seldom stands out from chance when it is sung. One with more doubt on average is
 partly guessed."""
 

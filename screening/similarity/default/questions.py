@@ -21,8 +21,8 @@ WRITTEN, PERFORMED, SUNG = range(3)
 """The values of `Question.kind`."""
 PERFORMED_BITS = 2.0
 """The handicap of the performed question. It is a second try, which is to add only a quarter to the chance hits."""
-EXACT_WORKS, MOST_ROUGH_BITS = 2000, 5.0
-"""About so many works of a catalog pass the sung question's cheap alignment, and at least one in 32."""
+EXACT_WORKS, MOST_ROUGH_BITS = 5000, 4.0
+"""About so many works of a catalog pass the sung question's cheap alignment, and at least one in 16."""
 
 
 class _OfWindow(Question):

@@ -1,0 +1,107 @@
+"""Fits the sung alignment's weights, its two curves and its caution, on half of the gathered recordings."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from screening.search import cohort
+from screening.similarity.default import calibration
+from screening.similarity.default.significance import sung_likeness, sung_size
+from screening.similarity.default.sung import Voice
+from screening.similarity.encoding.contours import Contours
+from screening.similarity.encoding.sung_probe import SungProbe
+from screening.similarity.encoding.windows import Windows
+from screening.similarity.side import Side
+from tests.benchmarks import recordings
+from tests.fitting import curves, performance
+from tests.fitting.descent import descend
+
+LEVELS, PULL = (12.0, 23.0), 2e-4
+"""About the bits of the top ten in the background, and of a flag there."""
+STEPS = {"time_slope": 0.5, "opening": 0.5, "pitch_floor": 0.25, "time_floor": 0.25, "added": 0.25, "lost": 0.25}
+"""Other weights move by tenths."""
+COPY_BITS, FALSE_ALARMS, TAILS = 16.0, 0.01, np.arange(1, 2.5, 0.05).round(2)
+"""A work that the true melody gives so many bits may be a copy of it, and is no stranger."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """The first line of a recording, with the windows of its true melody, and the catalog's windows without its copies."""
+
+    probe: SungProbe
+    source: Contours
+    strangers: np.ndarray
+
+
+def cases(model, ground, threads):
+    def strangers(group):
+        probe = performance.probe_of(recordings.melodies()[group].lines[0], ground, model)
+        bits = model.performed_curve(performance.with_catalog(model, ground, probe, ground.catalog))
+        return ground.catalog[bits < COPY_BITS]
+
+    takes = [take for take in recordings.takes() if take.fitted and take.work]
+    groups = sorted({take.group for take in takes})
+    others, rarity = dict(zip(groups, threads.map(strangers, groups), strict=True)), ground.rarity
+    sources = {group: Windows.of_lines(recordings.melodies()[group].lines).contours for group in groups}
+    return [Case(Side(take.work, rarity).sung_probes[0], sources[take.group], others[take.group]) for take in takes]
+
+
+def likeness(voice, lines, windows, *, rough=False):
+    bits = voice.rough.scan(lines, windows) / 2 if rough else voice.measure(lines, windows)
+    return sung_likeness(bits, sung_size(voice.probe), lines.size[windows])
+
+
+def fit_weights(model, ground, own, threads):
+    """Twice, since other weights bring other rivals."""
+    weights, rivals = model.singing, [ground.catalog[:0]] * len(own)
+    steps = dict.fromkeys(weights._fields, 0.1) | STEPS
+
+    def loss(tried):
+        away = sum(((getattr(tried, name) - getattr(model.singing, name)) / step) ** 2 for name, step in steps.items())
+        sources, others = [], []
+        for case, windows in zip(own, rivals, strict=True):
+            voice = Voice.of(case.probe, tried)
+            sources.append(likeness(voice, case.source, np.arange(len(case.source))).max())
+            others.append(likeness(voice, ground.lines, windows))
+        return np.mean([performance.misses(ground, sources, others, level) for level in LEVELS]) + PULL * away
+
+    def best(case):
+        sample = case.strangers[:: performance.SAMPLED]
+        scores = likeness(Voice.of(case.probe, weights), ground.lines, sample)
+        return sample[np.argsort(-scores, kind="stable")[: performance.RIVALS]]
+
+    for _ in range(2):
+        rivals = list(map(np.union1d, rivals, threads.map(best, own)))
+        weights = descend(loss, weights, steps)
+    return weights
+
+
+def least_tail(caution, bits, songs, works):
+    """The caution with the lowest tail at which few enough recordings flag a stranger."""
+    standings = [calibration.Standing.of(one, works) for one in songs]
+    best = np.array([calibration.levelled(one.max(), own, caution) for one, own in zip(bits, standings, strict=True)])
+    best = np.minimum(best, [one.max() for one in bits])
+    for tail in TAILS.tolist():
+        flagged = calibration.tempered(best, works, 0, caution._replace(tail=tail)) >= np.log2(works / 0.01)
+        if flagged.mean() <= FALSE_ALARMS:
+            break
+    return caution._replace(tail=tail)
+
+
+def fit_singing(model, ground, threads):
+    own = cases(model, ground, threads)
+    model = replace(model, singing=fit_weights(model, ground, own, threads))
+
+    def scores(case):
+        voice = Voice.of(case.probe, model.singing)
+        return [likeness(voice, ground.lines, case.strangers, rough=rough) for rough in (False, True)]
+
+    exact, rough = zip(*threads.map(scores, own), strict=True)
+    curve, rough_curve = (curves.curve(np.concatenate(both), np.ones(sum(map(len, both)))) for both in (exact, rough))
+    bits = list(map(curve, exact))
+    songs = [
+        cohort.by_song(ground.song[case.strangers][top := np.argsort(-one)[:200]], one[top, None])[:, 0]
+        for case, one in zip(own, bits, strict=True)
+    ]
+    caution = least_tail(model.sung_caution, bits, songs, len(ground.catalog))
+    return replace(model, sung_curve=curve, rough_sung_curve=rough_curve, sung_caution=caution)
