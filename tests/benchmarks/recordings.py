@@ -1,4 +1,4 @@
-"""How well real recordings find their melodies in the background. A section of docs/accuracy.md.
+"""How well real recordings find their melodies in the background. Sections of docs/accuracy.md.
 
 The recordings are sought in the folder that MELSCREEN_GATHERED names. The model is fitted on those of every second
 singer and every second case, and the others are held out.
@@ -10,12 +10,15 @@ from functools import cache
 from statistics import fmean
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow.parquet as pq
 
 from screening import read
 from screening.errors import InputError
 from screening.works import Work
-from tests.benchmarks.evalues import BANDS, catalog_of
+from tests import music
+from tests.benchmarks.disguises import as_sung
+from tests.benchmarks.evalues import BANDS, catalog_of, chance_hits, false_alarms
 from tests.benchmarks.page import table
 from tests.benchmarks.styles import BACKGROUND
 from tests.conftest import DATA
@@ -87,3 +90,40 @@ def recordings():
     rows.append(row(f"{LONG_SECONDS} s or more", long, ""))
     rows.append(row("of those, conclusive", [one for one in long if not one[0].work.recording.unheard], "flagged 0.80"))
     return table(("Recordings", "Number", "Top ten", "Flagged", "False alarms", "Target"), rows)
+
+
+def recorded_catalogs():
+    """Evalues for long recordings, and for recordings in the catalog."""
+    rng, songs = np.random.default_rng(0), read(DATA / "melodies" / "outsiders.parquet")
+    long = [music.work(song.id, as_sung(song.lines[0].pitch, song.lines[0].onset, rng)) for song in songs[::3]]
+    hums = [take for take in takes() if take.set == "humming" and take.work]
+    groups = sorted({take.group for take in hums})
+    held = [take for take in hums if take.group in groups[::2] and take.fitted]
+    catalog, group_of = catalog_of(*(take.work for take in held)), {take.work.id: take.group for take in held}
+
+    def row(label, found):
+        return label, len(found), f"{false_alarms(found):.3f}", f"{fmean(map(len, found)):.2f}"
+
+    def flagging(queries):
+        found = zip(queries, chance_hits(catalog, [work for work, _ in queries]), strict=True)
+        return (
+            f"{fmean(any(h.flagged and group_of[h.work_id] == group for h in hits) for (_, group), hits in found):.2f}"
+        )
+
+    others = [take for take in hums if not take.fitted]
+    written = [(melodies()[group], group) for group in sorted(set(group_of.values()))]
+    rows = [
+        (
+            *row("Whole songs, sung in simulation, against the background", chance_hits(catalog_of(BACKGROUND), long)),
+            "",
+        ),
+        (
+            *row(
+                f"Humming against {len(held)} hummed clips",
+                chance_hits(catalog, [t.work for t in others if t.group in groups[1::2]]),
+            ),
+            flagging([(take.work, take.group) for take in others if take.group in group_of.values()]),
+        ),
+        (*row("Written songs against those clips", chance_hits(catalog, songs)), flagging(written)),
+    ]
+    return table(("Queries", "Unrelated ones", "False alarms", "Hits at evalue ≤ 1", "Related ones flagged"), rows)

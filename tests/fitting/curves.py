@@ -51,10 +51,10 @@ def with_curves(model, pairs):
     return replace(model, strict_curve=curve(strict, weights), loose_curve=curve(loose, weights))
 
 
-def curve(likeness, weights):
-    points = exceeded(likeness, weights, 1 / (1 + 2 ** np.array(CURVE_BITS))).round(1)
-    slopes = (np.diff(CURVE_BITS) / np.diff(points)).round(2)
-    return Curve(tuple(points.tolist()), CURVE_BITS, tuple(slopes[[0, -1]].tolist()))
+def curve(likeness, weights, bits=CURVE_BITS):
+    points = exceeded(likeness, weights, 1 / (1 + 2 ** np.array(bits))).round(1)
+    slopes = (np.diff(bits) / np.diff(points)).round(2)
+    return Curve(tuple(points.tolist()), bits, tuple(slopes[[0, -1]].tolist()))
 
 
 def scores(model, pairs):

@@ -20,7 +20,10 @@ LEVELS, PULL = (12.0, 23.0), 2e-4
 """About the bits of the top ten in the background, and of a flag there."""
 STEPS = {"time_slope": 0.5, "opening": 0.5, "pitch_floor": 0.25, "time_floor": 0.25, "added": 0.25, "lost": 0.25}
 """Other weights move by tenths."""
-COPY_BITS, FALSE_ALARMS, TAILS = 16.0, 0.01, np.arange(1, 2.5, 0.05).round(2)
+CURVE_BITS, HEADROOM = (2.0, 6.0, 12.0), 2.0
+"""Above these the few tunes that people hum meet their own variants. Calibration raises no score, so the curve is put
+this much too high, and a cohort takes off what is due. Without one, the caution's shift does."""
+COPY_BITS, FALSE_ALARMS, TAILS = 16.0, 0.015, np.arange(1, 2.5, 0.05).round(2)
 """A work that the true melody gives so many bits may be a copy of it, and is no stranger."""
 
 
@@ -97,7 +100,9 @@ def fit_singing(model, ground, threads):
         return [likeness(voice, ground.lines, case.strangers, rough=rough) for rough in (False, True)]
 
     exact, rough = zip(*threads.map(scores, own), strict=True)
-    curve, rough_curve = (curves.curve(np.concatenate(both), np.ones(sum(map(len, both)))) for both in (exact, rough))
+    exact_all, rough_all = np.concatenate(exact), np.concatenate(rough)
+    curve, rough_curve = (curves.curve(one, np.ones(len(one)), CURVE_BITS) for one in (exact_all, rough_all))
+    curve = curve._replace(bits=tuple(bits + HEADROOM for bits in curve.bits))
     bits = list(map(curve, exact))
     songs = [
         cohort.by_song(ground.song[case.strangers][top := np.argsort(-one)[:200]], one[top, None])[:, 0]

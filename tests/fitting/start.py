@@ -38,5 +38,5 @@ START = Model(
     ),
     sung_curve=Curve((5.0, 35.0), (0.0, 20.0), (1.0, 0.5)),
     rough_sung_curve=Curve((5.0, 35.0), (0.0, 20.0), (1.0, 0.5)),
-    sung_caution=Caution(1.5, 10.0, 1.0, 0.02, 0.0, 0.0),
+    sung_caution=Caution(3.5, 40.0, 1.0, 0.02, 0.0, 0.0),
 )

@@ -39,10 +39,11 @@ class Sung(NamedTuple):
         return Line(name, np.round(exact).astype(np.int16), onset, duration, cents=cents, doubt=doubt)
 
 
-def sung_notes(frames: Frames, eagerness: float = 0.0) -> Sung:
-    """`eagerness` is added to each frame's log odds of having a pitch, so that fainter notes are taken too."""
+def sung_notes(frames: Frames, eagerness: float = 0.0, hold_ms: float = 80.0) -> Sung:
+    """`eagerness` is added to each frame's log odds of having a pitch, so that fainter notes are taken too. A pitch that
+    is a semitone away must last `hold_ms` to be a note of its own."""
     notes = []
-    for start, first, stop, pitch in _without_scoops(_cut(frames, eagerness)):
+    for start, first, stop, pitch in _without_scoops(_cut(frames, eagerness, hold_ms)):
         steady = frames.pitch[first + int(STEADY[0] * (stop - first)) : first + round(STEADY[1] * (stop - first))]
         steady = steady[np.abs(steady - pitch) < STRAY_SEMITONES]
         notes.append((start, stop, steady.mean() if len(steady) else pitch, frames.confidence[first:stop].mean()))
@@ -50,15 +51,14 @@ def sung_notes(frames: Frames, eagerness: float = 0.0) -> Sung:
     return Sung(start.astype(np.int64), stop.astype(np.int64), _evened(pitch, stop - start), confidence)
 
 
-def _cut(frames: Frames, eagerness: float) -> list[tuple[int, int, float]]:
+def _cut(frames: Frames, eagerness: float, hold_ms: float) -> list[tuple[int, int, float]]:
     """swift-f0's own notes: the first frame of each, its stop, and its pitch."""
     from swift_f0 import PitchResult, segment_notes
 
     raised = frames.confidence * np.exp(eagerness)
     hertz, confidence = 440 * 2 ** ((frames.pitch - 69.0) / 12), raised / (raised + 1 - frames.confidence)
-    notes = segment_notes(
-        PitchResult(np.arange(len(hertz)) * FRAME_SECONDS, hertz, confidence.clip(0, 1), frames.level_db)
-    )
+    found = PitchResult(np.arange(len(hertz)) * FRAME_SECONDS, hertz, confidence.clip(0, 1), frames.level_db)
+    notes = segment_notes(found, pitch_hold_ms=hold_ms)
     return [
         (round(note.start / FRAME_SECONDS), round(note.end / FRAME_SECONDS), 69 + 12 * np.log2(note.pitch_hz / 440))
         for note in notes

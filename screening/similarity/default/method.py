@@ -17,6 +17,7 @@ from screening.similarity.default.exact import MATCHING_MEASURE
 from screening.similarity.default.features import best_shift
 from screening.similarity.default.query import QueryWindow
 from screening.similarity.default.questions import PerformedQuestion, SungQuestion, WrittenQuestion
+from screening.similarity.encoding.windows import shared_handicaps
 from screening.similarity.method import Graph, Match, Method, Pairing, Question
 from screening.similarity.side import Side
 
@@ -94,9 +95,9 @@ class Default(Method):
         return [PerformedQuestion(self.model, self.works, *one) for one in own]
 
     def _sung(self, side: Side) -> list[SungQuestion]:
-        """Its lines are hearings of one melody, so they share their chances evenly."""
+        """Its lines are hearings of one melody, so they share its chances."""
         lines = side.windows.line
-        handicaps = np.log2(len(side.work.lines) * np.bincount(lines)[lines])
+        handicaps = (shared_handicaps(len(side.work.lines)) + np.log2(np.bincount(lines)))[lines]
         own = zip(side.sung_probes, lines.tolist(), handicaps, strict=True)
         return [SungQuestion(self.model, self.works, *one) for one in own]
 

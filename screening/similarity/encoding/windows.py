@@ -42,7 +42,9 @@ class Windows:
         """The windows of one work, whose further lines come last."""
         pitch, onset = np.concatenate([line.pitch for line in lines]), np.concatenate([line.onset for line in lines])
         start, further = offsets(np.array([len(line) for line in lines])), sum(line.further for line in lines)
-        handicaps = np.append(_kept_handicaps(np.array([0, len(lines) - further])), _further_handicaps(further))
+        handicaps = np.append(
+            _kept_handicaps(np.array([0, len(lines) - further])), FURTHER_LINES_BITS + shared_handicaps(further)
+        )
         return cls._owned(contours(start, pitch, onset), np.array([0, len(lines)]), handicaps, np.int16)
 
     @classmethod
@@ -60,7 +62,7 @@ def _kept_handicaps(first_line: Int64s) -> Float64s:
     return np.where(extra, EXTRA_LINE_BITS, np.repeat(np.log2(1 + (counts - 1) * 2**-EXTRA_LINE_BITS), counts))
 
 
-def _further_handicaps(count: int) -> Float64s:
-    """The further lines share `FURTHER_LINES_BITS`: the k-th, in order of likelihood, in proportion to 1 / k."""
+def shared_handicaps(count: int) -> Float64s:
+    """The handicaps of lines that share one line's chances: the k-th, in order of likelihood, in proportion to 1 / k."""
     shares = 1 / np.arange(1, count + 1)
-    return np.asarray(FURTHER_LINES_BITS + np.log2(shares.sum() / shares))
+    return np.asarray(np.log2(shares.sum() / shares))
