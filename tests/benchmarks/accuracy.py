@@ -29,7 +29,7 @@ from screening.similarity.encoding.rarity import learned, prior
 from screening.similarity.methods import METHODS
 from screening.workflows.evaluate import measure
 from screening.workflows.groups import read_groups
-from tests.benchmarks import evalues, reading, workflows
+from tests.benchmarks import evalues, hidden, reading, recordings, workflows
 from tests.benchmarks.page import TARGETS, regenerate, table
 from tests.benchmarks.styles import first_notes
 from tests.conftest import DATA
@@ -250,4 +250,5 @@ def duplicates():
 
 if __name__ == "__main__":
     sections = [evalues.styles, evalues.catalogs, evalues.arrangements, targets, calibration, methods, components]
+    sections += [hidden.hidden, recordings.recordings, recordings.recorded_catalogs]
     regenerate("accuracy.md", [*sections, faiss, second_paper, files, audit, duplicates])

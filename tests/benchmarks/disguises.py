@@ -40,7 +40,7 @@ def ornamented(pitch, onset, rng, share=0.2):
 
 
 def as_sung(pitch, onset, rng):
-    """A recording's line, in seconds. It drifts and wavers in pitch and in time, and loses half of its repeated notes."""
+    """A recording's line, in seconds. It drifts and wavers, and loses half of its repeated notes."""
     kept = np.append(True, (np.diff(pitch) != 0) | (rng.random(len(pitch) - 1) < 0.5))
     pitch, waits = pitch[kept], np.diff(onset[kept], append=onset[-1] + 1).clip(0.1)
     runs = np.cumsum(np.diff(pitch, prepend=-1) != 0)

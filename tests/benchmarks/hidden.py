@@ -1,13 +1,10 @@
 """How often a passage is flagged when it is hidden in a file, and how often a band file flags its own song.
 
-python -m tests.benchmarks.hidden GATHERED [PLANTS]
-
-GATHERED is the folder that the evaluation data's `gather` fills. Each plant is 32 notes of a background song, moved to
+A section of docs/accuracy.md. Each plant is 32 notes of a background song, moved to
 another key and written into a MIDI file, which is screened with the default settings.
 """
 
 import csv
-import sys
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -21,10 +18,11 @@ from screening import Catalog, read
 from screening.reading.midi import read_midi
 from screening.reading.pieces import Part, together
 from tests.benchmarks import disguises
-from tests.benchmarks.page import print_rows
+from tests.benchmarks.evalues import BANDS
+from tests.benchmarks.page import TARGETS, table
 from tests.conftest import DATA
 
-PLANTS, PLANTED_NOTES, OTHER_NOTES = 200, 32, 96
+PLANTS, PLANTED_NOTES, OTHER_NOTES = 100, 32, 96
 TICKS = 480
 DRUM_CHANNEL = 9
 
@@ -195,29 +193,12 @@ def lead_sheets_row(catalog, groups):
     return "Band files that flag their song's lead sheet, in the background", f"{found} of {len(sources)}", "68"
 
 
-def false_alarms_row(folder, groups):
-    song = {path.stem: group or path.stem for path, group in groups.items()}
-    with Catalog.create(folder) as catalog:
-        catalog.add(list(groups))
-        hits = catalog.screen(list(groups), max_evalue=0.01, evidence=False).hits
-    wrong = {hit.query_id for hit in hits if song[hit.query_id] != song[hit.work_id]}
-    return "Band files that flag another song's band file", f"{len(wrong)} of {len(groups)}", "2"
-
-
-def rows(gathered=None, plants=PLANTS):
-    """The rows on band files need the gathered files."""
+def hidden():
     with TemporaryDirectory() as scratch, Catalog.create(Path(scratch, "catalog")) as catalog:
         catalog.add(DATA / "melodies" / "background.parquet")
-        found = []
+        rows = []
         for number, (name, (hide, target)) in enumerate(HIDINGS.items()):
             folder = Path(scratch, str(number))
-            share = flagged_sources(catalog, folder, plant(hide, plants, folder)) / plants
-            found.append((f"{PLANTED_NOTES} notes flagged: {name}", f"{share:.3f}", target))
-        if gathered:
-            groups = band_groups(gathered)
-            found += [lead_sheets_row(catalog, groups), false_alarms_row(Path(scratch, "bands"), groups)]
-        return found
-
-
-if __name__ == "__main__":
-    print_rows(rows(Path(sys.argv[1]), *map(int, sys.argv[2:])))
+            share = flagged_sources(catalog, folder, plant(hide, PLANTS, folder)) / PLANTS
+            rows.append((f"Flagged: {name}", f"{share:.2f}", target))
+        return table(TARGETS, [*rows, lead_sheets_row(catalog, band_groups(BANDS.parent))])

@@ -78,7 +78,7 @@ def with_catalog(model, ground, probe, windows):
 
 
 def misses(ground, sources, rivals, least_bits):
-    """The share of the sources with fewer bits than that, smoothed. Their bits are read off their rivals' likenesses."""
+    """The share of the sources with fewer bits than that, smoothed. Bits are read off the rivals' likenesses."""
     best, due = [-np.sort(-own)[RANKS - 1] for own in rivals], np.log2(len(ground.catalog) / SAMPLED / (RANKS - 0.5))
     slopes = np.mean(np.diff(best) / np.diff(due), axis=1)
     bits = due.mean() + (sources - np.mean(best, axis=1)) / ((slopes + np.median(slopes)) / 2)

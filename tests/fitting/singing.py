@@ -29,7 +29,7 @@ COPY_BITS, FALSE_ALARMS, TAILS = 16.0, 0.015, np.arange(1, 2.5, 0.05).round(2)
 
 @dataclass(frozen=True)
 class Case:
-    """The first line of a recording, with the windows of its true melody, and the catalog's windows without its copies."""
+    """A recording's first line, its true melody's windows, and the catalog's windows without that melody's copies."""
 
     probe: SungProbe
     source: Contours

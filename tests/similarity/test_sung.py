@@ -60,13 +60,16 @@ def test_sung_strangers_get_about_as_many_hits_as_their_evalues_say(catalog):
 
 
 def test_fractions_of_a_semitone_count():
-    def score(line):
-        return compare(music.work("sung", line), music.work("tune", music.tune(0))).score
+    tune = music.line(2 * (music.tune(0).pitch // 2), music.tune(0).duration)  # No rounding can merge whole tones.
 
-    exact = replace(music.tune(0), cents=np.zeros(60, np.int8), doubt=np.zeros(60, np.int8))
-    halfway = np.int8(np.where(exact.pitch % 2, 48, -48))  # Rounded, every other interval is wrong.
+    def score(line):
+        return compare(music.work("sung", line), music.work("tune", tune)).score
+
+    exact = replace(tune, cents=np.zeros(60, np.int8), doubt=np.zeros(60, np.int8))
+    halfway = np.int8(np.where(exact.pitch % 4, 48, -48))  # Rounded, every other interval is wrong.
     between = replace(exact, pitch=exact.pitch + (halfway < 0), cents=halfway)
-    assert score(between) > 0.9 * score(exact) > 1.2 * score(replace(between, cents=exact.cents))
+    assert score(between) == pytest.approx(score(exact), rel=0.02)
+    assert score(replace(between, cents=exact.cents)) < score(exact) - 5
 
 
 def test_a_verse_that_is_sung_again_adds_little():

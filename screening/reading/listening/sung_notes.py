@@ -40,15 +40,17 @@ class Sung(NamedTuple):
 
 
 def sung_notes(frames: Frames, eagerness: float = 0.0, hold_ms: float = 80.0) -> Sung:
-    """`eagerness` is added to each frame's log odds of having a pitch, so that fainter notes are taken too. A pitch that
-    is a semitone away must last `hold_ms` to be a note of its own."""
+    """`eagerness` is added to each frame's log odds of having a pitch, so that fainter notes are taken too.
+
+    A pitch that is a semitone away must last `hold_ms` to be a note of its own.
+    """
     notes = []
     for start, first, stop, pitch in _without_scoops(_cut(frames, eagerness, hold_ms)):
         steady = frames.pitch[first + int(STEADY[0] * (stop - first)) : first + round(STEADY[1] * (stop - first))]
         steady = steady[np.abs(steady - pitch) < STRAY_SEMITONES]
         notes.append((start, stop, steady.mean() if len(steady) else pitch, frames.confidence[first:stop].mean()))
-    start, stop, pitch, confidence = np.array(notes, np.float64).reshape(-1, 4).T
-    return Sung(start.astype(np.int64), stop.astype(np.int64), _evened(pitch, stop - start), confidence)
+    starts, stops, pitches, confidences = np.array(notes, np.float64).reshape(-1, 4).T
+    return Sung(starts.astype(np.int64), stops.astype(np.int64), _evened(pitches, stops - starts), confidences)
 
 
 def _cut(frames: Frames, eagerness: float, hold_ms: float) -> list[tuple[int, int, float]]:

@@ -17,8 +17,8 @@ STRETCH_FRAMES, MARGIN_FRAMES, SAMPLED_FRAMES = 1800, 20, 500
 """A recording is heard in stretches of 29 s, each with a margin that covers what the network sees around a frame. The
 middle 8 s of each show whether the voice is alone there."""
 LOUD_DB, CLEAR, SILENT_DB, SILENT_SHARE = 12.0, 0.75, 28.0, 0.15
-"""A voice is alone if its frames within `LOUD_DB` of the loudest have a confidence of `CLEAR` on average. So is one that
-leaves `SILENT_SHARE` of the frames `SILENT_DB` quieter, which a band does not."""
+"""A voice is alone if its frames within `LOUD_DB` of the loudest have a confidence of `CLEAR` on average. So is one
+that leaves `SILENT_SHARE` of the frames `SILENT_DB` quieter, which a band does not."""
 BASS_HZ = 130.0
 """In a mix, a lower pitch is nearly always the bass."""
 SPECTRUM, SIDE_WEIGHT = 2048, 4.0

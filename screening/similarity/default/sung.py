@@ -18,6 +18,7 @@ from screening.similarity.default import performed
 from screening.similarity.default.alignment import LANE, NEVER, STEPS
 from screening.similarity.default.features import LANES, SUM_OF_TWO
 from screening.similarity.default.passages import with_the_rest
+from screening.similarity.default.scan import NO_INTERVAL
 from screening.similarity.encoding.contours import DOUBLING, WINDOW_NOTES, Contours
 from screening.similarity.encoding.outlines import REPEATS_ROW, ROWS, run_starts, write_outline
 from screening.similarity.encoding.rows import PITCH_ROW, RHYTHM_ROW, TIME_ROW
@@ -80,7 +81,7 @@ class Voice:
         rows = np.zeros((len(pitch), performed.OTHER_TIME + 1))
         for column, span in ((performed.INTERVAL, 1), (performed.LEAP, 2)):
             rows[span:, column : column + 2] = np.floor(pitch[span:] - pitch[:-span])[:, None] + (0, 1)
-            rows[:span, column : column + 2] = 1 - performed.NO_INTERVAL
+            rows[:span, column : column + 2] = 1 - NO_INTERVAL
         off = np.diff(pitch, prepend=pitch[0]) % 1
         rows[:, performed.RHYTHM : performed.RETIMED] = performed.timing(outline)
         rows[:, performed.RETIMED] = rows[:, performed.RHYTHM] + performed.SAME_RHYTHM
@@ -101,8 +102,8 @@ class Voice:
 
     def _best(self, lines: Contours, window: int, first: int, stop: int) -> Match:
         ours, theirs = run_starts(self.probe.notes), run_starts(lines.window(window))
-        rows = np.searchsorted(ours[:-1], (first, stop))
-        bits, path = _best_path(self.features, *rows, lines.notes, *lines.start[window : window + 2], self.weights)
+        rows, own = np.searchsorted(ours[:-1], (first, stop)), lines.start[window : window + 2]
+        bits, path = _best_path(self.features, rows[0], rows[1], lines.notes, own[0], own[1], self.weights)
         return Match(performed.note_pairs(path, ours, theirs, stop), bits)
 
 

@@ -70,11 +70,11 @@ class SungProbe(PerformedProbe):
         bits[OF_PITCH, 1:] = _surprise(intervals, moving / moving.sum(-1, keepdims=True), INTERVAL_SPREAD)
         bits[OF_RHYTHM, 2:] = _surprise(4 * rhythms[1:], self.rarity.chances[OF_RHYTHM], RHYTHM_SPREAD)
         bits[2, 1:] = _novelty(intervals, 2 * rhythms)
-        return np.minimum(bits, [[MOST_PITCH_BITS], [MOST_RHYTHM_BITS], [1]])
+        return np.asarray(np.minimum(bits.T, (MOST_PITCH_BITS, MOST_RHYTHM_BITS, 1.0)).T)
 
 
 def _surprise(sung: Float64s, chances: Float32s, spread: float) -> Float64s:
-    """The bits of each value, summed over all that the singer may have meant: the forward algorithm of a Markov model."""
+    """The bits of each value, summed over all that the singer may have meant, by the forward algorithm."""
     edge = SYMBOLS // 2
     fits = np.exp(-0.5 * ((np.arange(-edge, edge + 1) - sung.clip(-edge, edge)[:, None]) / spread) ** 2) + STRAY
     belief, likely = np.zeros((SYMBOLS, SYMBOLS), np.float32), np.empty(len(sung))

@@ -63,6 +63,6 @@ def _kept_handicaps(first_line: Int64s) -> Float64s:
 
 
 def shared_handicaps(count: int) -> Float64s:
-    """The handicaps of lines that share one line's chances: the k-th, in order of likelihood, in proportion to 1 / k."""
+    """The handicaps of lines that share one line's chances: the k-th likeliest in proportion to 1 / k."""
     shares = 1 / np.arange(1, count + 1)
     return np.asarray(np.log2(shares.sum() / shares))
