@@ -43,20 +43,27 @@ class Evidence:
         return with_arrangements(self.scope, results, melodic, self.decisions)
 
     def _calibrated(self, queries: Sequence[Side]) -> list[Leaders]:
-        """Each query's leaders, by their calibrated scores."""
-        leaders = [Leaders(self.scope) for _ in queries]
-        asked = [
-            (own, question, lead)
-            for own, query, leads in zip(leaders, queries, self.leads, strict=True)
-            if any(len(lead.found) for lead in leads)
-            for question, lead in zip(self.scope.method.questions(query), leads, strict=True)
-            if len(lead.found)
-        ]
-        judges = cohorts(self.scope, [(question, lead.nominees) for _, question, lead in asked], keep=len(queries) == 1)
-        for (own, question, lead), cohort in zip(asked, judges, strict=True):
-            found = lead.found.copy()
-            found["score"] = question.calibrated(found["score"], found["hints"], cohort)
-            own.admit(found)
+        """Each query's leaders, by their calibrated scores.
+
+        A cohort is costly, and raises no score. So each query's strongest question goes first, and the others need one
+        only if they may still add something.
+        """
+        leaders, strongest, others = [Leaders(self.scope) for _ in queries], [], []
+        for own, query, leads in zip(leaders, queries, self.leads, strict=True):
+            if any(len(lead.found) for lead in leads):
+                asked = zip(self.scope.method.questions(query), leads, strict=True)
+                ranked = sorted(asked, key=lambda one: -one[1].found["score"].max(initial=-np.inf))
+                strongest.append((own, *ranked[0]))
+                others += [(own, *one) for one in ranked[1:]]
+        for turn in (strongest, others):
+            due = [(own, question, lead) for own, question, lead in turn if own.may_gain(lead.found)]
+            judges = cohorts(
+                self.scope, [(question, lead.nominees) for _, question, lead in due], keep=len(queries) == 1
+            )
+            for (own, question, lead), cohort in zip(due, judges, strict=True):
+                found = lead.found.copy()
+                found["score"] = question.calibrated(found["score"], found["hints"], cohort)
+                own.admit(found)
         return leaders
 
     def _without_surplus_ties(self, found: Pairings) -> Pairings:

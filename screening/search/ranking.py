@@ -72,6 +72,12 @@ class Leaders:
         least = np.minimum(self._score_at(self.places), self.scope.flagged_score[self.found["shard"]])
         self.found = self.found[self.found["score"] >= least]
 
+    def may_gain(self, found: Pairings) -> bool:
+        """Whether any of these pairings is at least as good as what its work has."""
+        held = {(shard, work): score for shard, work, score in self.found[["shard", "work", "score"]].tolist()}
+        offered = found[["shard", "work", "score"]].tolist()
+        return any(score >= held.get((shard, work), -np.inf) for shard, work, score in offered)
+
     def _score_at(self, place: int) -> float:
         return float(self.found["score"][place - 1]) if place <= len(self.found) else -np.inf
 

@@ -33,9 +33,11 @@ def timings(onset: Float32s) -> tuple[Float32s, Float32s]:
 def _evened(onset: Float32s, period: float, span: tuple[float, float]) -> tuple[Float32s, Bools]:
     """The onsets with the pairs made even where they mostly divide in this span, and marks on those stretches."""
     whole, phase = np.divmod(onset.astype(np.float64) / period, 1)
-    if np.count_nonzero(late := _within(phase, span)) < 2:
-        return onset, np.zeros(len(onset), np.bool_)
-    marks = _nearby(late) >= _nearby(_within(phase, TRIPLET)) + 2 * _nearby(_within(phase, EVEN)) + 2
+    late = marks = _within(phase, span)
+    if late.any():
+        marks = _nearby(1.0 * late - _within(phase, TRIPLET) - 2 * _within(phase, EVEN)) >= 2
+    if not marks.any():
+        return onset, marks
     phase = np.interp(phase, (0, np.median(phase[late]), 1), (0, 0.5, 1))
     quarter = np.round(4 * phase) / 4
     moved = period * (whole + np.where(np.abs(phase - quarter) < SLACK, quarter, phase))
@@ -46,6 +48,6 @@ def _within(phase: Float64s, span: tuple[float, float]) -> Bools:
     return (span[0] < phase) & (phase < span[1])
 
 
-def _nearby(marks: Bools) -> Float64s:
-    """How many notes are marked within `NEAR_NOTES` of each."""
-    return np.convolve(marks, np.ones(2 * NEAR_NOTES + 1))[NEAR_NOTES:-NEAR_NOTES]
+def _nearby(votes: Float64s) -> Float64s:
+    """The sum of the votes within `NEAR_NOTES` of each note."""
+    return np.convolve(votes, np.ones(2 * NEAR_NOTES + 1))[NEAR_NOTES:-NEAR_NOTES]
