@@ -6,7 +6,7 @@ COPY pyproject.toml uv.lock README.md LICENSE ./
 COPY screening screening
 # Bytecode makes each process start several times sooner.
 RUN UV_PROJECT_ENVIRONMENT=/opt/melscreen uv sync --frozen --no-dev --no-editable --compile-bytecode \
-    --extra serve --extra postgres
+    --extra audio --extra serve --extra postgres
 
 FROM python:3.12-slim
 RUN useradd --uid 10001 --user-group --create-home melscreen \

@@ -14,7 +14,9 @@ import numpy as np
 from screening import __version__
 from screening.errors import CatalogError
 from screening.notes import Line
-from screening.search.hits import Hit, Screened, Screening, listed_as
+from screening.reading.recording import with_sound
+from screening.recordings import MOST_CLIPS
+from screening.search.hits import Hit, Screened, Screening, Span, listed_as
 from screening.works import Work
 
 FORM = 1
@@ -42,9 +44,12 @@ class Evidence(msgspec.Struct, frozen=True):
         return query, work
 
     def bare(self) -> "Evidence":
-        """Without what the case's history says, and without the notes of further lines that do not match."""
+        """Without what the case's history says, or the further lines that do not match. Of a recording, it has the
+        sound of its strongest passages, which outlasts the file."""
         hit = replace(self.hit, decision="", comment="", history=(), revision=0)
-        hit = replace(hit, query=_trimmed(hit.query, hit.query_line), work=_trimmed(hit.work, hit.work_line))
+        query = _trimmed(hit.query, hit.query_line, [passage.query for passage in hit.passages])
+        work = _trimmed(hit.work, hit.work_line, [passage.work for passage in hit.passages])
+        hit = replace(hit, query=query, work=work)
         return msgspec.structs.replace(self, hit=hit)
 
 
@@ -75,12 +80,14 @@ def decode(content: bytes, kind: type[Value]) -> Value:
         raise CatalogError(f"a stored hit is damaged ({error}): restore it from a backup") from error
 
 
-def _trimmed(work: Work, matching: int) -> Work:
+def _trimmed(work: Work, matching: int, spans: list[Span]) -> Work:
     def emptied(line: Line) -> Line:
         return Line(line.name, line.pitch[:0], line.onset[:0], line.duration[:0], further=True)
 
     lines = (emptied(line) if line.further and number != matching else line for number, line in enumerate(work.lines))
-    return replace(work, lines=tuple(lines))
+    recording = with_sound(work).recording
+    recording = recording and recording.with_sound_of(span.seconds for span in spans[:MOST_CLIPS])
+    return replace(work, lines=tuple(lines), recording=recording)
 
 
 def _plain(value: Any) -> object:

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from screening.cli.console import console, printable
 from screening.report import wording
-from screening.search.hits import Hit, Passage, Screening, Span
+from screening.search.hits import Hit, Screening, Span
 from screening.works import Work
 
 MAX_ROWS = 40
@@ -36,7 +36,7 @@ def show_hit(hit: Hit) -> None:
     evalue = "" if hit.evalue is None else f", evalue {wording.short_evalue(hit.evalue)}"
     terminal.print(f"Score: {hit.score:.6g}{evalue}{', found in the arrangement' * hit.arrangement}")
     terminal.print(wording.evalue_sentence(hit.evalue, None), soft_wrap=True)
-    terminal.print(_passages_table(hit.passages) if hit.passages else "No matching passage was found.")
+    terminal.print(_passages_table(hit) if hit.passages else "No matching passage was found.")
 
 
 def plain_table(*columns: Column) -> Table:
@@ -51,11 +51,12 @@ def _hits_table(hits: list[Hit]) -> Table:
         Column("#", justify="right", no_wrap=True),
         Column("work", overflow="fold"),
         Column("evalue" if calibrated else "score", justify="right", no_wrap=True),
-        Column("query bars", max_width=10, overflow="fold"),
-        Column("work bars", max_width=10, overflow="fold"),
+        Column(_heading("query", hits), max_width=10, overflow="fold"),
+        Column(_heading("work", hits), max_width=10, overflow="fold"),
     )
     for previous, hit in zip([None, *hits], hits, strict=False):
         marks = hit.arrangement and wording.ARRANGEMENT, hit.decision, *hit.relations
+        marks += (hit.query.inconclusive and "query poorly heard", hit.work.inconclusive and "work poorly heard")
         remarks = [f"[{mark}]" for mark in marks if mark]
         remarks += [f"and {hit.left_out:,} more like it"] * bool(hit.left_out)
         table.add_row(
@@ -70,10 +71,10 @@ def _hits_table(hits: list[Hit]) -> Table:
     return table
 
 
-def _passages_table(passages: tuple[Passage, ...]) -> Table:
-    names = ("query bars", "time", "work bars", "time", "same notes", "semitones", "tempo")
+def _passages_table(hit: Hit) -> Table:
+    names = (_heading("query", [hit]), "time", _heading("work", [hit]), "time", "same notes", "semitones", "tempo")
     table = plain_table(*(Column(name, justify="right") for name in names))
-    for passage in passages:
+    for passage in hit.passages:
         places = [
             text for span in (passage.query, passage.work) for text in (_bars([span]), wording.clock(span.seconds[0]))
         ]
@@ -98,6 +99,15 @@ def work_label(id: str, title: str, *remarks: str) -> Group:
 
 
 def _bars(spans: list[Span]) -> str:
-    """The strongest passage's bars, and how many other passages there are."""
+    """The strongest passage's bars or times, and how many other passages there are."""
     more = f" +{len(spans) - 1}" if len(spans) > 1 else ""
-    return wording.bars(spans[0], "-") + more if spans else ""
+    return (wording.bars(spans[0], "-") or _seconds(spans[0])) + more if spans else ""
+
+
+def _seconds(span: Span) -> str:
+    return "-".join(wording.clock(time)[:-2] for time in span.seconds)
+
+
+def _heading(side: str, hits: list[Hit]) -> str:
+    """A recording has times where written music has bars."""
+    return f"{side} {'at' if any(getattr(hit, side).recording for hit in hits) else 'bars'}"

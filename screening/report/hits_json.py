@@ -20,8 +20,11 @@ def screening_json(screening: Screening) -> dict[str, Any]:
         "catalog_version": screening.catalog_version,
         "catalog_works": screening.catalog_works,
         "unknown_textures": screening.unknown_textures,
+        "unheard_works": list(screening.unheard_works),
+        "inconclusive": [vars(item) for item in screening.inconclusive],
         "queries": [
             {"id": one.query.id, "file": one.query.source, "flagged": one.flagged, "in_catalog": bool(one.itself)}
+            | {"inconclusive": one.inconclusive}
             for one in screening.queries
         ],
         "hits": hits_table(screening).to_pylist(),
@@ -38,6 +41,7 @@ def hit_json(hit: Hit) -> dict[str, Any]:
         "evalue": hit.evalue,
         "flagged": hit.flagged,
         "found_in": wording.found_in(hit),
+        "inconclusive": hit.query.inconclusive or hit.work.inconclusive,
         "query_line": hit.query.lines[hit.query_line].name,
         "work_line": hit.work.lines[hit.work_line].name,
         "query_share": hit.query_share,

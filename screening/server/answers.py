@@ -59,11 +59,17 @@ class Query(Answer):
     flagged: bool
     in_catalog: bool
     """The catalog has a work with this id and these notes."""
+    inconclusive: str
+    """If it is a recording that was poorly heard: why, and what to do."""
 
 
 class Screening(Answer):
     flagged: bool
     """Whether any query has a flagged hit, or is itself in the catalog."""
+    inconclusive: list[Skipped]
+    """The recordings that were too poorly heard to rule copying out. A gate must check this as well as `flagged`."""
+    unheard_works: list[str]
+    """The ids of the catalog's recordings that were poorly heard, so that a copy of them may be missed."""
     hits: list[Hit]
     """As the rows of the hits CSV."""
     queries: list[Query]

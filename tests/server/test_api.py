@@ -13,6 +13,7 @@ from screening.report.hits_json import screening_json
 from tests.benchmarks.server import deciding_at_once
 from tests.catalogs import add, songs
 from tests.music import midi_bytes, tune, work, write_midi
+from tests.singing import memo, mumble
 from tests.workflows.office import copy_of
 
 
@@ -33,6 +34,13 @@ def test_an_upload_gets_the_hits_that_the_command_line_gives(client, office, tmp
     assert found == expected | {"flagged": True}
     assert (found["hits"][0]["work_id"], found["hits"][0]["flagged"]) == ("old-3", True)
     assert not screen(client, midi_bytes(tune(6))).json()["flagged"]
+
+
+def test_an_uploaded_recording_is_flagged_or_inconclusive_but_never_cleared_unheard(client):
+    pytest.importorskip("av", reason="it needs the extra `audio`")
+    copy, unheard = (screen(client, content, "memo.wav").json() for content in (memo(tune(103)), mumble()))
+    assert (copy["flagged"], copy["hits"][0]["work_id"], copy["inconclusive"]) == (True, "old-3", [])
+    assert "vocal stem" in unheard["inconclusive"][0]["reason"] == unheard["queries"][0]["inconclusive"]
 
 
 def test_naming_a_file_as_the_work_that_it_copies_does_not_hide_the_hit(client, office):

@@ -1,5 +1,6 @@
 """Recordings through the commands and the jobs."""
 
+import json
 import shutil
 from dataclasses import replace
 
@@ -53,9 +54,16 @@ def test_the_command_finds_a_sung_copy_in_seconds_and_clears_nothing_that_it_did
     )
     assert all("vocal stem" in rows[id]["inconclusive"] for id in ("mumble", "noise"))
     assert rows["noise"]["status"] == "inconclusive"
+    assert [item["id"] for item in json.loads(done.stdout)["inconclusive"]] == ["mumble", "noise"]
     assert "2 recordings are inconclusive" in done.stderr and "vocal stem" in done.stderr
     page = (office.folder / "report" / "index.html").read_text()
     assert 'id="inconclusive"' in page and "Nothing was found" not in page
+
+
+def test_comparing_with_a_poorly_heard_recording_is_inconclusive(office, melscreen):
+    write_midi(fill(office.inbox, mumble=MUMBLE) / "score.mid", tune(1))
+    done = melscreen("compare", "score.mid", "mumble.wav", "--json", cwd=office.inbox, expect=3)
+    assert "vocal stem" in json.loads(done.stdout)["inconclusive"] and "mumble is inconclusive" in done.stderr
 
 
 def test_nothing_found_is_said_only_of_what_was_heard(office):
@@ -111,6 +119,8 @@ def test_a_night_registers_what_it_hears_and_holds_back_the_rest(office):
     office.empty_inbox()
     office.settle("ann/mumble.wav", "approve")
     assert not office.waiting() and office.registered()["ann/mumble"].inconclusive
+    hit = next(one.evidence.hit for one in night.found() if one.evidence.hit.work_id == "old-0")
+    assert hit.query.recording.clip(*hit.passages[0].query.seconds)
 
 
 def test_a_clearer_recording_takes_the_place_of_one_that_waits(office):

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from screening.cli.arguments import TrackOption
-from screening.cli.console import say
+from screening.cli.console import finish_with, say
 from screening.cli.method_options import with_method_options
 
 
@@ -34,3 +34,4 @@ def compare(
         from screening.report.pages import write_report
 
         say(f"The report is at {write_report(screening, report)}")
+    finish_with([screening.hits[0].query, screening.hits[0].work])

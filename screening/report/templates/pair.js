@@ -16,25 +16,45 @@ function sound(output, voice, pitch, start, length) {
   return tone;
 }
 
-function play(button) {
+// A stretch of a recording, as loud as the notes that may play beside it.
+function clip(output, buffer, start) {
+  const peak = buffer.getChannelData(0).reduce((most, sample) => Math.max(most, Math.abs(sample)), 0.01);
+  const tone = new AudioBufferSourceNode(audio, { buffer });
+  tone.connect(new GainNode(audio, { gain: 0.6 / peak })).connect(output);
+  tone.start(start);
+  return { tone, heads: [], start, end: start + buffer.duration };
+}
+
+async function play(button) {
   audio ??= new AudioContext();
   audio.resume();
   const passage = button.closest(".passage");
   const schedule = JSON.parse(passage.dataset.notes);
+  const clips = JSON.parse(passage.dataset.clips ?? "{}");
   const sides = button.dataset.play.split(" ");
-  const origin = audio.currentTime + LEAD_SECONDS - Math.min(...sides.map((side) => schedule[side][0][2]));
-  const notes = sides.flatMap((side) => {
+  // Two recordings do not keep time with each other, so together only the one that is drawn plays as it was recorded.
+  const recorded = sides.find((side) => side in clips && (sides.length === 1 || side === passage.dataset.sung));
+  const turn = (playing = { button, notes: [] });
+  button.ariaPressed = true;
+  const mp3 = recorded && Uint8Array.from(atob(clips[recorded][1]), (letter) => letter.charCodeAt(0));
+  const buffer = mp3 && (await audio.decodeAudioData(mp3.buffer));
+  if (playing !== turn) return;
+  const first = recorded ? clips[recorded][0] : Math.min(...sides.map((side) => schedule[side][0][2]));
+  const origin = audio.currentTime + LEAD_SECONDS - first;
+  // The drawn notes light up with the recording, even if they are silent.
+  const followed = recorded && recorded === passage.dataset.sung ? Object.keys(schedule) : sides;
+  turn.notes = followed.flatMap((side) => {
     const output = new StereoPannerNode(audio, { pan: sides.length > 1 ? VOICES[side].pan : 0 });
     output.connect(audio.destination);
+    if (side === recorded) return clip(output, buffer, origin + first);
     return schedule[side].map(([index, pitch, start, length]) => ({
-      tone: sound(output, VOICES[side], pitch, origin + start, length),
+      tone: sides.includes(side) ? sound(output, VOICES[side], pitch, origin + start, length) : undefined,
       heads: passage.querySelectorAll(`.${side}-${index}`),
       start: origin + start,
       end: origin + start + length,
     }));
   });
-  playing = { button, notes, timer: setInterval(follow, 30) };
-  button.ariaPressed = true;
+  turn.timer = setInterval(follow, 30);
 }
 
 function highlight(now) {
@@ -52,7 +72,7 @@ function silence() {
   if (!playing) return;
   highlight(Infinity);
   clearInterval(playing.timer);
-  for (const { tone } of playing.notes) tone.stop();
+  for (const { tone } of playing.notes) tone?.stop();
   playing.button.ariaPressed = false;
   playing = undefined;
 }
