@@ -114,7 +114,7 @@ def test_a_file_that_is_damaged_while_it_is_searched_gives_no_answer(catalog, mo
 
     def damaging(self):
         search(self)
-        flip_a_byte(self.index.shard.folder / self.index.shard.files[-1].name)
+        zero_half(self.index.shard.folder / self.index.shard.files[-1].name)
 
     monkeypatch.setattr(ranking._Search, "run", damaging)
     with pytest.raises(CatalogError, match="damaged"):
