@@ -30,6 +30,8 @@ class Asked(BaseModel):
         """A browser sends an empty file with no name where none was chosen."""
         if not isinstance(given, dict):
             return given
+        if typed := [name for name in ("file", "file_a", "file_b") if isinstance(given.get(name), str) and given[name]]:
+            raise UsageError(f"{typed[0]} must be an upload with a file name, as from curl -F {typed[0]}=@song.mid")
         return {
             name: value
             for name, value in given.items()

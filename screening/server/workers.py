@@ -37,15 +37,18 @@ class Workers:
         self._processes = anyio.CapacityLimiter(count + MOST_SLOW)
 
     async def keep_warm(self) -> None:
-        """Have each worker screen something, now and then. Requests wait for that, and it counts against no limit."""
+        """Have each worker screen something, now and then. Requests wait for that, and it counts against no limit.
+
+        One more process is kept ready, to take the place of a worker whose job is slow.
+        """
         os.environ.update(ONE_THREAD, PYTHONSAFEPATH="1")
 
-        async def warm() -> None:
-            async with self._quick:
+        async def warm(place: asyncio.Semaphore) -> None:
+            async with place:
                 await self._call(partial(jobs.warm_up, self._catalog))
 
         while True:
-            ends = await asyncio.gather(*(warm() for _ in range(self._count)), return_exceptions=True)
+            ends = await asyncio.gather(*map(warm, [self._quick] * self._count + [self._slow]), return_exceptions=True)
             for error in filter(None, ends):
                 log.error("error: a worker cannot screen: %s", error)
             await asyncio.sleep(WARM_SECONDS)

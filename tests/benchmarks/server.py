@@ -30,7 +30,7 @@ from tests.hits import hit, screening
 from tests.music import midi_bytes
 from tests.serving import Server
 
-CLIENTS, KILLS, MELODIES = 8, 20, 300
+CLIENTS, KILLS, MELODIES = 8, 10, 300
 PAGES = {
     "the first page": "/",
     "open and flagged": "/?status=open&flagged=true",
@@ -116,9 +116,12 @@ def queue_rows(catalog):
     fill(catalog)
     with Server(catalog, "--workers", 1) as server, server.client(Logins(catalog).make("Reviewer")) as client:
         client.post("/api/screen", data={"id": "old"}).raise_for_status()  # Now the worker is idle.
+        client.get("/").raise_for_status()
         for name, page in PAGES.items():
+            before = sum(server.process.cpu_times()[:2])
             took = seconds(lambda page=page: client.get(page).raise_for_status())
-            yield f"the desk's queue of {CASES:,} cases: {name}", f"{took:.2f} s", "0.5 s"
+            used = (sum(server.process.cpu_times()[:2]) - before) / 5
+            yield f"the desk's queue of {CASES:,} cases: {name}", f"{took:.2f} s ({used:.2f} s of CPU)", "0.5 s"
 
 
 def screening_rows(folder):

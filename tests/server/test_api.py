@@ -86,7 +86,12 @@ def test_a_bad_upload_is_told_why_and_harms_no_other(client, name, content, reas
 
 
 def test_a_request_that_makes_no_sense_is_told_why(client):
-    for fields, reason in (({}, "either a file"), ({"id": "old-0", "tops": 3}, "tops"), ({"id": "none"}, "'none'")):
+    for fields, reason in (
+        ({}, "either a file"),
+        ({"file": "a.mid"}, "=@"),
+        ({"id": "old-0", "tops": 3}, "tops"),
+        ({"id": "none"}, "'none'"),
+    ):
         answer = client.post("/api/screen", data=fields)
         assert (answer.status_code, reason in answer.json()["detail"]) == (422, True)
     broken = {"Content-Type": "multipart/form-data; boundary=x"}
