@@ -62,7 +62,7 @@ def passage_of(
     apart = query.pitch[ours] - work.pitch[theirs]
     same = apart % 12 == np.bincount(apart % 12).argmax()
     transposition = Counter(apart[same].tolist()).most_common(1)[0][0]
-    if query.cents is not None or work.cents is not None:
+    if sung := query.cents is not None or work.cents is not None:
         same, transposition = _in_tune(query.exact_pitch[ours] - work.exact_pitch[theirs])
     onsets: tuple[Floats, Floats] = query.onset[ours], work.onset[theirs]
     if query_work.recording or other_work.recording:
@@ -77,7 +77,7 @@ def passage_of(
         changed=tuple(map(tuple, pairs[~same].tolist())),
         added=_passed_over(ours),
         dropped=_passed_over(theirs),
-        mode_shift=_mode_shift(apart[~same] - transposition),
+        mode_shift=0 if sung else _mode_shift(apart[~same] - transposition),
     )
 
 

@@ -132,6 +132,7 @@ class Singing(NamedTuple):
     time_bits: float
     time_slope: float
     """What is lost for the square of the doublings that a time is off."""
+    time_slope_long: float
     time_floor: float
     repeats: float
     """For each repeated note, up to two, where both sides have as many."""
@@ -152,6 +153,8 @@ class Singing(NamedTuple):
     """The share of its pitch's gains and losses that a wholly doubtful note forgoes."""
     opening: float
     """For starting where both start, as people who hum a tune mostly do."""
+    reach: float
+    """The most notes that a step advances on either side: 2 or 3. It was chosen and not fitted."""
 
 
 class Terms(NamedTuple):
@@ -237,12 +240,21 @@ class Model:
     singing: Singing
     sung_curve: Curve
     rough_sung_curve: Curve
+    produced: Singing
+    produced_curve: Curve
+    rough_produced_curve: Curve
     sung_caution: Caution
 
     @cached_property
     def name(self) -> str:
         """The version and a hash of the numbers, as manifests and hits record it."""
         return f"v{self.version}-{hashlib.sha256(self.encode().encode()).hexdigest()[:8]}"
+
+    def voice(self, *, produced: bool) -> tuple[Singing, Curve, Curve]:
+        """The sung alignment's weights, its curve, and that of its cheap stand-in."""
+        if produced:
+            return self.produced, self.produced_curve, self.rough_produced_curve
+        return self.singing, self.sung_curve, self.rough_sung_curve
 
     def encode(self) -> str:
         groups = {field.name: getattr(self, field.name)._asdict() for field in fields(self)[1:]}

@@ -25,7 +25,7 @@ from tests.conftest import DATA
 
 TABLES = [DATA / "melodies" / f"{name}.parquet" for name in ("hummed", "recorded")]
 SETS = {"humming": "0.88 / 0.45", "mixes": "0.45 / 0.20", "stems": "0.50"}
-LONG_SECONDS, COPY_EVALUE = 20, 0.01
+LONG_SECONDS, COPY_EVALUE = 20, 0.1
 
 
 class Take(NamedTuple):
@@ -65,7 +65,7 @@ def hits_of(catalog, own, **settings):
 
 
 def recordings():
-    """A copy of the true melody is a work that it flags. Flags on those are no false alarms."""
+    """A copy of the true melody is a work that it lists by default. Flags on those are no false alarms."""
     catalog, own = catalog_of(BACKGROUND, *TABLES), takes()
     flagging = catalog.screen(melodies().values(), top=1000, max_evalue=COPY_EVALUE, evidence=False).queries
     copies = {group: {hit.work_id for hit in one.hits} for group, one in zip(melodies(), flagging, strict=True)}

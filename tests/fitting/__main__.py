@@ -42,7 +42,7 @@ def performed(model, threads):
 
 
 def sung(model, threads):
-    start = replace(model, singing=START.singing, sung_caution=START.sung_caution)
+    start = replace(model, singing=START.singing, produced=START.produced, sung_caution=START.sung_caution)
     return singing.fit_singing(start, grounds.background(), threads)
 
 

@@ -51,8 +51,12 @@ def with_curves(model, pairs):
     return replace(model, strict_curve=curve(strict, weights), loose_curve=curve(loose, weights))
 
 
-def curve(likeness, weights, bits=CURVE_BITS):
-    points = exceeded(likeness, weights, 1 / (1 + 2 ** np.array(bits))).round(1)
+def curve(likeness, weights):
+    return through(exceeded(likeness, weights, 1 / (1 + 2 ** np.array(CURVE_BITS))), CURVE_BITS)
+
+
+def through(likeness, bits):
+    points = likeness.round(1)
     slopes = (np.diff(bits) / np.diff(points)).round(2)
     return Curve(tuple(points.tolist()), bits, tuple(slopes[[0, -1]].tolist()))
 

@@ -1,4 +1,4 @@
-"""Fits the sung alignment's weights, its two curves and its caution, on half of the gathered recordings."""
+"""Fits the sung alignment's weights, its curves and its caution, on half of the gathered recordings."""
 
 from dataclasses import dataclass, replace
 
@@ -16,14 +16,14 @@ from tests.benchmarks import recordings
 from tests.fitting import curves, performance
 from tests.fitting.descent import descend
 
-LEVELS, PULL = (12.0, 23.0), 2e-4
+LEVELS, PULL = (12.0, 23.0), 0.04
 """About the bits of the top ten in the background, and of a flag there."""
 STEPS = {"time_slope": 0.5, "opening": 0.5, "pitch_floor": 0.25, "time_floor": 0.25, "added": 0.25, "lost": 0.25}
 """Other weights move by tenths."""
 CURVE_BITS, HEADROOM = (2.0, 6.0, 12.0), 2.0
 """Above these the few tunes that people hum meet their own variants. Calibration raises no score, so the curve is put
 this much too high, and a cohort takes off what is due. Without one, the caution's shift does."""
-COPY_BITS, FALSE_ALARMS, TAILS = 16.0, 0.015, np.arange(1, 2.5, 0.05).round(2)
+COPY_BITS, FALSE_ALARMS, TAILS = 16.0, 0.01, np.arange(1, 2.5, 0.05).round(2)
 """A work that the true melody gives so many bits may be a copy of it, and is no stranger."""
 
 
@@ -54,19 +54,21 @@ def likeness(voice, lines, windows, *, rough=False):
     return sung_likeness(bits, sung_size(voice.probe), lines.size[windows])
 
 
-def fit_weights(model, ground, own, threads):
+def fit_weights(start, ground, own, threads):
     """Twice, since other weights bring other rivals."""
-    weights, rivals = model.singing, [ground.catalog[:0]] * len(own)
-    steps = dict.fromkeys(weights._fields, 0.1) | STEPS
+    weights, rivals = start, [ground.catalog[:0]] * len(own)
+    steps = {name: STEPS.get(name, 0.1) for name in weights._fields if name != "reach"}
 
     def loss(tried):
-        away = sum(((getattr(tried, name) - getattr(model.singing, name)) / step) ** 2 for name, step in steps.items())
+        away = sum(((getattr(tried, name) - getattr(start, name)) / step) ** 2 for name, step in steps.items())
         sources, others = [], []
         for case, windows in zip(own, rivals, strict=True):
             voice = Voice.of(case.probe, tried)
             sources.append(likeness(voice, case.source, np.arange(len(case.source))).max())
             others.append(likeness(voice, ground.lines, windows))
-        return np.mean([performance.misses(ground, sources, others, level) for level in LEVELS]) + PULL * away
+        return np.mean([performance.misses(ground, sources, others, level) for level in LEVELS]) + PULL * away / len(
+            own
+        )
 
     def best(case):
         sample = case.strangers[:: performance.SAMPLED]
@@ -91,22 +93,35 @@ def least_tail(caution, bits, songs, works):
     return caution._replace(tail=tail)
 
 
-def fit_singing(model, ground, threads):
-    own = cases(model, ground, threads)
-    model = replace(model, singing=fit_weights(model, ground, own, threads))
+def usual_curve(likenesses):
+    """The curve of the median recording. Pooled, a few with many chance hits would set it."""
+    shares = 1 - 1 / (1 + 2 ** np.array(CURVE_BITS))
+    return curves.through(np.median([np.quantile(own, shares) for own in likenesses], axis=0), CURVE_BITS)
+
+
+def fit_voice(start, ground, own, threads):
+    """The weights and both curves for some cases, and each case's bits against its strangers."""
+    weights = fit_weights(start, ground, own, threads)
 
     def scores(case):
-        voice = Voice.of(case.probe, model.singing)
+        voice = Voice.of(case.probe, weights)
         return [likeness(voice, ground.lines, case.strangers, rough=rough) for rough in (False, True)]
 
     exact, rough = zip(*threads.map(scores, own), strict=True)
-    exact_all, rough_all = np.concatenate(exact), np.concatenate(rough)
-    curve, rough_curve = (curves.curve(one, np.ones(len(one)), CURVE_BITS) for one in (exact_all, rough_all))
+    curve, rough_curve = usual_curve(exact), usual_curve(rough)
     curve = curve._replace(bits=tuple(bits + HEADROOM for bits in curve.bits))
-    bits = list(map(curve, exact))
+    return weights, curve, rough_curve, list(map(curve, exact))
+
+
+def fit_singing(model, ground, threads):
+    everything = cases(model, ground, threads)
+    free, produced = ([case for case in everything if case.probe.produced == wanted] for wanted in (False, True))
+    *of_free, bits = fit_voice(model.singing, ground, free, threads)
+    *of_produced, more_bits = fit_voice(model.produced, ground, produced, threads)
     songs = [
         cohort.by_song(ground.song[case.strangers][top := np.argsort(-one)[:200]], one[top, None])[:, 0]
-        for case, one in zip(own, bits, strict=True)
+        for case, one in zip(free + produced, bits + more_bits, strict=True)
     ]
-    caution = least_tail(model.sung_caution, bits, songs, len(ground.catalog))
-    return replace(model, sung_curve=curve, rough_sung_curve=rough_curve, sung_caution=caution)
+    caution = least_tail(model.sung_caution, bits + more_bits, songs, len(ground.catalog))
+    names = "singing", "sung_curve", "rough_sung_curve", "produced", "produced_curve", "rough_produced_curve"
+    return replace(model, **dict(zip(names, of_free + of_produced, strict=True)), sung_caution=caution)

@@ -1,29 +1,39 @@
 """The sung alignment, in plain Python."""
 
 import math
+from itertools import product
 
 from tests.naive.default_method import clip
+
+
+def since(work, j, notes):
+    """The doublings since an earlier note. Each time is added to those before it in sixteenths of a doubling."""
+    time = work[j][1] / 16
+    if notes == 1:
+        return time
+    return time + math.log2(1 + 2 ** (round(16 * (since(work, j - 1, notes - 1) - time)) / 16))
+
+
+def passing(work, j, w):
+    """What passing over note j of the work earns."""
+    near = abs(work[j][0] - work[j - 1][0]) == 1
+    return min(w.lost + w.lost_long * clip(work[j + 1][1] / 16, 1.5) + w.lost_near * near, -0.1)
 
 
 def align(query, work, w):
     """`query` has a dict for each note of its outline. `work` has the rows of `performed.outline`."""
     cells = {}
     for i, q in enumerate(query):
-        for j, (pitch, time, rhythm, repeats, _) in enumerate(work):
+        for j, (pitch, _, _, repeats, _) in enumerate(work):
             ways = [(w.opening * (i < 2 and j < 2), q["pitch"] - pitch, None)]
-            for down, across in ((1, 1), (1, 2), (2, 1), (2, 2)):
-                if (i - down, j - across) not in cells:
-                    continue
+            for down, across in product(range(1, min(int(w.reach), i) + 1), range(1, min(int(w.reach), j) + 1)):
                 score, key, tempo = cells[i - down, j - across]
-                off = (q["pitch"] - pitch - key + 6) % 12 - 6
-                span = time / 16 + (across - 1) * math.log2(1 + 2 ** (-rhythm / 16))
-                slower = q["time" if down == 1 else "two_times"] - span
+                off, slower = (q["pitch"] - pitch - key + 6) % 12 - 6, q[f"time{down}"] - since(work, j, across)
                 late = 0 if tempo is None else slower - tempo
-                score += max(q["gain"] - q["slope"] * off**2, q["floor"]) + (down - 1) * q["skip"]
-                score += 0 if tempo is None else max(q["on_time"] - w.time_slope * late**2, w.time_floor)
-                if across == 2:
-                    near = abs(work[j - 1][0] - work[j - 2][0]) == 1
-                    score += min(w.lost + w.lost_long * clip(time / 16, 1.5) + w.lost_near * near, -0.1)
+                score += max(q["gain"] - q["slope"] * off**2, q["floor"])
+                score += 0 if tempo is None else max(q["on_time"] - q[f"slope{down}"] * late**2, w.time_floor)
+                score += sum(passing(work, k, w) for k in range(j - across + 1, j))
+                score += sum(query[k + 1]["skip"] for k in range(i - down + 1, i))
                 if down == across == 1 and repeats <= q["repeats"]:
                     score += q["as_often"] if repeats == q["repeats"] else w.other_repeats
                 tempo = slower - late + w.tempo_follows * clip(late, 0.7)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from screening import Catalog, Cluster, compare
+from screening.notes import Line
 from screening.similarity.default.sung import Voice
 from screening.similarity.model import shipped
 from screening.similarity.side import Side
@@ -14,7 +15,8 @@ from tests.benchmarks.disguises import as_sung
 from tests.naive import sung as naive
 from tests.similarity.test_default_kernels import RARITY, encoded, melody, outline_notes
 
-ROWS = ("pitch", "time", "two_times", "repeats", "skip", "gain", "slope", "floor", "on_time", "as_often")
+ROWS = ("pitch", "repeats", "skip", "time1", "time2", "time3", "gain", "slope", "floor", "on_time", "as_often")
+ROWS += ("slope1", "slope2", "slope3")
 
 
 def sung(seed, first=10, stop=45):
@@ -24,8 +26,8 @@ def sung(seed, first=10, stop=45):
     )
 
 
-def voice(work):
-    return Voice.of(Side(work, RARITY).sung_probes[0], shipped().singing)
+def voice(work, *, produced=False):
+    return Voice.of(Side(work, RARITY).sung_probes[0], shipped().voice(produced=produced)[0])
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +39,8 @@ def catalog(tmp_path_factory):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_the_alignment_is_the_twin_s_and_its_passage_earns_its_score(seed):
-    query, lines = voice(sung(seed)), [music.tune(seed), music.line([60] * 9), melody(seed), melody(seed + 20)]
+    query = voice(sung(seed), produced=seed % 2 == 1)
+    lines = [music.tune(seed), music.line([60] * 9), melody(seed), melody(seed + 20)]
     notes = [
         dict(zip(ROWS, column, strict=True)) for column in query.features.T[: len(query.probe.sung.pitch)].tolist()
     ]
@@ -57,6 +60,19 @@ def test_sung_strangers_get_about_as_many_hits_as_their_evalues_say(catalog):
     found = catalog.screen([sung(seed) for seed in range(1000, 1100)], max_evalue=1, evidence=False)
     assert sum(one.flagged for one in found.queries) <= 3
     assert 10 <= len(found.hits) <= 200
+
+
+def test_a_melody_in_a_mix_is_flagged_though_runs_of_it_are_lost_and_stray_notes_are_heard(catalog):
+    tune, rng = music.tune(5), np.random.default_rng(0)
+    kept, strays = np.arange(60) % 7 < 5, rng.uniform(0, tune.onset[-1], 8)
+    pitch, onset = np.append(tune.pitch[kept], rng.integers(50, 80, 8)), np.append(tune.onset[kept], strays) * 0.43
+    order, cents, doubt = np.argsort(onset), np.zeros(len(pitch), np.int8), np.full(len(pitch), 30, np.int8)
+    heard = Line("melody", np.int16(pitch[order]), np.float32(onset[order]), np.full(len(pitch), 0.2, np.float32))
+    mixed, taken_for_humming = (
+        catalog.check(music.work("mix", replace(heard, cents=cents, doubt=own))).hits[0] for own in (doubt, doubt // 3)
+    )
+    assert (mixed.work_id, mixed.flagged) == ("w5", True)
+    assert mixed.score > taken_for_humming.score
 
 
 def test_fractions_of_a_semitone_count():

@@ -12,12 +12,12 @@ from screening.reading.listening.tracking import FRAME_SECONDS, SAMPLE_RATE, Fra
 
 __all__ = ["FRAME_SECONDS", "MODEL", "SAMPLE_RATE", "Heard", "listen"]
 
-MODEL = "swift-f0 0.3, notes 2"
+MODEL = "swift-f0 0.3, notes 3"
 """The version of the listening. It changes whenever the same samples may give other notes."""
 EAGERNESS, MORE_NOTES = 1.25, 1.15
 """A second line takes fainter notes too. It is kept if that gives it so many times as many."""
 LONG_HOLD_MS = 130.0
-"""A third takes a pitch for a note only if it lasts this long. It suits a singer who slides."""
+"""Otherwise the second takes a pitch for a note only if it lasts this long. It suits a singer who slides."""
 FEWEST_MOVES, MOST_DOUBT = 22, 26
 """A melody with fewer changes of pitch seldom stands out from chance when it is sung. One with more doubt on average is
 partly guessed."""
@@ -45,7 +45,7 @@ def listen(blocks: Iterable[Float32s]) -> Heard:
     versions = {"melody": sure} if len(sure.pitch) >= MIN_NOTES else {}
     if len(faint.pitch) >= max(MORE_NOTES * len(sure.pitch), MIN_NOTES):
         versions["melody, with faint notes"] = faint
-    if MIN_NOTES <= len((plain := sung_notes(frames, hold_ms=LONG_HOLD_MS)).pitch) < len(sure.pitch):
+    elif MIN_NOTES <= len((plain := sung_notes(frames, hold_ms=LONG_HOLD_MS)).pitch) < len(sure.pitch):
         versions["melody, in longer notes"] = plain
     lines = tuple(notes.line(name, sure.tuning()) for name, notes in versions.items())
     reason = _why_inconclusive(sure, faint) if lines else "no melody was heard"

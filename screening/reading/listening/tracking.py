@@ -41,7 +41,7 @@ def track(blocks: Iterable[Float32s]) -> Frames:
 
     network, heard = SwiftF0(threads=1, spin=False), [np.zeros((3, 0), np.float32)]
     for stretch in _stretches(blocks):
-        middle, count = stretch.mean(axis=1), len(stretch) // HOP
+        middle, count = (stretch[:, 0] + stretch[:, 1]) / 2, len(stretch) // HOP
         first = max(count - SAMPLED_FRAMES, 0) // 2 if count > 1.5 * SAMPLED_FRAMES else 0
         frames = _frames(network, middle[first * HOP : (count - first) * HOP])
         if not _is_alone(frames):
@@ -80,9 +80,9 @@ def _is_alone(frames: Frames) -> bool:
 
 def _centre(stereo: Float32s) -> Float32s:
     """What lies in the middle between left and right, where a mix has its lead."""
-    left, right = _spectra(stereo[:, 0]), _spectra(stereo[:, 1])
-    power = np.abs(middle := (left + right) / 2) ** 2
-    kept = (power / (power + SIDE_WEIGHT * np.abs((left - right) / 2) ** 2 + 1e-12)) ** 2
+    middle, side = (_spectra((stereo[:, 0] + sign * stereo[:, 1]) / 2) for sign in (1, -1))
+    power, side_power = (spectra.real**2 + spectra.imag**2 for spectra in (middle, side))
+    kept = (power / (power + SIDE_WEIGHT * side_power + 1e-12)) ** 2
     quarters = (np.fft.irfft(middle * kept) * (_WINDOW / 1.5)).reshape(len(kept), 4, -1)
     samples = np.zeros((len(kept) + 3, SPECTRUM // 4), np.float32)
     for quarter in range(4):

@@ -21,8 +21,9 @@ WRITTEN, PERFORMED, SUNG = range(3)
 """The values of `Question.kind`."""
 PERFORMED_BITS = 2.0
 """The handicap of the performed question. It is a second try, which is to add only a quarter to the chance hits."""
-EXACT_WORKS, MOST_ROUGH_BITS = 5000, 4.0
-"""About so many works of a catalog pass the sung question's cheap alignment, and at least one in 16."""
+EXACT_WORKS, MOST_ROUGH_BITS, SHORT_NOTES = 5000, 4.0, 30
+"""About so many works of a catalog pass the sung question's cheap alignment, and at least one in 16. For an outline of
+over `SHORT_NOTES` both shrink in proportion, so that the cost stays level."""
 
 
 class _OfWindow(Question):
@@ -126,18 +127,20 @@ class SungQuestion(_OfOutline):
     def __init__(self, model: Model, works: int, probe: SungProbe, line: int, handicap: float) -> None:
         super().__init__(model, works, probe, line, handicap)
         self.probe, self.cautions = probe, (model.sung_caution,)
+        self.weights, self.curve, self.rough_curve = model.voice(produced=probe.produced)
 
     @cached_property
     def outline(self) -> Voice:
-        return Voice.of(self.probe, self.model.singing)
+        return Voice.of(self.probe, self.weights)
 
     def _bits(self, contours: Contours, windows: Int64s) -> Float64s:
         sizes = significance.sung_size(self.probe), contours.size[windows]
         half_bits = self.outline.rough.scan(contours, windows)
-        bits = self.model.rough_sung_curve(significance.sung_likeness(half_bits / 2, *sizes))
-        passed = bits >= min(np.log2(max(self.works, 1) / EXACT_WORKS), MOST_ROUGH_BITS)
+        bits = self.rough_curve(significance.sung_likeness(half_bits / 2, *sizes))
+        least = min(np.log2(max(self.works, 1) / EXACT_WORKS), MOST_ROUGH_BITS)
+        passed = bits >= least + np.log2(max(len(self.probe.sung.pitch) / SHORT_NOTES, 1))
         likeness = significance.sung_likeness(
             self.outline.measure(contours, windows[passed]), sizes[0], sizes[1][passed]
         )
-        bits[passed] = self.model.sung_curve(likeness)
+        bits[passed] = self.curve(likeness)
         return bits

@@ -2,7 +2,7 @@
 
 A singer drifts in key and tempo. So each cell carries the key and the tempo of the best path into it, and each step
 moves them part of the way to what it finds. A step earns its note's bits, less the squares of how far off its pitch and
-its time are. The steps are those of alignment.py.
+its time are. It passes over up to one note on each side, or two in produced music, where more are misheard.
 """
 
 from dataclasses import dataclass
@@ -15,24 +15,29 @@ from screening.arrays import Float32s, Float64s, Int8s, Int64s
 from screening.kernels.jit import inline, kernel
 from screening.kernels.lanes import largest, load, maximum, minimum, store, where
 from screening.similarity.default import performed
-from screening.similarity.default.alignment import LANE, NEVER, STEPS
+from screening.similarity.default.alignment import LANE, NEVER
 from screening.similarity.default.features import LANES, SUM_OF_TWO
 from screening.similarity.default.passages import with_the_rest
 from screening.similarity.default.scan import NO_INTERVAL
 from screening.similarity.encoding.contours import DOUBLING, WINDOW_NOTES, Contours
 from screening.similarity.encoding.outlines import REPEATS_ROW, ROWS, run_starts, write_outline
-from screening.similarity.encoding.rows import PITCH_ROW, RHYTHM_ROW, TIME_ROW
+from screening.similarity.encoding.rows import PITCH_ROW, TIME_ROW
 from screening.similarity.encoding.sung_probe import SungProbe
 from screening.similarity.method import Match
 from screening.similarity.model import Singing
 
-PITCH, TIME, TWO_TIMES, REPEATS, SKIP = range(5)
-"""The rows of an outline's features. Times are in doublings, and `SKIP` is what passing over the note before earns."""
-PITCH_GAIN, PITCH_SLOPE, PITCH_FLOOR, TIME_GAIN, REPEATS_GAIN = range(5, 10)
-"""Rows that only a query has. A pitch that is d semitones off earns ``max(gain - slope * d ** 2, floor)``."""
+STEPS = ((1, 1), (1, 2), (2, 1), (2, 2), (1, 3), (3, 1), (2, 3), (3, 2), (3, 3))
+"""How many notes of the query and of the work each kind of step advances."""
+PITCH, REPEATS, SKIP, TIME = range(4)
+"""The rows of an outline's features. `SKIP` is what passing over the note before earns. The three rows from `TIME` on
+have the time since one, two and three notes before, in doublings."""
+PITCH_GAIN, PITCH_SLOPE, PITCH_FLOOR, TIME_GAIN, REPEATS_GAIN, TIME_SLOPE = range(6, 12)
+"""Rows that only a query has. A pitch that is d semitones off earns ``max(gain - slope * d ** 2, floor)``. There are
+three from `TIME_SLOPE` on, one for each time."""
 SCORE, KEY, TEMPO = range(3)
 ROW = WINDOW_NOTES + 2 * LANES
-"""The table has three planes, each of three rows of this length, which take turns to hold a query note's cells."""
+PLANE = 4 * ROW
+"""The table has those three planes, each of four rows, which take turns to hold a query note's cells."""
 NO_TEMPO = 1000.0
 """The tempo of a path's first cell. Its first step sets the real one."""
 MOST_KEY_MOVE, MOST_TEMPO_MOVE = 1.5, 0.7
@@ -49,19 +54,20 @@ class Voice:
     probe: SungProbe
     weights: Singing
     features: Float32s
-    """Shape (10, outline notes + `LANES`)."""
+    """Shape (14, outline notes + `LANES`)."""
 
     @classmethod
     def of(cls, probe: SungProbe, w: Singing) -> Self:
         (outline, _), (pitch, seconds, doubt) = probe.outlines, probe.sung
         count, sure, (p, r, new) = len(pitch), 1 - w.doubt * doubt, probe.sung_bits
-        features = np.zeros((REPEATS_GAIN + 1, count + LANES), np.float32)
+        features = np.zeros((TIME_SLOPE + 3, count + LANES), np.float32)
         _describe(outline, count, w, features)
         long, moves = np.log2(seconds / 0.3).clip(-2, 1.5), np.abs(np.diff(pitch, prepend=-99, append=-99))
         near = (2 - np.minimum(moves[:-1], moves[1:])).clip(0, 1.5)
         features[PITCH, :count] = pitch
         features[SKIP, 1:count] = ((w.added + w.added_long * long + w.added_near * near) * sure).clip(None, -0.1)[:-1]
-        features[PITCH_GAIN:, :count] = (
+        features[TIME_SLOPE:] = w.time_slope * 2 ** (w.time_slope_long * features[TIME:PITCH_GAIN])
+        features[PITCH_GAIN:TIME_SLOPE, :count] = (
             (w.pitch + w.pitch_bits * p) * new * sure,
             w.pitch_slope * 2 ** (w.pitch_slope_long * long) * sure,
             w.pitch_floor * sure,
@@ -77,7 +83,7 @@ class Voice:
         An interval agrees with the two whole ones beside it, and a rhythm with a range on either side.
         """
         outline, pitch = self.probe.outlines[0], self.probe.sung.pitch
-        gain, slope, _, on_time, repeats = self.features[PITCH_GAIN:, : len(pitch)]
+        gain, slope, _, on_time, repeats = self.features[PITCH_GAIN:TIME_SLOPE, : len(pitch)]
         rows = np.zeros((len(pitch), performed.OTHER_TIME + 1))
         for column, span in ((performed.INTERVAL, 1), (performed.LEAP, 2)):
             rows[span:, column : column + 2] = np.floor(pitch[span:] - pitch[:-span])[:, None] + (0, 1)
@@ -109,12 +115,15 @@ class Voice:
 
 @kernel
 def _describe(outline: Int8s, count: int, w: Singing, features: Float32s) -> None:
-    """Fill the first five rows of an outline's features, as a work has them."""
+    """Fill the first six rows of an outline's features, as a work has them."""
     for note in range(count):
         time, before = outline[TIME_ROW, note] / DOUBLING, max(note - 1, 0)
         near = abs(outline[PITCH_ROW, before] - outline[PITCH_ROW, max(note - 2, 0)]) == 1
         features[PITCH, note], features[REPEATS, note] = outline[PITCH_ROW, note], outline[REPEATS_ROW, note]
-        features[TIME, note], features[TWO_TIMES, note] = time, time + SUM_OF_TWO[outline[RHYTHM_ROW, note] + 128]
+        features[TIME, note] = time
+        for span in range(1, 3):
+            longer = min(max(round((time - features[TIME + span - 1, before]) * DOUBLING), -128), 127)
+            features[TIME + span, note] = time + SUM_OF_TWO[longer + 128]
         features[SKIP, note] = min(w.lost + w.lost_long * min(max(time, -1.5), 1.5) + w.lost_near * near, -0.1)
 
 
@@ -132,19 +141,21 @@ def _align(
     If `came` has a row for each of those notes, it gets each cell's place in `STEPS`, or -1 where a path starts.
     """
     zero = load(LANE, 0) * 0
-    for row in range(9):
+    for row in range(12):
         for j in range(0, count + 2 * LANES, LANES):
-            store(table, row * ROW + j, zero + (NEVER if row < 3 else 0))
+            store(table, row * ROW + j, zero + (NEVER if row < 4 else 0))
     best, best_i, best_j = 0.0, first, 0
     for i in range(first, stop):
-        highest, now = zero, i % 3 * ROW + LANES
+        highest, now = zero, i % 4 * ROW + LANES
         for j in range(0, count, LANES):
             column, apart = load(LANE, 0) + j, query[PITCH, i] - load(work, PITCH * ROW + j)
             score = where(column < (OPENING_NOTES if i < OPENING_NOTES else 0), w.opening, zero)
             key, tempo, step = apart, zero + NO_TEMPO, zero - 1
             for kind, (down, across) in enumerate(STEPS):
-                at = (i + 3 - down) % 3 * ROW + LANES + j - across
-                last_key, last_tempo = load(table, 3 * KEY * ROW + at), load(table, 3 * TEMPO * ROW + at)
+                if max(down, across) > w.reach:
+                    break
+                at = (i + 4 - down) % 4 * ROW + LANES + j - across
+                last_key, last_tempo = load(table, KEY * PLANE + at), load(table, TEMPO * PLANE + at)
                 off = apart - last_key
                 off = off - ((off * (1 / 12) + ROUNDER) - ROUNDER) * 12
                 slower = query[TIME + down - 1, i] - load(work, (TIME + across - 1) * ROW + j)
@@ -155,20 +166,25 @@ def _align(
                     query[PITCH_GAIN, i] - off * off * query[PITCH_SLOPE, i], query[PITCH_FLOOR, i]
                 )
                 reached = reached + where(
-                    starting, 0, maximum(query[TIME_GAIN, i] - late * late * w.time_slope, w.time_floor)
+                    starting,
+                    0,
+                    maximum(query[TIME_GAIN, i] - late * late * query[TIME_SLOPE + down - 1, i], w.time_floor),
                 )
                 if down == across == 1:
                     more = load(work, REPEATS * ROW + j) - query[REPEATS, i]
                     reached = reached + where(more == 0, query[REPEATS_GAIN, i], where(more < 0, w.other_repeats, 0))
-                reached = reached + (load(work, SKIP * ROW + j) * (across - 1) + query[SKIP, i] * (down - 1))
+                for back in range(across - 1):
+                    reached = reached + load(work, SKIP * ROW + j - back)
+                for back in range(down - 1):
+                    reached = reached + query[SKIP, max(i - back, 0)]
                 better, score = reached > score, maximum(score, reached)
                 key = where(better, last_key + _within(off, MOST_KEY_MOVE) * w.key_follows, key)
                 tempo = where(better, last_tempo + _within(late, MOST_TEMPO_MOVE) * w.tempo_follows, tempo)
                 step = where(better, kind, step)
             score = where(column < count, score, NEVER)
             store(table, now + j, score)
-            store(table, 3 * KEY * ROW + now + j, key)
-            store(table, 3 * TEMPO * ROW + now + j, tempo)
+            store(table, KEY * PLANE + now + j, key)
+            store(table, TEMPO * PLANE + now + j, tempo)
             highest = maximum(highest, score)
             if len(came):
                 store(came[i - first], j, step)
@@ -182,7 +198,7 @@ def _align(
 @inline
 def _room() -> tuple[Int8s, Float32s, Float32s]:
     """For a work's outline, for its features, and for the table."""
-    return np.zeros((ROWS, ROW), np.int8), np.zeros((SKIP + 1, ROW), np.float32), np.empty(9 * ROW, np.float32)
+    return np.zeros((ROWS, ROW), np.int8), np.zeros((PITCH_GAIN, ROW), np.float32), np.empty(3 * PLANE, np.float32)
 
 
 @kernel

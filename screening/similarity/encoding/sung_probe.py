@@ -21,6 +21,8 @@ MOST_PITCH_BITS, MOST_RHYTHM_BITS = 4.5, 3.0
 REPEAT_NOTES, SAME, OTHER = 5, 0.5, 1.5
 """A note is judged with the four before it. If they come within a mean square of `SAME` of an earlier stretch it is a
 repeat, and from `OTHER` on it is new. The squares are of semitones, and of halves of a doubling."""
+PRODUCED_DOUBT = 0.125
+"""Nearly all humming is heard with less doubt than this on average, and nearly all mixes and stems with more."""
 
 
 class SungOutline(NamedTuple):
@@ -56,6 +58,11 @@ class SungProbe(PerformedProbe):
     @property
     def share(self) -> float:
         return 1.0
+
+    @property
+    def produced(self) -> bool:
+        """Whether it is taken for produced music, which keeps its key and tempo, but is heard with gaps and errors."""
+        return bool(self.sung.doubt.mean() >= PRODUCED_DOUBT)
 
     @cached_property
     def codes(self) -> Bytes:
