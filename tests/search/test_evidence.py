@@ -6,6 +6,7 @@ import zipfile
 from collections import defaultdict
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from itertools import groupby, pairwise
 from xml.etree import ElementTree
 
@@ -160,9 +161,9 @@ def test_the_notation_and_the_piano_roll_number_their_bars_as_printed(scores):
             assert {melody.pitch[note] % 12 for note in bar.notes} <= set(printed[bar.number]), path
         roll = Roll(melody, piece.timeline)
         places = np.array([float(stroke.split()[0]) for stroke in roll.path().split("M")[1:]])
-        for x, number, _ in roll.ticks:
+        for x, label in roll.ticks:
             on_bar_line = melody.pitch[np.abs(places - x) < WIDTH / 5000] % 12
-            assert set(on_bar_line.tolist()) <= set(printed[number]), path
+            assert set(on_bar_line.tolist()) <= set(printed[int(label.removeprefix("bar ").split()[0])]), path
 
 
 def assert_covers_itself(hit):
@@ -336,7 +337,7 @@ def test_a_sender_s_claims_make_no_work_older_or_public_domain(tmp_path):
 def test_none_is_said_only_of_a_whole_search_that_found_nothing(
     tmp_path, monkeypatch, versions, searched, count, reason, sentence
 ):
-    monkeypatch.setattr(holders, "MOST_HOLDERS", 4)
+    monkeypatch.setattr("screening.search.prior_art.Holders", partial(holders.Holders, most=4))
     catalog = catalog_of(tmp_path, [work(f"w{k}", planted(0, PHRASE)) for k in range(1 + versions)])
     results = catalog.screen(work("new", planted(1, PHRASE)), prior_art=searched)
     row = results.table().to_pylist()[0]

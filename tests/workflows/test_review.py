@@ -173,5 +173,7 @@ def test_a_review_makes_no_version_and_keeps_the_notes_of_a_query_that_was_never
     query.unlink()
     assert Snapshot.open(catalog).version == before.snapshot.version
     shown = melscreen("case", catalog, 1, "--assign", "B", "--reviewer", "A", "--report", catalog.parent / "pages")
-    assert all(words in shown.stdout for words in ("match work bars", "A decided escalate", "A assigned it to B"))
+    assert all(
+        words in shown.stdout for words in ("and work bars 3 to 9 match", "A decided escalate", "A assigned it to B")
+    )
     assert list((catalog.parent / "pages").rglob("pair-*.html"))
