@@ -21,7 +21,7 @@ MAX_LINES = 4
 """The most lines that a catalog keeps of a work."""
 DIGEST_DIGITS = 24
 MAX_FURTHER_LINES = 1000
-"""The most further lines that a query may have. A band file has about nine."""
+"""The most further lines that a query may have. A band file has about ten."""
 
 
 def column(name: str, kind: pa.DataType, description: str, *, nullable: bool = False) -> pa.Field:

@@ -250,7 +250,7 @@ class Model:
         """The version and a hash of the numbers, as manifests and hits record it."""
         return f"v{self.version}-{hashlib.sha256(self.encode().encode()).hexdigest()[:8]}"
 
-    def voice(self, *, produced: bool) -> tuple[Singing, Curve, Curve]:
+    def sung(self, *, produced: bool) -> tuple[Singing, Curve, Curve]:
         """The sung alignment's weights, its curve, and that of its cheap stand-in."""
         if produced:
             return self.produced, self.produced_curve, self.rough_produced_curve

@@ -7,7 +7,7 @@ import numpy as np
 from screening.search import cohort
 from screening.similarity.default import calibration
 from screening.similarity.default.significance import sung_likeness, sung_size
-from screening.similarity.default.sung import Voice
+from screening.similarity.default.sung import Singer
 from screening.similarity.encoding.contours import Contours
 from screening.similarity.encoding.sung_probe import SungProbe
 from screening.similarity.encoding.windows import Windows
@@ -49,9 +49,9 @@ def cases(model, ground, threads):
     return [Case(Side(take.work, rarity).sung_probes[0], sources[take.group], others[take.group]) for take in takes]
 
 
-def likeness(voice, lines, windows, *, rough=False):
-    bits = voice.rough.scan(lines, windows) / 2 if rough else voice.measure(lines, windows)
-    return sung_likeness(bits, sung_size(voice.probe), lines.size[windows])
+def likeness(singer, lines, windows, *, rough=False):
+    bits = singer.rough.scan(lines, windows) / 2 if rough else singer.measure(lines, windows)
+    return sung_likeness(bits, sung_size(singer.probe), lines.size[windows])
 
 
 def fit_weights(start, ground, own, threads):
@@ -63,16 +63,16 @@ def fit_weights(start, ground, own, threads):
         away = sum(((getattr(tried, name) - getattr(start, name)) / step) ** 2 for name, step in steps.items())
         sources, others = [], []
         for case, windows in zip(own, rivals, strict=True):
-            voice = Voice.of(case.probe, tried)
-            sources.append(likeness(voice, case.source, np.arange(len(case.source))).max())
-            others.append(likeness(voice, ground.lines, windows))
+            singer = Singer.of(case.probe, tried)
+            sources.append(likeness(singer, case.source, np.arange(len(case.source))).max())
+            others.append(likeness(singer, ground.lines, windows))
         return np.mean([performance.misses(ground, sources, others, level) for level in LEVELS]) + PULL * away / len(
             own
         )
 
     def best(case):
         sample = case.strangers[:: performance.SAMPLED]
-        scores = likeness(Voice.of(case.probe, weights), ground.lines, sample)
+        scores = likeness(Singer.of(case.probe, weights), ground.lines, sample)
         return sample[np.argsort(-scores, kind="stable")[: performance.RIVALS]]
 
     for _ in range(2):
@@ -99,13 +99,13 @@ def usual_curve(likenesses):
     return curves.through(np.median([np.quantile(own, shares) for own in likenesses], axis=0), CURVE_BITS)
 
 
-def fit_voice(start, ground, own, threads):
+def fit_kind(start, ground, own, threads):
     """The weights and both curves for some cases, and each case's bits against its strangers."""
     weights = fit_weights(start, ground, own, threads)
 
     def scores(case):
-        voice = Voice.of(case.probe, weights)
-        return [likeness(voice, ground.lines, case.strangers, rough=rough) for rough in (False, True)]
+        singer = Singer.of(case.probe, weights)
+        return [likeness(singer, ground.lines, case.strangers, rough=rough) for rough in (False, True)]
 
     exact, rough = zip(*threads.map(scores, own), strict=True)
     curve, rough_curve = usual_curve(exact), usual_curve(rough)
@@ -116,8 +116,8 @@ def fit_voice(start, ground, own, threads):
 def fit_singing(model, ground, threads):
     everything = cases(model, ground, threads)
     free, produced = ([case for case in everything if case.probe.produced == wanted] for wanted in (False, True))
-    *of_free, bits = fit_voice(model.singing, ground, free, threads)
-    *of_produced, more_bits = fit_voice(model.produced, ground, produced, threads)
+    *of_free, bits = fit_kind(model.singing, ground, free, threads)
+    *of_produced, more_bits = fit_kind(model.produced, ground, produced, threads)
     songs = [
         cohort.by_song(ground.song[case.strangers][top := np.argsort(-one)[:200]], one[top, None])[:, 0]
         for case, one in zip(free + produced, bits + more_bits, strict=True)

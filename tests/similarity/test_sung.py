@@ -7,7 +7,7 @@ import pytest
 
 from screening import Catalog, Cluster, compare
 from screening.notes import Line
-from screening.similarity.default.sung import Voice
+from screening.similarity.default.sung import Singer
 from screening.similarity.model import shipped
 from screening.similarity.side import Side
 from tests import music
@@ -26,8 +26,8 @@ def sung(seed, first=10, stop=45):
     )
 
 
-def voice(work, *, produced=False):
-    return Voice.of(Side(work, RARITY).sung_probes[0], shipped().voice(produced=produced)[0])
+def singer(work, *, produced=False):
+    return Singer.of(Side(work, RARITY).sung_probes[0], shipped().sung(produced=produced)[0])
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +39,7 @@ def catalog(tmp_path_factory):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_the_alignment_is_the_twin_s_and_its_passage_earns_its_score(seed):
-    query = voice(sung(seed), produced=seed % 2 == 1)
+    query = singer(sung(seed), produced=seed % 2 == 1)
     lines = [music.tune(seed), music.line([60] * 9), melody(seed), melody(seed + 20)]
     notes = [
         dict(zip(ROWS, column, strict=True)) for column in query.features.T[: len(query.probe.sung.pitch)].tolist()
@@ -91,5 +91,5 @@ def test_fractions_of_a_semitone_count():
 def test_a_verse_that_is_sung_again_adds_little():
     tune, rng = music.tune(0, 30), np.random.default_rng(0)
     often = music.line(np.tile(tune.pitch, 8), np.tile(tune.duration, 8))
-    once, again = (voice(music.work("", as_sung(line.pitch, line.onset, rng))) for line in (tune, often))
+    once, again = (singer(music.work("", as_sung(line.pitch, line.onset, rng))) for line in (tune, often))
     assert again.measure(encoded(often), np.array([0])) < 2 * once.measure(encoded(tune), np.array([0]))

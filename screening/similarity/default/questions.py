@@ -10,7 +10,7 @@ from screening.arrays import Float64s, Int64s
 from screening.similarity.default import calibration, significance
 from screening.similarity.default.performed import Outline
 from screening.similarity.default.query import QueryWindow
-from screening.similarity.default.sung import Voice
+from screening.similarity.default.sung import Singer
 from screening.similarity.encoding.contours import Contours
 from screening.similarity.encoding.probe import PerformedProbe, Probe
 from screening.similarity.encoding.sung_probe import SungProbe
@@ -127,11 +127,11 @@ class SungQuestion(_OfOutline):
     def __init__(self, model: Model, works: int, probe: SungProbe, line: int, handicap: float) -> None:
         super().__init__(model, works, probe, line, handicap)
         self.probe, self.cautions = probe, (model.sung_caution,)
-        self.weights, self.curve, self.rough_curve = model.voice(produced=probe.produced)
+        self.weights, self.curve, self.rough_curve = model.sung(produced=probe.produced)
 
     @cached_property
-    def outline(self) -> Voice:
-        return Voice.of(self.probe, self.weights)
+    def outline(self) -> Singer:
+        return Singer.of(self.probe, self.weights)
 
     def _bits(self, contours: Contours, windows: Int64s) -> Float64s:
         sizes = significance.sung_size(self.probe), contours.size[windows]

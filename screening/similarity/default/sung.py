@@ -48,7 +48,7 @@ ROUNDER = 1.5 * 2**23
 
 
 @dataclass(frozen=True, eq=False)
-class Voice:
+class Singer:
     """The outline of a recording's window, with what each of its notes can earn."""
 
     probe: SungProbe
