@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from screening.arrays import Bools, Float64s, Int32s
+from screening.arrays import Bools, Float64s, Int32s, Int64s
 from screening.catalog.index import Index, searching
 from screening.kernels.jit import kernel
 from screening.search import prefilter
@@ -21,7 +21,10 @@ from screening.similarity.method import HINTS, Bounds, Question
 SONGS = 32
 """How many songs are picked by each column of `Bounds.closeness`. Calibration needs the best 16 by their true hints.
 Closeness only estimates those, so twice as many are scored."""
-NOMINEE = np.dtype([("shard", "i4"), ("window", "i4"), ("song", "i4"), ("closeness", "f8", HINTS)])
+NOMINEE = np.dtype(
+    [("shard", "i4"), ("window", "i4"), ("song", "i4"), ("closeness", "f8", HINTS), ("hints", "f8", HINTS)]
+)
+"""The hints are NaN until the window has been scored."""
 
 
 @dataclass
@@ -35,8 +38,14 @@ class Nominees:
         if bounds.closeness is not None:
             rows = np.empty(len(bounds.windows), NOMINEE)
             rows["shard"], rows["window"], rows["closeness"] = shard, bounds.windows, bounds.closeness
-            rows["song"] = index.song[bounds.windows]
+            rows["song"], rows["hints"] = index.song[bounds.windows], np.nan
             self.join(Nominees(rows[_picked(rows)]))
+
+    def scored(self, shard: int, windows: Int64s, hints: Float64s) -> None:
+        """Keep the hints of those among some windows that are nominees, so that they are not scored again."""
+        here = np.flatnonzero(self.rows["shard"] == shard)
+        _, ours, theirs = np.intersect1d(self.rows["window"][here], windows, assume_unique=True, return_indices=True)
+        self.rows["hints"][here[ours]] = hints[theirs]
 
     def join(self, later: "Nominees") -> None:
         """Take in the nominees from later shards."""
@@ -46,11 +55,11 @@ class Nominees:
 
 def cohorts(scope: Scope, asked: Sequence[tuple[Question, Nominees]], *, keep: bool) -> list[Float64s]:
     """Each question's cohort: the hints of its nominees' songs, in shape (songs, `HINTS`)."""
-    hints = [np.empty((len(nominees.rows), HINTS)) for _, nominees in asked]
+    hints = [nominees.rows["hints"].copy() for _, nominees in asked]
     for shard in sorted({shard for _, nominees in asked for shard in nominees.rows["shard"].tolist()}):
         with searching(scope.shards[shard], keep=keep) as index:
             for (question, nominees), own in zip(asked, hints, strict=True):
-                here = nominees.rows["shard"] == shard
+                here = (nominees.rows["shard"] == shard) & np.isnan(own[:, 0])
                 if len(windows := nominees.rows["window"][here].astype(np.int64)):
                     own[here] = question.scores(index, windows, np.zeros(len(windows)))[1]
     return [by_song(nominees.rows["song"], own) for (_, nominees), own in zip(asked, hints, strict=True)]

@@ -183,6 +183,7 @@ class _Search:
         for scored, scores, hints in self.question.rounds(
             index, windows[wanted], ceilings[wanted], self._floor, FIRST_ROUND
         ):
+            self.nominees.scored(self.shard, scored, hints)
             if (good := scores >= self._floor()).any():
                 self.leaders.admit(self._found(scored[good], scores[good], hints[good]))
             flagged += int(np.count_nonzero(scores >= flagged_score))
