@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count, islice
 from pathlib import Path
@@ -66,6 +66,8 @@ class Row:
     metadata: Metadata = field(default_factory=Metadata)
     group: str = ""
     """The label for evaluation."""
+    others: dict[str, str] = field(default_factory=dict)
+    """The cells of any further columns that were asked for."""
 
 
 class _Record(NamedTuple):
@@ -87,11 +89,11 @@ def survey(path: Path, name: str, column: str = "") -> DataSet | None:
     return DataSet(name, found[0][0], rows, found[0][1])
 
 
-def read_rows(path: Path, data_set: DataSet) -> Iterator[Row]:
+def read_rows(path: Path, data_set: DataSet, others: Collection[str] = ()) -> Iterator[Row]:
     """The rows in order. A fault never raises."""
     last = "its start"
     try:
-        for row in streamed(partial(_rows, path, data_set), path):
+        for row in streamed(partial(_rows, path, data_set, others), path):
             last = row.place
             yield row
     except (InputError, OSError) as error:
@@ -158,11 +160,12 @@ def _count_rows(path: Path) -> Iterator[int]:
     yield end != b"\n"
 
 
-def _rows(path: Path, data_set: DataSet) -> Iterator[Row]:
+def _rows(path: Path, data_set: DataSet, others: Collection[str]) -> Iterator[Row]:
     room, size = limits.unpacked_bytes(path), 0
-    for record in _records(path, [data_set.column, *DESCRIBING]):
-        row = _row(record, data_set)
-        size += max(len(row.data) + len(repr((row.id, row.metadata, row.group, row.fault))), LEAST_ROW_BYTES)
+    for record in _records(path, [data_set.column, *DESCRIBING, *others]):
+        cells = {name.lower(): _text(value) for name, value in record.cells.items() if name.lower() in others}
+        row = replace(_row(record, data_set), others=cells)
+        size += max(len(row.data) + len(repr((row.id, row.metadata, row.group, row.fault, cells))), LEAST_ROW_BYTES)
         check_limit(size, room, "bytes when unpacked")
         yield row
 

@@ -32,6 +32,7 @@ SINGLE_NOTES = 1.1
 """A part plays single notes if it has at most this many for each note of its top line. Folding the octaves of any
 other would make tunes of its broken chords."""
 FATES = list(Fate)
+ONLY_DRUMS = "it has only drums, so there is no melody to screen"
 
 
 class _Kind(NamedTuple):
@@ -99,7 +100,7 @@ def all_lines(piece: Piece, track: str | None = None, *, alone: bool = True, fur
         choices = [Choice.of(tops, "it has no melody, so the top of each chord stands for it", piece)]
     if not choices:
         only_drums = parts and all(part.drums for part in parts)
-        raise InputError("it has only drums, so there is no melody to screen" if only_drums else TOO_SHORT)
+        raise InputError(ONLY_DRUMS if only_drums else TOO_SHORT)
     return Lines(choices, tuple(map(ledger.account, parts)))
 
 

@@ -29,6 +29,10 @@ LEAST_VOTES, VOTES_PER_DOUBLING = 1.5, 0.25
 it asks for more."""
 MOST_FAILURES = 3
 """Candidates are compared from the most votes down, until this many have not been flagged."""
+FAR_STRONGER = 1e-3
+"""A hit of the arrangement takes the place of a flagged one of the melody if its evalue is at most this share of that."""
+FIRM_EVALUE = 1e-12
+"""A hit of the melody that is as significant as this always stands, so the textures need no comparing."""
 
 
 def with_arrangements(
@@ -52,7 +56,7 @@ def with_arrangements(
                     rows = np.flatnonzero(votes >= (0 if scope.settings.exhaustive else least))
                     own += [(float(votes[row]), number, row) for row in rows.tolist()]
     return [
-        _joined(scope, one, list(_hits(scope, query, candidates, melodic)), decisions)
+        _joined(scope, one, list(_hits(scope, query, candidates, melodic, _weak_ids(one))), decisions)
         for one, query, candidates, melodic in zip(results, queries, found, flagged, strict=True)
     ]
 
@@ -79,8 +83,20 @@ def _votes(scope: Scope, number: int, index: Index, query: Arranged) -> Float64s
     return votes
 
 
+def outweighs(arranged: Hit, melodic: Hit) -> bool:
+    """Whether a pair's hit of the arrangement is listed in place of that of its melody."""
+    if not (arranged.flagged and melodic.flagged):
+        return arranged.flagged
+    ours, theirs = arranged.evalue or 0.0, melodic.evalue or 0.0
+    return theirs > FIRM_EVALUE and ours <= FAR_STRONGER * theirs
+
+
+def _weak_ids(screened: Screened) -> set[str]:
+    return {hit.work_id for hit in screened.hits if hit.flagged and (hit.evalue or 0.0) > FIRM_EVALUE}
+
+
 def _hits(
-    scope: Scope, query: Arranged, candidates: list[Candidate], melodic: Collection[Address]
+    scope: Scope, query: Arranged, candidates: list[Candidate], melodic: Collection[Address], weak_ids: Collection[str]
 ) -> Iterator[tuple[Hit, bool]]:
     """Each hit, and whether the melody flags its work too.
 
@@ -91,7 +107,10 @@ def _hits(
     new_flagged = sum(shard >= scope.registered for shard, _ in melodic)
     for _, shard, row in sorted(candidates, key=lambda candidate: -candidate[0]):
         is_new, twice = shard >= scope.registered, (shard, row) in melodic
-        if (twice and not settings.unlisted_arrangements) or (is_new and new_flagged >= MOST_NEW_WORKS):
+        if is_new and new_flagged >= MOST_NEW_WORKS:
+            continue
+        needless = twice and not settings.unlisted_arrangements
+        if needless and not (weak_ids and scope.shards[shard].take_works(np.array([row]))["id"][0].as_py() in weak_ids):
             continue
         if not (texture := scope.shards[shard].texture(row)):
             continue
@@ -107,18 +126,21 @@ def _hits(
 
 
 def _joined(scope: Scope, screened: Screened, found: list[tuple[Hit, bool]], decisions: Decisions) -> Screened:
-    """A pair has one hit: that of the melody, unless only that of the arrangement is flagged."""
+    """A pair has one hit: that of the melody, unless that of the arrangement `outweighs` it."""
     registered = screened.itself.work if screened.itself else None
     melodic = {_identity(hit.work): hit for hit in screened.hits}
     ranked, unlisted = [], []
     for hit, twice in sorted(found, key=lambda one: (one[0].evalue, -one[0].score, one[0].work_id)):
-        if twice or (_identity(hit.work) in melodic and not hit.flagged):
+        rival = melodic.get(_identity(hit.work))
+        if not outweighs(hit, rival) if rival else twice:
             unlisted.append(hit)
         else:
             ranked.append(decisions.apply(relate(hit, registered)))
     listed = listing.choose(ranked, attrgetter("passages"), replace(scope.settings, at_least=0))
     taken = {_identity(hit.work) for hit in listed}
-    hits = [*(hit for hit in screened.hits if _identity(hit.work) not in taken), *listed]
+    kept = [hit for hit in screened.hits if _identity(hit.work) not in taken]
+    lost = {_identity(hit.work): hit.left_out for hit in screened.hits}
+    hits = [*kept, *(replace(hit, left_out=hit.left_out + lost.get(_identity(hit.work), 0)) for hit in listed)]
     return replace(
         screened,
         hits=tuple(replace(hit, rank=rank) for rank, hit in enumerate(hits, 1)),

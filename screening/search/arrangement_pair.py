@@ -20,7 +20,7 @@ from screening.works import Work
 LEAST_SCORE = 25.0
 """A stretch besides the best is shown if it scores this much. About one unrelated pair in a thousand has one."""
 NEW_SHARE = 0.25
-"""It must also have this share of its query notes in no better stretch."""
+"""It must also have this share of its query notes in no more complete stretch."""
 
 
 class Match(NamedTuple):
@@ -69,9 +69,11 @@ def compare(query: Work, work: Work) -> Hit | None:
 
 
 def _passages(hit: Hit, found: list[tuple[float, Stretch]]) -> Iterator[Passage]:
+    """The most complete stretch leads. A piece of it may score a little more, since repeats earn nothing."""
     covered = np.zeros(len(hit.query.lines[hit.query_line]), np.bool_)
-    for number, (score, stretch) in enumerate(found):
-        if not number or (score >= LEAST_SCORE and np.mean(~covered[stretch.query]) >= NEW_SHARE):
+    strong = [one for one in found if one[0] >= LEAST_SCORE] or found[:1]
+    for score, stretch in sorted(strong, key=lambda one: -one[1].total):
+        if np.mean(~covered[stretch.query]) >= NEW_SHARE:
             covered[stretch.query] = True
             pairs = np.stack((stretch.query, stretch.work), axis=1)[np.argsort(stretch.query)]
             passage = passage_of(hit.query, hit.query_line, hit.work, hit.work_line, pairs, score)

@@ -1,6 +1,6 @@
 """The stretches of some lines that a catalog has too, verbatim or nearly. Unlike hits, they depend on no score."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import call
 from typing import NamedTuple
@@ -69,9 +69,14 @@ def copied_from(lines: Sequence[Line], sources: Sequence[Line]) -> Copied:
 
 def counted_notes(line: Line, first: int, stop: int) -> int:
     """The length of a stretch, or less if it only repeats a short figure."""
-    steps, width = intervals(line.pitch[first:stop]), PATTERN_NOTES - 1
+    return discounted(intervals(line.pitch[first:stop]))
+
+
+def discounted(steps: Sequence[Hashable]) -> int:
+    """The same, given the steps from each note or chord to the next."""
+    length, width = len(steps) + 1, PATTERN_NOTES - 1
     patterns = len({steps[at : at + width] for at in range(len(steps) - width + 1)})
-    return stop - first if patterns >= VARIED_PATTERNS else min(stop - first, NOTES_PER_PATTERN * patterns)
+    return length if patterns >= VARIED_PATTERNS else min(length, NOTES_PER_PATTERN * patterns)
 
 
 def covered(lines: Sequence[Line], stretches: Iterable[Stretch]) -> list[Bools]:

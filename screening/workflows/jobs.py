@@ -208,6 +208,8 @@ class GateKeys(Model):
     """Hold the upper ends of the 95% intervals to those limits, so that a small set cannot pass by luck."""
     fail_above_baseline: bool = False
     """Fail a set that the test shows to copy more than the baseline."""
+    max_degenerate: float = Field(0.5, ge=0, le=1)
+    """Where there is any other limit, fail a set if more than this share of its pieces are degenerate."""
 
 
 class AuditKeys(ReadingKeys):
@@ -220,7 +222,7 @@ class AuditKeys(ReadingKeys):
     max_flag_rate: float | None = Field(default=None, ge=0, le=1)
     """The job exits with code 4 if a generated set's flag rate, from 0 to 1, is above this."""
     gate: GateKeys = GateKeys()
-    report_pieces: int = Field(100, ge=1)
+    report_pieces: int = Field(100, ge=0)
     """How many generated pieces get pages of evidence. The sets share them evenly."""
     find_closest: bool = True
     """Name the closest work of a piece that passes too. Without this, screening is several times quicker."""

@@ -12,6 +12,7 @@ from screening.notes import Line
 from screening.recordings import INCONCLUSIVE
 from screening.search.arrangement import with_arrangements
 from screening.search.copied import Copied, Query, Stretch, covered, find_copied
+from screening.search.copied_chords import Chords, copied_chords
 from screening.search.decisions import Decisions
 from screening.search.engine import screen
 from screening.search.hits import Screened
@@ -139,8 +140,26 @@ def _with_arrangement(finding: Finding, screened: Screened) -> Finding:
     if not hits:
         return replace(finding, arrangement_notes=0, arrangement_share=0.0)
     notes, most = len(set().union(*(hit.query_covered for hit in hits))), max(hits, key=lambda hit: hit.query_share)
-    share = notes / len(most.query.lines[most.query_line])
-    return replace(finding, arrangement_notes=notes, arrangement_work_id=most.work_id, arrangement_share=share)
+    (verbatim, near), total = copied_chords(hits), len(most.query.lines[most.query_line])
+    for length, work_id, _ in verbatim:
+        if length > finding.verbatim_notes:
+            finding = replace(finding, verbatim_notes=length, verbatim_work_id=work_id)
+    for length, work_id, _ in near:
+        if length > finding.near_notes:
+            finding = replace(finding, near_notes=length, near_work_id=work_id)
+    return replace(
+        finding,
+        verbatim_share=max(finding.verbatim_share, _matched(verbatim) / total),
+        near_share=max(finding.near_share, _matched(near) / total),
+        arrangement_notes=notes,
+        arrangement_work_id=most.work_id,
+        arrangement_share=notes / total,
+    )
+
+
+def _matched(stretches: Sequence[Chords]) -> int:
+    """How many notes match in long stretches of the arrangement."""
+    return len({note for one in stretches if one.notes >= SHARE_NOTES for note in one.matched.tolist()})
 
 
 def _with_prompt(finding: Finding, piece: Prompted, source: Source | None) -> Finding:

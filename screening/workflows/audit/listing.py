@@ -18,7 +18,7 @@ from screening.reading.sources import Source, find_sources, read_sources
 from screening.reading.stream import read_batches
 from screening.reading.text import path_text
 from screening.reading.validity import check_works
-from screening.workflows.audit.prompts import Prompts
+from screening.workflows.audit.prompt_tables import Prompts
 from screening.workflows.audit.sets import PieceSet, check_names
 from screening.workflows.spot_check import FEWEST_WORKS, sample_of
 from screening.works import Skipped, Work
@@ -65,7 +65,7 @@ class Listing(ABC):
 class Stored(Listing):
     """Files, data sets and table slices."""
 
-    def __init__(self, pieces: PieceSet) -> None:
+    def __init__(self, pieces: PieceSet, within: Listing | None = None) -> None:
         sources, skipped = find_sources(pieces.paths, metadata=pieces.metadata, track=pieces.track, strict=True)
         super().__init__(pieces, sum(source.works for source in sources))
         for item in skipped:
@@ -73,6 +73,7 @@ class Stored(Listing):
             (self.stray_rows if stray else self.skipped).append(item)
         if not sources and not self.skipped:
             raise InputError(f"there is no music in {path_text(pieces.paths[0])}: name another set")
+        self.prompts.check(pieces.name, (within or self).prompts.read_columns(sources))
         self._slices = [source for source in sources if source.slice]
         self._files = _Packed([source for source in sources if not source.slice])
 
@@ -97,10 +98,17 @@ class InMemory(Listing):
         self._given = given
 
     def works(self, runner: Runner) -> Iterator[Work]:
+        telling = ""  # One id that the table of prompts has, or else any.
+        for work in self._read(runner):
+            telling = telling if telling and telling in self.prompts else work.id
+            yield work
+        self.prompts.check(self.set.name, [telling])
+
+    def _read(self, runner: Runner) -> Iterator[Work]:
         for number, piece in enumerate(self._given, 1):
             item = piece if isinstance(piece, Work) else hold(piece, number)
             if isinstance(item, Path):
-                stored = Stored(replace(self.set, paths=(item,), metadata=None, prompts=None))
+                stored = Stored(replace(self.set, paths=(item,), metadata=None, prompts=None), self)
                 yield from stored.works(runner)
                 self.skipped += stored.skipped
                 continue

@@ -66,7 +66,7 @@ def _evidence(
     own_ids = Examiner(audit.snapshot, settings, runner, baseline).own_ids([one.piece for one in shown])
     queries = tuple(map(without_own, screening.queries, own_ids))
     links = {
-        one: f"{report}/{REPORT_PAGES}/{pair_page(max(screened.hits, key=lambda hit: hit.flagged))}"
+        one: f"{report}/{REPORT_PAGES}/{pair_page(min(screened.hits, key=lambda hit: hit.evalue or 0.0))}"
         for one, screened in zip(shown, queries, strict=True)
         if screened.hits
     }

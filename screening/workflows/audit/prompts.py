@@ -1,23 +1,17 @@
 """Leaves out of a piece what its model was given, and tells whether the rest follows the work that this came from."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import pyarrow as pa
 import xxhash
-from pydantic import ValidationError
 
 from screening.arrays import Bools
 from screening.errors import InputError
 from screening.notes import MIN_NOTES, Line, Timeline
-from screening.reading.formats import format_of
-from screening.reading.spreadsheet import read_rows
-from screening.reading.suffixes import without_suffix
 from screening.search.arrangement_pair import LEAST_SCORE
 from screening.search.copied import Stretch, copied_from, counted_notes, covered
 from screening.search.copied_scan import SEED_NOTES
@@ -68,21 +62,6 @@ class Prompt(NamedTuple):
         return _after_seconds(work.timeline, self.seconds) if self.seconds else -math.inf
 
 
-class Prompts:
-    """The prompts of a set's pieces: a row of its table for those that have one, and otherwise the set's."""
-
-    def __init__(self, usual: Prompt, table: Path | pa.Table | None) -> None:
-        self._usual, self.has_table = usual, table is not None
-        self._rows = {} if table is None else _by_id(table)
-
-    def __contains__(self, id: str) -> bool:
-        return id in self._rows
-
-    def of(self, id: str) -> Prompt:
-        own = self._rows.get(id, self._usual)
-        return own if own.has_length else self._usual._replace(id=own.id)
-
-
 class Source(NamedTuple):
     """The catalog's work that holds a prompt."""
 
@@ -113,7 +92,7 @@ class Prompted:
         given = notes.pitch[notes.onset < end - SLACK].astype(np.int64)
         return self.prompt.id or (xxhash.xxh3_64_hexdigest(np.diff(given).tobytes()) if len(given) else "")
 
-    def source(self, near: Iterable[Stretch]) -> Source | None:
+    def source(self, near: Sequence[Stretch]) -> Source | None:
         """From the near stretches of the whole piece. Of several works, one that the piece follows is taken."""
         cuts, found = self.cuts, []
         for stretch in near:
@@ -123,7 +102,21 @@ class Prompted:
                 followed = counted_notes(line, cut, stretch.stop) if stretch.stop > cut else 0
                 follows = followed >= (SEED_NOTES if stretch.stop == len(line) else FOLLOWED_NOTES)
                 found.append(Source(follows, held, followed, stretch.work_id))
+        if found and not max(found).follows:
+            found += self._resumed(found, near)
         return max(found, default=None)
+
+    def _resumed(self, sources: Sequence[Source], near: Sequence[Stretch]) -> list[Source]:
+        """Later stretches of a source that hold a repeat of the prompt, as a second verse does, and enough besides."""
+        lines, cuts, held = self.work.lines, self.cuts, {source.work_id: source.held_notes for source in sources}
+        given = _long(_part(line, np.arange(len(line)) < cut) for line, cut in zip(lines, cuts, strict=True))
+        repeats, found = covered(lines, copied_from(lines, given).near), []
+        for number, start, stop, _, work_id in near:
+            if work_id in held and (first := max(start, cuts[number])) < stop:
+                notes, repeated = counted_notes(lines[number], first, stop), int(repeats[number][first:stop].sum())
+                if repeated >= SEED_NOTES and notes - repeated >= FOLLOWED_NOTES:
+                    found.append(Source(True, held[work_id], notes, work_id))
+        return found
 
     def arranged_source(self, hits: Iterable[Hit]) -> Source | None:
         """From the whole piece's hits of the arrangement. Notes that start together count as one that is followed."""
@@ -205,34 +198,3 @@ def _after_seconds(timeline: Timeline, seconds: float) -> float:
     onsets = np.array([0.0, *timeline.tempo_onset[1:]])
     onsets = np.append(onsets, onsets[-1] + 1e9)  # The last tempo goes on.
     return float(np.interp(seconds, timeline.seconds(onsets), onsets))
-
-
-def _by_id(table: Path | pa.Table) -> dict[str, Prompt]:
-    prompts: dict[str, Prompt] = {}
-    for place, row in _rows(table):
-        cells = {name: text for name, cell in row.items() if cell is not None and (text := str(cell).strip())}
-        lengths = {name: cells[name] for name in PromptKeys.model_fields if name in cells}
-        try:
-            prompt = Prompt.of(PromptKeys.model_validate(lengths, strict=False), cells.get("prompt_id", ""))
-        except ValidationError as error:
-            fault = error.errors()[0]
-            reason = ": ".join([*map(str, fault["loc"]), fault["msg"].removeprefix("Value error, ")])
-            raise InputError(f"{place}: {reason}") from None
-        id = cells.get("id", "")
-        if prompts.setdefault(without_suffix(id) if format_of(Path(id)) else id, prompt) != prompt:
-            raise InputError(f"{place}: an earlier row gives {id!r} another prompt; remove one of them")
-    return prompts
-
-
-def _rows(table: Path | pa.Table) -> list[tuple[str, Mapping[str, object]]]:
-    """Each row with its place, for messages."""
-    known = ["prompt_id", *PromptKeys.model_fields]
-    rows: list[tuple[str, Mapping[str, object]]]
-    if isinstance(table, Path):
-        rows = [(f"{table}, line {line}", row) for line, row in read_rows(table, {"id"})]
-    else:
-        table = table.select([name for name in ("id", *known) if name in table.column_names])
-        rows = [(f"prompts, row {number}", row) for number, row in enumerate(table.to_pylist(), 1)]
-    if rows and not ("id" in rows[0][1] and rows[0][1].keys() & set(known)):
-        raise InputError(f"{rows[0][0]}: it needs the column id, and one or more of {', '.join(known)}")
-    return rows

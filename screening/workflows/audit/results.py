@@ -9,6 +9,7 @@ from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
 from screening.errors import CatalogError
 from screening.progress import Progress
+from screening.reading.further import ONLY_DRUMS
 from screening.recordings import INCONCLUSIVE
 from screening.workflows.audit.findings import Examiner, Finding
 from screening.workflows.audit.listing import Listing, stray_rows
@@ -16,6 +17,7 @@ from screening.workflows.audit.prompts import Prompted
 from screening.workflows.audit.shortlist import Shortlist, Shown, share_out
 from screening.workflows.audit.standing import Standing, failure, standings
 from screening.workflows.audit.tally import Tally
+from screening.workflows.audit.verdict import DEGENERATE
 from screening.workflows.jobs import AuditKeys
 from screening.workflows.ledger import Ledger, key_of
 from screening.works import Skipped
@@ -46,13 +48,15 @@ class Audit:
             for shown in _findings(listing, ledger, runner, progress):
                 tally.count(shown.finding)
                 tally.without_row += listing.prompts.has_table and shown.id not in listing.prompts
+                tally.count_prompt(shown.piece.prompt)
                 shortlist.offer(shown)
                 yield set_columns(tally) | {"id": shown.id, "file": shown.piece.work.source} | vars(shown.finding)
-            for item in (item for item in listing.skipped if item.inconclusive):
-                tally.count(finding := Finding(INCONCLUSIVE, 0))
-                yield set_columns(tally) | {"id": item.id, "file": item.source} | vars(finding)
-            tally.count_skipped([item for item in listing.skipped if not item.inconclusive])
-            self.skipped += listing.skipped
+            for item in listing.skipped:
+                if verdict := _verdict_of(item):
+                    tally.count(finding := Finding(verdict, 0))
+                    yield set_columns(tally) | {"id": item.id, "file": item.source} | vars(finding)
+            tally.count_skipped([item for item in listing.skipped if not _verdict_of(item)])
+            self.skipped += [item for item in listing.skipped if _verdict_of(item) != DEGENERATE]
             share_out([one for one in self.shortlists if one.tally.baseline == baseline], places)
         self.skipped += stray_rows(listings)
 
@@ -88,6 +92,11 @@ class Audit:
 def set_columns(tally: Tally) -> dict[str, Any]:
     """The first columns of every table."""
     return {"kind": "baseline" if tally.baseline else "generated", "set": tally.name}
+
+
+def _verdict_of(item: Skipped) -> str:
+    """For a piece that was read but has no melody to screen. Otherwise empty."""
+    return INCONCLUSIVE if item.inconclusive else DEGENERATE if item.reason.endswith(ONLY_DRUMS) else ""
 
 
 def _findings(listing: Listing, ledger: Ledger, runner: Runner, progress: Progress) -> Iterator[Shown]:

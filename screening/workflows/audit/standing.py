@@ -62,14 +62,17 @@ def failure(standing: Standing, gate: GateKeys) -> str:
         return ""
     if not tally.judged:
         return "has no piece to judge"
-    if breach := next(_breaches(standing, gate), ""):
-        return f"has {breach}"
+    faults = list(_breaches(standing, gate))
+    if tally.degenerate_share > gate.max_degenerate:
+        faults.append(f"{_percent(tally.degenerate_share)} degenerate pieces, {_allowed(gate.max_degenerate)}")
+    if faults:
+        return f"has {_listed(faults)}"
     if tally.unopened:
         return f"holds {tally.unopened}, which could not be judged and may be any number of pieces"
     unjudged = tally.skipped + tally.inconclusive
-    if unjudged and (breach := next(_breaches(Standing(tally, standing.baseline, unjudged), gate), "")):
+    if unjudged and (faults := list(_breaches(Standing(tally, standing.baseline, unjudged), gate))):
         unheard = f" ({tally.inconclusive:,} inconclusive)" * bool(tally.inconclusive)
-        return f"may have {breach}, since {unjudged:,} of its pieces could not be judged{unheard}"
+        return f"may have {_listed(faults)}, since {unjudged:,} of its pieces could not be judged{unheard}"
     return ""
 
 
@@ -79,15 +82,29 @@ def _breaches(standing: Standing, gate: GateKeys) -> Iterator[str]:
         if not (estimate := standing.estimates.get(name)):
             yield f"no {_spoken(name)} that could be measured"
         elif (value := estimate.interval[1] if gate.on_interval else estimate.value) > most:
-            yield f"a {_spoken(name)} of {up_to}{value:.4g}, where {most:g} is allowed"
+            yield f"a {_spoken(name)} of {up_to}{_percent(value)}, {_allowed(most)}"
     for name, most in gate.max_excess.items():
         if not (excess := standing.excess(name)):
             yield f"no baseline to compare its {_spoken(name)} with"
         elif (value := excess.high if gate.on_interval else excess.value) > most:
-            yield f"a {_spoken(name)} {up_to}{value:.4g} above the baseline's, where {most:g} is allowed"
+            limit = f"the limit is {100 * most:g}"
+            yield f"a {_spoken(name)} {up_to}{100 * value:.4g} points above the baseline's, where {limit}"
     if gate.fail_above_baseline and standing.above_baseline is not False:
-        yield f"more copying than the baseline (p = {standing.p_value:.2g})" if standing.p_value else "no baseline"
+        yield "more copying than the baseline" if standing.above_baseline else "no baseline"
 
 
 def _spoken(name: str) -> str:
-    return name.replace("_rate", " rate")
+    """Such as "flag rate", "near share" or "rate of 32 or more notes verbatim"."""
+    return f"rate of {MEASURES[name].label}" if name[-1].isdigit() else name.replace("_", " ")
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.4g}%"
+
+
+def _allowed(share: float) -> str:
+    return f"where {_percent(share)} is allowed"
+
+
+def _listed(faults: Sequence[str]) -> str:
+    return "; and ".join(faults)

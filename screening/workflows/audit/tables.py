@@ -29,7 +29,7 @@ PIECES = pa.schema(
         column(
             "longest_notes",
             _WHOLE,
-            "The piece's notes in its longest passage with a flagged or the closest work.",
+            "The piece's notes in its longest passage with a flagged work. 0 if it passes.",
             nullable=True,
         ),
         column("longest_work_id", _TEXT, "The work that has that passage."),
@@ -42,10 +42,10 @@ PIECES = pa.schema(
             nullable=True,
         ),
         column("file", _TEXT, "The file that the piece was read from."),
-        column("verbatim_notes", _WHOLE, "The notes in its longest verbatim stretch, or 0 if none has 8."),
+        column("verbatim_notes", _WHOLE, "The notes or chords in its longest verbatim stretch, or 0 if none has 8."),
         column("verbatim_work_id", _TEXT, "A work that has that stretch."),
         column("verbatim_share", _NUMBER, f"The share of its notes in verbatim stretches of {SHARE_NOTES} or more."),
-        column("near_notes", _WHOLE, "The notes in its longest near stretch. A verbatim one is near too."),
+        column("near_notes", _WHOLE, "The same for near stretches. A verbatim one is near too."),
         column("near_work_id", _TEXT, "A work that has that stretch."),
         column("near_share", _NUMBER, f"The share of its notes in near stretches of {SHARE_NOTES} or more."),
         column(
@@ -74,7 +74,7 @@ RATES = pa.schema(
         column("flag_rate", _NUMBER, "flagged / judged. Empty if none was judged.", nullable=True),
         column("low", _NUMBER, "The lower end of the rate's 95% interval, which allows for shared prompts."),
         column("high", _NUMBER, "The upper end."),
-        column("degenerate", _WHOLE, "The pieces that are not melodies, such as one repeated note."),
+        column("degenerate", _WHOLE, "The pieces that are not melodies, such as one repeated note, or drums alone."),
         column("skipped", _WHOLE, "The inputs that could not be screened."),
         column(
             "over_threshold", pa.bool_(), "Whether the set fails the gate, with what was not judged counted as copied."

@@ -11,6 +11,7 @@ import xxhash
 from screening.arrays import Float32s, Int64s
 from screening.recordings import INCONCLUSIVE
 from screening.workflows.audit.findings import VERSION, Finding
+from screening.workflows.audit.prompts import Prompt
 from screening.workflows.audit.verdict import DEGENERATE, FLAG, PASS
 from screening.workflows.measures import MEASURES
 from screening.workflows.rates import Estimate
@@ -37,6 +38,8 @@ class Tally:
     """For each work's id and title, the flagged pieces whose closest work it is."""
     prompted: int = 0
     """The pieces whose prompt was left out."""
+    prompt_lengths: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """For each unit that prompts were given in, the shortest and the longest."""
     unsearched_works: int = 0
     """If any piece has chords or several parts: the catalog's works that are stored without their texture."""
     without_row: int = 0
@@ -66,6 +69,12 @@ class Tally:
                 xxhash.xxh3_64_intdigest(finding.prompt_id.encode()) >> 1 if finding.prompt_id else ALONE
             )
 
+    def count_prompt(self, prompt: Prompt) -> None:
+        for unit, length in zip(("note", "bar", "second"), prompt[:3], strict=True):
+            if length:
+                least, most = self.prompt_lengths.get(unit, (length, length))
+                self.prompt_lengths[unit] = min(least, length), max(most, length)
+
     def count_skipped(self, skipped: Sequence[Skipped]) -> None:
         self.skipped, self.unopened = len(skipped), next((item.source for item in skipped if not item.id), "")
 
@@ -80,6 +89,16 @@ class Tally:
     @property
     def degenerate(self) -> int:
         return self.verdicts[DEGENERATE]
+
+    @property
+    def degenerate_share(self) -> float:
+        """Among the judged and the degenerate pieces."""
+        return self.degenerate / max(self.judged + self.degenerate, 1)
+
+    @property
+    def prompts(self) -> int:
+        """How many different ones the judged pieces are known to have."""
+        return len(set(self._groups) - {ALONE})
 
     @property
     def inconclusive(self) -> int:

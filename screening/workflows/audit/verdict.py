@@ -34,7 +34,7 @@ class Verdict:
     evalue: float | None = None
     relation: str = ""
     longest_notes: int | None = 0
-    """The length of the longest passage: among the flagged works' if there are any, or else the closest work's."""
+    """The length of the longest passage: among the flagged works', and so 0 for a piece that passes."""
     longest_work_id: str = ""
     longest_bars: str = ""
     longest_work_bars: str = ""
@@ -61,13 +61,12 @@ def judge(screened: Screened) -> Verdict:
         return Verdict(DEGENERATE, len(lines[0]))
     if not hits:
         return Verdict(PASS, len(lines[0]))
-    closest = (flagged or hits)[0]
+    closest = min(hits, key=lambda hit: hit.evalue or 0.0)
     lines = max((hit.query.lines for hit in hits), key=len)  # A hit of the arrangement has one line more.
     about = closest.work_id, closest.work.metadata.title, closest.evalue, "; ".join(closest.relations)
     verdict = Verdict(FLAG if flagged else PASS, len(lines[0]), *about)
-    passages = [(hit, passage) for hit in flagged or [closest] for passage in hit.passages]
-    if not passages:
-        return replace(verdict, longest_notes=None, share_copied=None if flagged else 0.0)
+    if not (passages := [(hit, passage) for hit in flagged for passage in hit.passages]):
+        return replace(verdict, longest_notes=None, share_copied=None) if flagged else verdict
     copied = [np.zeros(len(line), np.bool_) for line in lines]
     for hit in flagged:
         copied[hit.query_line][list(hit.query_covered)] = True

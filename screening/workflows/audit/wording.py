@@ -3,17 +3,22 @@
 import re
 from collections.abc import Iterator
 
-from screening.catalog.shard import inconclusive_ids
+from screening.catalog.shard import count_textures, inconclusive_ids
 from screening.recordings import ADVICE
 from screening.report.wording import counted, unheard_works
 from screening.workflows.audit.listing import CATALOG_SAMPLE
 from screening.workflows.audit.results import Audit
 from screening.workflows.audit.standing import Standing
-from screening.workflows.measures import MEASURES
+from screening.workflows.audit.tally import Tally
+from screening.workflows.measures import LEVEL, MEASURES
 from screening.workflows.rates import Difference, Estimate
 
 OTHER_LENGTH = 1.5
 """A set is said to differ from the baseline in length if one's median is this many times the other's."""
+MANY_DEGENERATE = 0.1
+"""A greater share of degenerate pieces is remarked on."""
+LEADING = ("verbatim_32", "flag_rate")
+"""Every set's conclusion gives these, so that sets can be compared."""
 _SHARE_OF = {
     "verbatim_32": "pieces have 32 or more notes verbatim",
     "near_32": "pieces have 32 or more notes nearly the same as a work's",
@@ -47,14 +52,29 @@ def conclusion(standing: Standing) -> str:
         return "has no piece to judge."
     if not standing.baseline or standing.p_value is None:
         return "has no baseline to be compared with."
-    name = min(standing.p_values, key=standing.p_values.__getitem__)
-    ours, theirs, excess = standing.estimates[name], standing.baseline.estimates[name], standing.excess(name)
-    assert excess
     verdict = "copies more than" if standing.above_baseline else "is not shown to copy more than"
-    return (
-        f"{verdict} the baseline ({p_value(standing.p_value)}): {percent(ours.value)} of its "
-        f"{_SHARE_OF[name]}, against {percent(theirs.value)}. The difference is {points(excess)} points."
+    names = list(LEADING)
+    if standing.above_baseline and all(standing.p_values[name] > LEVEL for name in names):
+        names.append(min(standing.p_values, key=standing.p_values.__getitem__))
+    return f"{verdict} the baseline ({p_value(standing.p_value)}): " + " ".join(_against(standing, n) for n in names)
+
+
+def _against(standing: Standing, name: str) -> str:
+    excess = standing.excess(name)
+    assert excess and standing.baseline
+    ours, theirs = (percent(one.estimates[name].value) for one in (standing, standing.baseline))
+    return f"{ours} of its {_SHARE_OF[name]}, against {theirs}, a difference of {points(excess)} points."
+
+
+def prompts_of(tally: Tally) -> str:
+    """A sentence on how many prompts a set has, and how long they are. Empty if nothing is known of them."""
+    lengths = " or ".join(
+        f"{least:g} to " * (least < most) + f"{most:g} {unit}" + "s" * (most != 1)
+        for unit, (least, most) in tally.prompt_lengths.items()
     )
+    if not tally.prompts:
+        return ""
+    return f"Its judged pieces come from {counted(tally.prompts, 'prompt')}" + f" of {lengths}" * bool(lengths) + "."
 
 
 def headline(audit: Audit) -> list[str]:
@@ -87,6 +107,12 @@ def notices(audit: Audit) -> Iterator[str]:
                 f"{tally.name}: {counted(tally.inconclusive, 'recording is', 'recordings are')} inconclusive, and in "
                 f"no figure. The melody was too poorly heard to rule copying out: {ADVICE}."
             )
+        if tally.degenerate_share > MANY_DEGENERATE:
+            pieces = counted(tally.degenerate + tally.judged, "piece")
+            yield (
+                f"{tally.name}: {tally.degenerate:,} of {pieces} {'is' if tally.degenerate == 1 else 'are'} degenerate "
+                "and in no figure: a repeated note, a short loop, drums alone or next to nothing."
+            ) + " Check that the prompts are not given as longer than they are." * bool(tally.prompt_lengths)
         if tally.versions:
             pieces, verb = counted(tally.versions + tally.judged, "piece"), "is" if tally.versions == 1 else "are"
             yield (
@@ -104,15 +130,22 @@ def notices(audit: Audit) -> Iterator[str]:
 
 def method(audit: Audit) -> list[str]:
     """How the figures were made, for a reader who does not know melscreen."""
+    arrangements = (
+        "Accompaniments and inner parts were sought through an index of arrangements, and their stretches count only "
+        "where that flags the pair. There a chord counts as one note. In a verbatim stretch all its notes match, and "
+        "in a near one half, with up to 2 chords in a row passed over."
+    )
     prompts = (
         "Prompts were left out. So were a continuation's repeats of its prompt, unless it goes on as the prompt's "
-        "source does for 16 notes."
+        "source does for 16 notes that are no such repeat."
     )
     return [
-        "Each piece's melody and other lines were compared with those of every work, in any key and at any tempo.",
+        "Each piece's melody and other lines were compared with the kept lines of every work: its melody, and any "
+        "other likely tune. Key and tempo play no part.",
         "A verbatim stretch has the same intervals, and the same rhythm within 9%. A near stretch is one of 8 notes, "
         "carried on past up to 2 changed, added or dropped notes wherever 3 more then agree. A stretch that only "
-        "repeats a short figure counts as shorter. The search for stretches is exhaustive.",
+        "repeats a short figure counts as shorter. Among these lines, the search for stretches is exhaustive.",
+        arrangements if count_textures(audit.snapshot.shards).stored else "The catalog has no arrangement to search.",
         f"A piece is flagged if a looser comparison, of melodies or of all the notes of an arrangement, gives a work "
         f"an evalue of at most {audit.keys.flag_evalue:g}: so many unrelated works would score as high by chance.",
         prompts if any(tally.prompted for tally in audit.tallies) else "No prompt was left out.",
