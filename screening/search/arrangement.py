@@ -30,7 +30,7 @@ it asks for more."""
 MOST_FAILURES = 3
 """Candidates are compared from the most votes down, until this many have not been flagged."""
 FAR_STRONGER = 1e-3
-"""A hit of the arrangement takes the place of a flagged one of the melody if its evalue is at most this share of that."""
+"""A hit of the arrangement replaces a flagged one of the melody if its evalue is at most this share of that."""
 FIRM_EVALUE = 1e-12
 """A hit of the melody that is as significant as this always stands, so the textures need no comparing."""
 
@@ -87,12 +87,16 @@ def outweighs(arranged: Hit, melodic: Hit) -> bool:
     """Whether a pair's hit of the arrangement is listed in place of that of its melody."""
     if not (arranged.flagged and melodic.flagged):
         return arranged.flagged
-    ours, theirs = arranged.evalue or 0.0, melodic.evalue or 0.0
-    return theirs > FIRM_EVALUE and ours <= FAR_STRONGER * theirs
+    return not is_firm(melodic) and (arranged.evalue or 0.0) <= FAR_STRONGER * (melodic.evalue or 0.0)
+
+
+def is_firm(melodic: Hit) -> bool:
+    """Whether no hit of the arrangement can outweigh it."""
+    return melodic.flagged and (melodic.evalue or 0.0) <= FIRM_EVALUE
 
 
 def _weak_ids(screened: Screened) -> set[str]:
-    return {hit.work_id for hit in screened.hits if hit.flagged and (hit.evalue or 0.0) > FIRM_EVALUE}
+    return {hit.work_id for hit in screened.hits if hit.flagged and not is_firm(hit)}
 
 
 def _hits(

@@ -13,7 +13,7 @@ from screening.catalog.shard import Shard
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Cluster, Runner
 from screening.progress import Progress, silent
-from screening.search.arrangement import hit_of_pair
+from screening.search.arrangement import hit_of_pair, is_firm, outweighs
 from screening.search.cohort import cohort_of
 from screening.search.decisions import Decisions, FindDecisions
 from screening.search.evidence import Evidence
@@ -77,7 +77,7 @@ def screen_pairs(snapshot: Snapshot, pairs: Sequence[tuple[Work, Work]], setting
         sides = scope.side(query), scope.side(work)
         pair = ScoredPair(*sides, scope.method, scope.method.best(*sides, cohort_of=partial(cohort_of, scope)))
         hit = replace(pair.hit(snapshot.works), passages=pair.passages())
-        if not hit.flagged and (other := hit_of_pair(scope, query, work)) and other.flagged:
+        if not is_firm(hit) and (other := hit_of_pair(scope, query, work)) and outweighs(other, hit):
             hit = other
         by_query.setdefault(query.id, []).append(relate(hit, query))
     screened, queries = [], {query.id: query for query, _ in reversed(pairs)}

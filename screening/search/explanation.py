@@ -12,7 +12,7 @@ from screening.arrays import Float64s, Int64s
 from screening.catalog.index import Index
 from screening.catalog.shard import Shard
 from screening.reading.pieces import Reading
-from screening.search.arrangement import Address, hit_of_pair, with_arrangements
+from screening.search.arrangement import Address, hit_of_pair, is_firm, outweighs, with_arrangements
 from screening.search.cohort import cohort_of
 from screening.search.decisions import Decisions
 from screening.search.evidence import Evidence
@@ -90,7 +90,7 @@ def explain(
     hit = replace(pair.hit(works), flag_evalue=scope.settings.flag_evalue, passages=pair.passages())
     best = pair.pairing.query_window, pair.pairing.work_window
     stages = {"candidate": best in trace.candidates, "scored": best in trace.scored}
-    if not hit.flagged and (other := _of_arrangement(scope, query, work)):
+    if not is_firm(hit) and (other := _of_arrangement(scope, query, work)) and outweighs(other, hit):
         roomy = replace(scope, settings=replace(scope.settings, top=sum(shard.works for shard in scope.shards) + 1))
         compared = _hit_on(work, with_arrangements(roomy, [Screened(query, ())], [()], decisions)[0]) is not None
         hit, stages = other, dict.fromkeys(stages, compared)
@@ -106,7 +106,7 @@ def _hit_on(work: Work, screened: Screened) -> Hit | None:
 
 
 def _of_arrangement(scope: Scope, query: Work, work: Work) -> Hit | None:
-    """The pair's hit of the arrangement, if that is flagged. It then stands for the pair."""
+    """The pair's hit of the arrangement, if that is flagged."""
     hit = hit_of_pair(scope, query, work) if scope.settings.arrangements else None
     hit = hit and replace(hit, flag_evalue=scope.settings.flag_evalue)
     return hit if hit and hit.flagged else None

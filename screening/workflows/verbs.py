@@ -133,13 +133,14 @@ def check(snapshot: Snapshot, piece: OneWork, settings: Settings, *, track: str 
 
 
 def compare(query: OneWork, work: OneWork, *, method: str, track: str | None = None) -> Screening:
-    """One hit, however weak, between two works with no catalog. It is of the arrangement if only that is flagged."""
-    from screening.search import arrangement_pair, pair
+    """One hit, however weak, between two works with no catalog. It is of the arrangement if that is the stronger."""
+    from screening.search import arrangement, arrangement_pair, pair
 
     works = one_work(query, track), one_work(work, track)
     hit = pair.compare(*works, method)
-    if hit.evalue is not None and not hit.flagged:
-        hit = arrangement_pair.compare(*works) or hit
+    if hit.evalue is not None and not arrangement.is_firm(hit):
+        other = arrangement_pair.compare(*works)
+        hit = other if other and arrangement.outweighs(other, hit) else hit
     return Screening((Screened(works[0], (hit,)),), (), method, None, 1)
 
 

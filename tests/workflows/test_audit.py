@@ -45,7 +45,7 @@ def test_an_audit_rates_each_model_beside_the_baseline_and_can_stop_a_release(la
 
     done = melscreen("run", lab / "job.toml", expect=4)
 
-    assert "leaky has a flag rate of 0.375" in done.stderr
+    assert "leaky has a flag rate of 37.5%" in done.stderr
     names = ("set", "kind", "flagged", "judged", "degenerate", "skipped", "over_threshold")
     assert [tuple(row[name] for name in names) for row in read(lab / "out" / "rates.csv")] == [
         ("clean.parquet", "generated", "0", "6", "0", "0", "false"),

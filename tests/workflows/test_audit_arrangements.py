@@ -1,10 +1,15 @@
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
-from screening import Catalog, Cluster
+from screening import Catalog, Cluster, judge
 from screening.reading.pieces import together
-from tests.arrangements import accompaniment, arranged, sung, work_of
-from tests.benchmarks.accompaniments import part
+from screening.search.arrangement_pair import Arranged
+from tests.arrangements import accompaniment, arranged, sung, work_of, write_parts
+from tests.benchmarks.accompaniments import part, stock
 from tests.music import tune, work
+from tests.workflows.results import read
 
 
 @pytest.fixture(scope="module")
@@ -53,3 +58,58 @@ def test_a_catalog_of_melodies_clears_no_arrangement(tmp_path):
     audit = catalog.audit([arranged("new", 1)], gate={"max": {"arrangement_rate": 0.5}})
     assert audit.rates["arrangement_rate"].to_pylist() == [None]
     assert list(audit.failures) == ["generated"]
+
+
+def test_stretches_of_an_arrangement_are_counted_in_chords(catalog):
+    whole = accompaniment(2)
+    spoilt = part(whole.pitch + np.isin(whole.onset, [16, 32, 48]) * (whole.pitch == 69), whole.onset, whole.duration)
+    pieces = [work_of("exact", whole), work_of("sung over", sung(40), whole), work_of("spoilt", spoilt)]
+    audit = catalog.audit(pieces, baseline_sample=0, gate={"max": {"verbatim_32": 0.01, "near_share": 0.02}})
+    exact, sung_over, changed = audit.pieces.to_pylist()
+    chords = len(set(whole.onset))
+    assert (exact["verbatim_notes"], exact["verbatim_share"], exact["verbatim_work_id"]) == (chords, 1, "song-2")
+    assert sung_over["verbatim_notes"] == chords
+    assert (changed["verbatim_notes"], changed["near_notes"]) == (chords // 4, chords)
+    assert "32 or more notes verbatim of 66.67%" in audit.failures["generated"]
+    assert "near share" in audit.failures["generated"]
+
+
+def test_drums_alone_are_degenerate_and_no_copy(catalog, tmp_path):
+    write_parts(tmp_path / "drums.mid", replace(stock("drums", "1"), drums=True))
+    write_parts(tmp_path / "new.mid", sung(50))
+    audit = catalog.audit(tmp_path, baseline_sample=0, max_flag_rate=0.1)
+    assert audit.pieces["verdict"].to_pylist() == ["pass", "degenerate"]
+    assert (audit.skipped, audit.failures) == ((), {})
+
+
+def test_a_weak_hit_of_the_melody_does_not_hide_the_arrangement(catalog):
+    def hit_with(notes):
+        melody = sung(3)
+        own = melody.take(np.arange(len(melody)) < notes)
+        screened = catalog.check(work_of("new", own, accompaniment(3)), prior_art=False)
+        (hit,) = screened.hits
+        return hit, judge(screened), catalog.check(work_of("tune alone", own), prior_art=False).hits[0]
+
+    hit, verdict, alone = hit_with(14)
+    assert (alone.flagged, alone.arrangement, hit.arrangement, verdict.share_copied > 0.9) == (True, False, True, True)
+    assert not hit_with(60)[0].arrangement
+
+
+def test_a_piece_that_passes_has_no_longest_passage(catalog):
+    verdict = judge(catalog.check(work("new", tune(9)), at_least=1))
+    assert (verdict.verdict, bool(verdict.closest_id), verdict.longest_notes) == ("pass", True, 0)
+
+
+def test_arrangements_get_their_share_of_the_evidence(catalog, tmp_path):
+    pieces = [work_of(str(k), sung(k) if k < 3 else accompaniment(k, 8)) for k in range(6)]
+    catalog.audit(pieces, baseline_sample=0, report_pieces=2).write(tmp_path)
+    assert {row["found_in"] for row in read(tmp_path / "hits.csv")} == {"melody", "arrangement"}
+
+
+def test_the_most_complete_passage_leads(catalog):
+    arranged, (song,) = Arranged(work_of("new", accompaniment(1))), catalog.snapshot.find(["song-1"]).values()
+    match = arranged.match(song.texture, 1, 1)
+    score, whole = match.stretches[0]
+    piece = whole._replace(query=whole.query[:40], work=whole.work[:40], total=40)
+    hit = arranged.hit(song, match._replace(stretches=[(score + 1, piece), (score, whole)]))
+    assert [len(passage.same) for passage in hit.passages] == [len(whole.query)]

@@ -1,13 +1,16 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
+from screening import Catalog
 from screening.errors import InputError
 from screening.notes import Timeline
 from screening.workflows.audit.prompts import Prompt, Prompted
-from screening.workflows.audit.run import run_audit
-from tests.music import line, tune, work, write_midi, write_table
+from screening.workflows.audit.run import plan_audit, run_audit
+from tests.music import line, midi_bytes, tune, work, write_data_set, write_midi, write_table
 from tests.workflows.lab import ALONE, job
 from tests.workflows.results import read
 
@@ -92,3 +95,42 @@ def test_a_faulty_table_of_prompts_is_refused_before_anything_is_screened(lab, t
 def test_every_line_is_cut_where_the_prompt_ends(prompt, timeline, cuts):
     piece = replace(work("piece", line(tune(0, 40).pitch), line(tune(1, 20).pitch, [2] * 20)), timeline=timeline)
     assert Prompted(piece, prompt).cuts == cuts
+
+
+def test_a_second_verse_that_goes_on_as_its_source_does_is_counted_whole(lab):
+    prompt, fresh = (tune(100), 24), (tune(1), 20)
+    write_table(lab / "model.parquet", {"verse": joined(prompt, fresh, (tune(100), 45))})
+    row = pieces_of(lab, generated="model.parquet", prompt_notes=24)["verse"]
+    assert (row["verbatim_notes"], row["follows_source"]) == ("45", "true")
+
+
+@pytest.mark.parametrize("name", ["model.parquet", "model.jsonl", "melodies.parquet"])
+def test_a_tables_own_columns_give_the_prompts(lab, name):
+    melodies = {str(k): joined((tune(100 + k), 24), (tune(k), 40)) for k in range(4)}
+    columns = {"prompt_id": ["a", "a", "b", "b"], "prompt_notes": [24, 24, 24, 30]}
+    if name == "melodies.parquet":
+        write_table(lab / name, melodies)
+        pq.write_table(pa.table(pq.read_table(lab / name).to_pydict() | columns), lab / name)
+    else:
+        pieces = {"id": list(melodies), "midi": list(map(midi_bytes, melodies.values()))}
+        write_data_set(lab / name, pa.table(pieces | columns).to_pylist())
+    rows = pieces_of(lab, generated=name, report_pieces=0).values()
+    assert [(row["verdict"], row["prompt_id"]) for row in rows] == [("pass", id) for id in "aabb"]
+    assert "come from 2 prompts of 24 to 30 notes" in (lab / "out" / "summary.md").read_text()
+
+
+def test_a_table_of_prompts_that_names_no_piece_is_refused_in_the_dry_run(lab):
+    (lab / "prompts.csv").write_text("id,prompt_notes\nsample_0,24\n")
+    for generated in ("samples/leaky", "samples/clean.parquet"):
+        with pytest.raises(InputError, match="names no piece"):
+            plan_audit(job(lab, generated=generated, prompts="prompts.csv"))
+    with pytest.raises(InputError, match="names no piece"):
+        Catalog.open(lab / "catalog").audit([work("new", tune(1))], prompts=lab / "prompts.csv")
+
+
+def test_a_mostly_degenerate_set_fails_the_gate_and_is_remarked_on(lab):
+    write_table(lab / "model.parquet", {str(k): tune(k, 40 if k else 90) for k in range(3)})
+    keys = ALONE | {"generated": "model.parquet", "prompt_notes": 40, "max_flag_rate": 0.5}
+    assert "66.67% degenerate pieces" in run_audit(job(lab, **keys)).failures["model.parquet"]
+    assert "2 of 3 pieces are degenerate" in (lab / "out" / "summary.md").read_text()
+    assert not run_audit(job(lab, **keys, gate={"max_degenerate": 1})).failures

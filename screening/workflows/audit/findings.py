@@ -10,6 +10,7 @@ from screening.catalog.snapshot import Snapshot
 from screening.cluster import Runner
 from screening.notes import Line
 from screening.recordings import INCONCLUSIVE
+from screening.report import wording
 from screening.search.arrangement import with_arrangements
 from screening.search.copied import Copied, Query, Stretch, covered, find_copied
 from screening.search.copied_chords import Chords, copied_chords
@@ -20,7 +21,7 @@ from screening.search.relations import is_same_work
 from screening.search.scope import Scope
 from screening.search.settings import Settings
 from screening.workflows.audit.prompts import Prompted, Source
-from screening.workflows.audit.verdict import DEGENERATE, Verdict, judge
+from screening.workflows.audit.verdict import DEGENERATE, Verdict, closest_hit, judge
 from screening.workflows.measures import SHARE_NOTES
 from screening.workflows.spot_check import is_on_a_version
 
@@ -52,6 +53,7 @@ class Finding(Verdict):
     followed_notes: int | None = None
     follows_source: bool | None = None
     version_of: str = ""
+    found_in: str = ""
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,7 @@ class Examiner:
             near_share=_share(lines, copied.near),
             unsearched_works=screened.unknown_textures,
             melody_notes=len(lines[0]),
+            found_in=wording.found_in(closest) if (closest := closest_hit(screened)) else "",
         )
         if count_textures(self.snapshot.shards).stored:
             finding = _with_arrangement(finding, screened)

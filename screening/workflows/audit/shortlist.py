@@ -43,13 +43,18 @@ class Shortlist:
                 self.cut(self.places)
 
     def cut(self, places: int) -> None:
-        """Keep the best, in order: first the most significant piece of each work, then the second, and so on."""
+        """Keep the best, in order: first the most significant piece of each work, then the second, and so on.
+
+        Melodies and arrangements take turns, since their evalues are on different scales.
+        """
         linked = {id for (id, _), count in self.tally.most_copied[:LINKED_WORKS] if count > 1}
-        turns, ranks = Counter[tuple[str, str]](), {}
+        turns, of_kind, ranks = Counter[tuple[str, str]](), Counter[object](), {}
         for shown in sorted(self.pieces, key=lambda one: one.finding.evalue or 0.0):
             verdict, work_id = shown.finding.verdict, shown.finding.closest_id
             turns[verdict, work_id] += 1
-            ranks[shown] = ORDER.index(verdict), turns[verdict, work_id], work_id not in linked
+            rank = ORDER.index(verdict), turns[verdict, work_id], work_id not in linked
+            of_kind[rank, shown.finding.found_in] += 1
+            ranks[shown] = *rank, of_kind[rank, shown.finding.found_in]
         self.pieces = sorted(ranks, key=ranks.__getitem__)[:places]
 
 

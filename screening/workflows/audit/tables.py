@@ -64,6 +64,7 @@ PIECES = pa.schema(
         column("followed_notes", _WHOLE, "For how many notes after the prompt it stays with that work.", nullable=True),
         column("follows_source", pa.bool_(), "Whether that is 16 or more, or all that is left.", nullable=True),
         column("version_of", _TEXT, "For a baseline's piece: the work that it is a version of, or empty."),
+        column("found_in", _TEXT, "Whether the hit on the closest work is of the melody or the arrangement."),
     ]
 )
 RATES = pa.schema(

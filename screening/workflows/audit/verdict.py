@@ -9,7 +9,7 @@ from screening.errors import UsageError
 from screening.recordings import INCONCLUSIVE
 from screening.report import wording
 from screening.search.copied import PATTERN_NOTES
-from screening.search.hits import Screened
+from screening.search.hits import Hit, Screened
 from screening.textures import DRUMS
 from screening.works import Work
 
@@ -59,9 +59,8 @@ def judge(screened: Screened) -> Verdict:
     stuck = all(map(_is_stuck, played)) and not screened.inconclusive
     if stuck or (not flagged and all(map(_is_loop, played))):  # A copied hook may be looped.
         return Verdict(DEGENERATE, len(lines[0]))
-    if not hits:
+    if not (closest := closest_hit(screened)):
         return Verdict(PASS, len(lines[0]))
-    closest = min(hits, key=lambda hit: hit.evalue or 0.0)
     lines = max((hit.query.lines for hit in hits), key=len)  # A hit of the arrangement has one line more.
     about = closest.work_id, closest.work.metadata.title, closest.evalue, "; ".join(closest.relations)
     verdict = Verdict(FLAG if flagged else PASS, len(lines[0]), *about)
@@ -80,6 +79,11 @@ def judge(screened: Screened) -> Verdict:
         longest_work_bars=wording.place(longest.work),
         share_copied=max(float(line.mean()) for line in copied),
     )
+
+
+def closest_hit(screened: Screened) -> Hit | None:
+    """The work itself, or else the most significant hit of either kind."""
+    return screened.itself or min(screened.hits, key=lambda hit: hit.evalue or 0.0, default=None)
 
 
 def _all_pitches(piece: Work) -> list[Integers]:
