@@ -208,7 +208,7 @@ class GateKeys(Model):
     """Hold the upper ends of the 95% intervals to those limits, so that a small set cannot pass by luck."""
     fail_above_baseline: bool = False
     """Fail a set that the test shows to copy more than the baseline."""
-    max_degenerate: float = Field(0.5, ge=0, le=1)
+    max_degenerate: float = Field(default=0.5, ge=0, le=1)
     """Where there is any other limit, fail a set if more than this share of its pieces are degenerate."""
 
 

@@ -165,6 +165,8 @@ def limits(audit: Audit) -> list[str]:
         "Only works in this catalog can be found, and only notes are compared: no lyrics or timbre.",
         "In recordings, wrongly heard notes break verbatim and near stretches, so those figures are too low.",
         "The figures hold for these prompts and this way of sampling. Other prompts may draw more out of a model.",
+        *["Songs that repeat their opening are undercounted, since an echo of a prompt is left out."]
+        * any(tally.prompted for tally in audit.tallies),
         "Stretches of 8 or 16 notes are often stock figures. Heavily varied copies may be in no figure.",
         "Degenerate pieces, such as one repeated note, and pieces that could not be read are in no figure.",
         "A likeness is not a legal finding, and finding none clears no piece.",
