@@ -9,7 +9,7 @@ import pyarrow as pa
 from screening.arrays import Float32s, Float64s
 
 INCONCLUSIVE = "inconclusive"
-ADVICE = "send the vocal stem, a clearer recording or a score"
+ADVICE = "send the vocal stem, a longer or clearer recording, or a score"
 STEPS_PER_SEMITONE = 10
 """A curve is stored this finely."""
 SOUND_RATE, SOUND_BIT_RATE = 16_000, 24_000

@@ -2,9 +2,12 @@
 
 A section of docs/accuracy.md. Each plant is 32 notes of a background song, moved to
 another key and written into a MIDI file, which is screened with the default settings.
+
+python -m tests.benchmarks.hidden CATALOG   tests the prefilter on performances, in a catalog that holds the background
 """
 
 import csv
+import sys
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -17,6 +20,8 @@ import pyarrow.parquet as pq
 from screening import Catalog, read
 from screening.reading.midi import read_midi
 from screening.reading.pieces import Part, together
+from screening.search.engine import screen_pairs
+from screening.search.settings import Settings
 from tests.benchmarks import disguises
 from tests.benchmarks.evalues import BANDS
 from tests.benchmarks.page import TARGETS, table
@@ -202,3 +207,20 @@ def hidden():
             share = flagged_sources(catalog, folder, plant(hide, PLANTS, folder)) / PLANTS
             rows.append((f"Flagged: {name}", f"{share:.2f}", target))
         return table(TARGETS, [*rows, lead_sheets_row(catalog, band_groups(BANDS.parent))])
+
+
+def kept_by_the_prefilter(catalog):
+    """Of the performances that are flagged when their source is put before them, how many the search flags."""
+    rows = []
+    with TemporaryDirectory() as scratch:
+        for name, (hide, _) in list(HIDINGS.items())[-3:]:
+            sources = plant(hide, PLANTS // 4, folder := Path(scratch, hide.__name__))
+            works = catalog.snapshot.find(sources.values())
+            pairs = [(read(folder / f"{id}.mid")[0], works[source]) for id, source in sources.items()]
+            flaggable = sum(one.flagged for one in screen_pairs(catalog.snapshot, pairs, Settings(prior_art=False)))
+            rows.append((name, len(pairs), flaggable, flagged_sources(catalog, folder, sources)))
+    return table(("32 notes", "Passages", "Flagged as a given pair", "Flagged by the search"), rows)
+
+
+if __name__ == "__main__":
+    print(kept_by_the_prefilter(Catalog.open(sys.argv[1])))

@@ -5,7 +5,7 @@ import pytest
 
 from screening.reading.listening import listen, tracking
 from tests.music import tune
-from tests.singing import RATE, sung
+from tests.singing import RATE, noise, sung
 
 pytest.importorskip("swift_f0", reason="needs the extra `audio`")
 PITCHES = (lambda pitch: pitch[np.diff(pitch, prepend=0) != 0])(tune(3, 50).pitch)
@@ -66,3 +66,28 @@ def test_a_slide_into_each_note_is_no_note():
 def test_silence_has_no_lines_and_is_inconclusive(samples):
     heard = listen([np.zeros((samples, 2), np.float32)])
     assert (heard.lines, heard.conclusive) == ((), False)
+
+
+def talk(seconds):
+    """A voice whose pitch never rests."""
+    turns = np.random.default_rng(0).uniform(45, 56, round(seconds / 0.22))
+    pitch = np.interp(np.arange(seconds * RATE) / RATE, np.arange(len(turns)) * 0.22, turns)
+    phase = 2 * np.pi * np.cumsum(440 * 2 ** ((pitch - 69) / 12)) / RATE
+    return 0.3 * sum(np.sin(k * phase) / k**1.5 for k in range(1, 6))
+
+
+@pytest.mark.parametrize(
+    ("samples", "reason"),
+    [
+        (lambda: sung(PITCHES[:15]), "too few"),
+        (lambda: talk(12), "spoken"),
+        (lambda: sung(33 + PITCHES % 5), "bass line"),
+        (lambda: sung(PITCHES + 99 - PITCHES.max()), "too high"),
+        (lambda: np.append(sung(PITCHES), noise(15)), "parts of it"),
+        (lambda: np.append(sung(PITCHES), np.zeros(15 * RATE)), ""),
+        (lambda: sung(PITCHES) / 150, ""),
+    ],
+)
+def test_a_recording_is_conclusive_only_if_a_melody_was_heard_wherever_it_sounds(samples, reason):
+    heard = listen([stereo(np.float32(samples()))])
+    assert (reason in heard.reason, heard.conclusive) == (True, not reason), heard.reason

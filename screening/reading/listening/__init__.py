@@ -7,20 +7,18 @@ import numpy as np
 
 from screening.arrays import Float32s
 from screening.notes import MIN_NOTES, Line, ranges
+from screening.reading.listening.judging import why_inconclusive
 from screening.reading.listening.sung_notes import Sung, sung_notes
 from screening.reading.listening.tracking import FRAME_SECONDS, SAMPLE_RATE, Frames, track
 
 __all__ = ["FRAME_SECONDS", "MODEL", "SAMPLE_RATE", "Heard", "listen"]
 
-MODEL = "swift-f0 0.3, notes 3"
+MODEL = "swift-f0 0.3, notes 4"
 """The version of the listening. It changes whenever the same samples may give other notes."""
 EAGERNESS, MORE_NOTES = 1.25, 1.15
 """A second line takes fainter notes too. It is kept if that gives it so many times as many."""
 LONG_HOLD_MS = 130.0
 """Otherwise the second takes a pitch for a note only if it lasts this long. It suits a singer who slides."""
-FEWEST_MOVES, MOST_DOUBT = 22, 26
-"""A melody with fewer changes of pitch seldom stands out from chance when it is sung. One with more doubt on average is
-partly guessed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,15 +46,9 @@ def listen(blocks: Iterable[Float32s]) -> Heard:
     elif MIN_NOTES <= len((plain := sung_notes(frames, hold_ms=LONG_HOLD_MS)).pitch) < len(sure.pitch):
         versions["melody, in longer notes"] = plain
     lines = tuple(notes.line(name, sure.tuning()) for name, notes in versions.items())
-    reason = _why_inconclusive(sure, faint) if lines else "no melody was heard"
+    reason = why_inconclusive(frames, sure, faint) if lines else "no melody was heard"
     curve = _curve(frames, faint) - np.float32(sure.tuning())
     return Heard(lines, curve, len(curve) * FRAME_SECONDS, not reason, reason)
-
-
-def _why_inconclusive(sure: Sung, faint: Sung) -> str:
-    if np.count_nonzero(np.diff(sure.pitch)) < FEWEST_MOVES:
-        return "too few notes were heard"
-    return "the melody is unclear" if 100 * (1 - faint.confidence.mean()) > MOST_DOUBT else ""
 
 
 def _curve(frames: Frames, notes: Sung) -> Float32s:

@@ -19,6 +19,8 @@ middle 8 s of each show whether the voice is alone there."""
 LOUD_DB, CLEAR, SILENT_DB, SILENT_SHARE = 12.0, 0.75, 28.0, 0.15
 """A voice is alone if its frames within `LOUD_DB` of the loudest have a confidence of `CLEAR` on average. So is one
 that leaves `SILENT_SHARE` of the frames `SILENT_DB` quieter, which a band does not."""
+SILENT_PEAK, LEAST_PEAK = 1e-3, 0.25
+"""The network doubts what is quiet, so a stretch with a peak between these is amplified to the second."""
 BASS_HZ = 130.0
 """In a mix, a lower pitch is nearly always the bass."""
 SPECTRUM, SIDE_WEIGHT = 2048, 4.0
@@ -68,8 +70,11 @@ def _stretches(blocks: Iterable[Float32s]) -> Iterator[Float32s]:
 
 
 def _frames(network: "SwiftF0", samples: Float32s, lowest_hz: float | None = None) -> Frames:
-    found = network.detect(samples, SAMPLE_RATE, fmin=lowest_hz)
-    return Frames(*np.array((69 + 12 * np.log2(found.pitch_hz / 440), found.confidence, found.loudness_db), np.float32))
+    peak = float(np.abs(samples).max())
+    gain = LEAST_PEAK / peak if SILENT_PEAK < peak < LEAST_PEAK else 1.0
+    found = network.detect(samples * np.float32(gain), SAMPLE_RATE, fmin=lowest_hz)
+    pitch, level_db = 69 + 12 * np.log2(found.pitch_hz / 440), found.loudness_db - 20 * np.log10(gain)
+    return Frames(*np.array((pitch, found.confidence, level_db), np.float32))
 
 
 def _is_alone(frames: Frames) -> bool:
