@@ -43,9 +43,7 @@ def _is_poor(frames: Frames, sounding: Bools, first: int, sure: Sung, faint: Sun
     stop = first + SPELL_FRAMES
     if np.count_nonzero(sounding[first:stop]) < SOUNDING_SHARE * SPELL_FRAMES:
         return False
-    sure, faint = (
-        Sung(*(values[(notes.stop > first) & (notes.first < stop)] for values in notes)) for notes in (sure, faint)
-    )
+    sure, faint = sure.within(first, stop), faint.within(first, stop)
     if np.sum(np.minimum(sure.stop, stop) - np.maximum(sure.first, first)) < HEARD_SHARE * SPELL_FRAMES:
         return True
     doubt = np.sum(1 - faint.confidence) / max(len(faint.pitch), 1)

@@ -26,6 +26,11 @@ class Sung(NamedTuple):
     pitch: Float64s
     confidence: Float64s
 
+    def within(self, first: int, stop: int) -> "Sung":
+        """The notes that sound in some of these frames."""
+        own = (self.stop > first) & (self.first < stop)
+        return Sung(self.first[own], self.stop[own], self.pitch[own], self.confidence[own])
+
     def tuning(self) -> float:
         """How far the notes lie above the nearest semitones on the whole, from -0.5 to 0.5."""
         return float(np.angle(np.sum((self.stop - self.first) * np.exp(2j * np.pi * self.pitch))) / (2 * np.pi))
