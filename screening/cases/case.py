@@ -9,10 +9,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from screening.cases import tables
-from screening.cases.evidence import Evidence, decode
+from screening.cases.evidence import Evidence, decode, encode
 from screening.cases.history import Event, History, Kind, Status
 from screening.cases.opinions import hashed
 from screening.search.decisions import Pair, View
+from screening.search.relations import folded
 
 STATUSES = list(Status)
 NO_EVALUE = 1e300
@@ -79,7 +80,7 @@ class Case:
             "revision": self.history.revision,
             "place": STATUSES.index(self.status),
             "weakness": NO_EVALUE if self.evalue is None else self.evalue,
-            "words": "\n".join((self.query_id, self.query_title, self.work_id, self.work_title)).casefold(),
+            "words": folded("\n".join((self.query_id, self.query_title, self.work_id, self.work_title))),
         }
 
 
@@ -124,6 +125,13 @@ def read_evidence(connection: sa.Connection, numbers: Sequence[int | None]) -> d
         for number, content in connection.execute(sa.select(tables.evidence).where(stored.number.in_(some)))
         if content
     }
+
+
+def save_evidence(connection: sa.Connection, evidence: Evidence) -> int:
+    """Store a hit, and return its number."""
+    number = tables.next_number(connection, tables.evidence)
+    connection.execute(tables.evidence.insert(), {"number": number, "content": encode(evidence)})
+    return number
 
 
 def save(connection: sa.Connection, case: Case, before: Case | None = None) -> Case:

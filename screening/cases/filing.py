@@ -7,9 +7,9 @@ from datetime import date
 import sqlalchemy as sa
 
 from screening.cases import tables
-from screening.cases.case import Case, naming, save, with_pair
+from screening.cases.case import Case, naming, save, save_evidence, with_pair
 from screening.cases.correction import Correction
-from screening.cases.evidence import Found, encode
+from screening.cases.evidence import Found
 from screening.cases.history import Kind
 from screening.cases.precedents import precedents, registered
 from screening.catalog.snapshot import Snapshot
@@ -47,7 +47,9 @@ def file_hits(connection: sa.Connection, found: Sequence[Found], snapshot: Snaps
         else:
             before, case = None, new_case(connection, pair, held)
             case = with_evidence(connection, case, one, held).noting(Kind.FILED, _filed(one))
-        filed.append(save(connection, case if stands else case.noting(Kind.LAPSED, lapse(case.decision)), before))
+        if precedent and not stands:
+            case = case.noting(Kind.LAPSED, lapse(case.decision, seen=precedent.seen is not None))
+        filed.append(save(connection, case, before))
         if before and case.number in unchanged:
             unchanged[case.number] = filed[-1]
     return filed
@@ -79,8 +81,7 @@ def follow(connection: sa.Connection, corrections: Iterable[Correction]) -> None
 
 def with_evidence(connection: sa.Connection, case: Case, found: Found, held: dict[str, str]) -> Case:
     """The case with this hit as its evidence. What a sender declares later closes no case that is open."""
-    hit, number = found.evidence.hit, tables.next_number(connection, tables.evidence)
-    connection.execute(tables.evidence.insert(), {"number": number, "content": encode(found.evidence)})
+    hit, number = found.evidence.hit, save_evidence(connection, found.evidence)
     return case.after(
         **Pair.of(hit)._asdict(),
         query_title=hit.query.metadata.title,

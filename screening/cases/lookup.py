@@ -1,6 +1,6 @@
 """What screening and adding need of the cases. SQLAlchemy is loaded only for a catalog that has some."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from screening.cases import released
@@ -35,6 +35,23 @@ def move_in_released(catalog: Path) -> None:
     from screening.cases.store import Cases
 
     Cases.open(catalog)
+
+
+def restate(catalog: Path, ids: Iterable[str]) -> None:
+    """Bring the cases up to date with works that may just have got other metadata."""
+    if has_database(catalog):
+        from screening.cases.store import Cases
+
+        Cases.open(catalog).restate(ids)
+
+
+def restate_updated(catalog: Path, version: int) -> None:
+    """The same for all the works that a version stored."""
+    if has_database(catalog):
+        with Snapshot.open(catalog, version - 1) as before, Snapshot.open(catalog, version) as after:
+            known = {shard.folder for shard in before.shards}
+            new = (shard for shard in after.shards if shard.folder not in known)
+            restate(catalog, [id for shard in new for id in shard.columns("id")["id"].to_pylist()])
 
 
 def refile_replaced(catalog: Path) -> None:

@@ -1,6 +1,7 @@
 """Cases in the form in which a hit is matched with them."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import pyarrow as pa
 import sqlalchemy as sa
@@ -8,7 +9,7 @@ import sqlalchemy as sa
 from screening.cases.case import Case, read_evidence
 from screening.catalog.snapshot import Snapshot
 from screening.search.decisions import Decisions, Precedent
-from screening.search.succession import Likeness, Party, runs_of
+from screening.search.succession import Likeness, Party
 from screening.works import Work
 
 
@@ -24,10 +25,9 @@ def precedents(connection: sa.Connection, cases: Sequence[Case], snapshot: Snaps
     evidence = read_evidence(connection, [*decided_on, *(case.evidence for case in cases)])
 
     def party(id: str, digest: str, was_registered: bool, work: Work | None) -> Party:
-        facts = id, digest, was_registered or held.get(id) == digest, was_registered and held.get(id) != digest
-        if not work:
-            return Party(*facts)
-        return Party(*facts, work.metadata.writers, work.source, runs_of(work), work.texture_digest)
+        known = replace(Party.of(work), id=id, digest=digest) if work else Party(id, digest)
+        is_held = held.get(id) == digest
+        return replace(known, registered=was_registered or is_held, gone=was_registered and not is_held)
 
     def precedent(case: Case, decided_on: int | None) -> Precedent:
         now, then, history = evidence.get(case.evidence), evidence.get(decided_on), case.history

@@ -12,6 +12,7 @@ from screening.cases.case import SELECT, STATUSES, Case, read_cases
 from screening.cases.history import Status
 from screening.errors import UsageError
 from screening.search.decisions import CHOICES
+from screening.search.relations import folded
 
 MOST_WORDS = 20
 _CASE = tables.cases.c
@@ -38,7 +39,7 @@ class Filter:
     work: str | None = None
     """The id of either work."""
     text: str | None = None
-    """Words that must all occur in the ids and titles, in any case."""
+    """Words that must all occur in the ids and titles, in any case and with or without accents."""
 
     def __post_init__(self) -> None:
         if unknown := [status for status in self.statuses if status not in STATUSES]:
@@ -78,7 +79,7 @@ class Filter:
             yield _CASE.relation.contains(self.relation, autoescape=True)
         if self.work is not None:
             yield (_CASE.query_id == self.work) | (_CASE.work_id == self.work)
-        for word in (self.text or "").casefold().split():
+        for word in folded(self.text or "").split():
             yield _CASE.words.contains(word, autoescape=True)
 
 
@@ -93,8 +94,8 @@ class Page:
     """How many of each status pass its other conditions."""
 
 
-def page(connection: sa.Connection, wanted: Filter, offset: int, limit: int | None) -> Page:
-    others = list(replace(wanted, status=None).conditions())
+def page(connection: sa.Connection, wanted: Filter, offset: int, limit: int | None, *also: Any) -> Page:
+    others = [*replace(wanted, status=None).conditions(), *also]
     # Adding 0 keeps the database off the queue's index. Filtering in its order jumps about the table, and is ten
     # times slower than reading straight through.
     place = _CASE.place + sa.literal_column("0") if others or offset else _CASE.place

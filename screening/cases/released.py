@@ -9,7 +9,7 @@ import pyarrow as pa
 from screening.cases.history import Event, History, Kind
 from screening.catalog.snapshot import Snapshot
 from screening.search.decisions import CHOICES, PAIR, Decisions, Pair, Precedent
-from screening.search.succession import Party
+from screening.search.succession import Likeness, Party
 from screening.works import Work, column
 
 RECORD_KIND = "decisions"
@@ -37,12 +37,23 @@ def decisions(snapshot: Snapshot, queries: Sequence[Work]) -> Decisions:
 
     ids = pa.array([query.id for query in queries], pa.string())
     rows = rows.filter(pc.or_(*(pc.is_in(rows[name], value_set=ids) for name in ("query_id", "work_id"))))
-    return Decisions(
-        tuple(
-            Precedent(number, (Party(*pair[:2]), Party(*pair[2:])), own.decision, own.comment, own.lines, own.revision)
-            for number, (pair, own) in enumerate(histories(rows).items(), -rows.num_rows)  # No case has such a number.
-        )
-    )
+    decided, asked = histories(rows), {(query.id, query.digest) for query in queries}
+    held = snapshot.find({id for pair in decided for id in (pair.query_id, pair.work_id)})
+    unchanged = asked | {(id, held[id].digest) for id in held.keys() - {query.id for query in queries}}
+    hits = {}
+    if changed := [pair for pair in decided if not {pair[:2], pair[2:]} <= unchanged]:
+        from screening.cases.rescoring import recovered
+
+        hits = {pair: evidence.hit for pair, evidence in recovered(snapshot, changed).items()}
+
+    def precedent(number: int, pair: Pair, own: History) -> Precedent:
+        hit = hits.get(pair)
+        parties = (Party.of(hit.query), Party.of(hit.work)) if hit else (Party(*pair[:2]), Party(*pair[2:]))
+        seen = Likeness.of(hit) if hit else None
+        return Precedent(number, parties, own.decision, own.comment, own.lines, own.revision, seen)
+
+    numbered = enumerate(decided.items(), -rows.num_rows)  # No case has such a number.
+    return Decisions(tuple(precedent(number, pair, own) for number, (pair, own) in numbered))
 
 
 def histories(rows: pa.Table) -> dict[Pair, History]:

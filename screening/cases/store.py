@@ -9,7 +9,7 @@ from typing import Any, Self
 import msgspec
 import sqlalchemy as sa
 
-from screening.cases import filing, queue, released, tables
+from screening.cases import facts, filing, queue, released, tables
 from screening.cases.case import SELECT, Case, naming, read_cases, read_evidence, save, with_pair
 from screening.cases.correction import Correction
 from screening.cases.database import transaction
@@ -62,6 +62,17 @@ class Cases:
         """The ranked cases that pass the filters, which are the fields of `Filter`."""
         with transaction(self.catalog) as connection:
             return queue.page(connection, Filter.of(filters), offset, limit)
+
+    def of_work(self, work: Work, limit: int) -> Page:
+        """The cases of a registered work, without those of other music that has asked for its id."""
+        stored = tables.cases.c
+        own = (
+            (stored[f"{side}_id"] == work.id)
+            & (stored[f"{side}_registered"] | (stored[f"{side}_digest"] == work.digest))
+            for side in filing.SIDES
+        )
+        with transaction(self.catalog) as connection:
+            return queue.page(connection, Filter(), 0, limit, sa.or_(*own))
 
     def neighbours(self, case: Case, **filters: Any) -> tuple[int | None, int | None]:
         """The numbers of the cases before and after this one in that queue."""
@@ -133,7 +144,13 @@ class Cases:
             filing.follow(connection, corrections)
             filed = filing.file_hits(connection, found, snapshot)
             filing.follow(connection, corrections)  # The hits may be on works as they were before.
+            facts.restate(connection, snapshot, (one.new_id for one in corrections))
             return filed
+
+    def restate(self, ids: Iterable[str]) -> None:
+        """Bring the cases of these works up to date with their metadata in the catalog."""
+        with transaction(self.catalog, write=True) as connection, Snapshot.open(self.catalog) as snapshot:
+            facts.restate(connection, snapshot, ids)
 
     def decisions(self, snapshot: Snapshot, queries: Sequence[Work]) -> Decisions:
         """What a screening of these queries shows. It writes nothing."""

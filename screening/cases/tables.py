@@ -56,7 +56,7 @@ filings = sa.Table("filings", metadata, sa.Column("token", Words, primary_key=Tr
 evidence = sa.Table("evidence", metadata, _number(), sa.Column("content", sa.LargeBinary))
 
 # What the queue shows of each case. `place` is its status, as an index in `Status`; `weakness` is the evalue, or for
-# a hit without one a number above all evalues; `words` are its ids and titles in lower case.
+# a hit without one a number above all evalues; `words` are its ids and titles in lower case, without accents.
 cases = sa.Table(
     "cases",
     metadata,

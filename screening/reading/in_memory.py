@@ -80,7 +80,8 @@ def hold(item: object, number: int = 1) -> Path | Held:
         data, fault = _content(item), ""
     except Exception as error:  # The object's own library raises it.
         data, fault = b"", reason_for(error)
-    if HOLDS_MANY.match(data) and suffix_for(data) not in (".mid", ".mxl", ".mscz"):
+    named_as_score = path and path.suffix.lower() in (".mxl", ".mscz")  # A damaged one looks like any zip archive.
+    if HOLDS_MANY.match(data) and not named_as_score and suffix_for(data) not in (".mid", ".mxl", ".mscz"):
         fault = "it is an archive or a table, which is read only from its path"
     if path:
         return Held(path, without_suffix(path_text(path.name)), data, fault)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, NamedTuple
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -21,6 +22,8 @@ def reason_for(error: Exception) -> str:
     """What to tell the user about an input that could not be read."""
     if isinstance(error, InputError):
         return str(error)
+    if isinstance(error, BadZipFile):
+        return f"it is damaged or cut off: {error}"
     return f"it cannot be read: {getattr(error, 'strerror', None) or str(error) or type(error).__name__}"
 
 

@@ -19,6 +19,7 @@ from screening.search.hits import Hit
 PAGE = "exhibit.html"
 MOST_NOTES, MOST_BARS = 1000, 1000
 """Of either work. So many fill some twenty pages."""
+OF_ARRANGEMENT = "these two works are alike in their arrangement, and an exhibit compares only melodies"
 _SIGNATURES = (b'<meta name="generator" content="melscreen', musicxml.SIGNATURE.encode())
 
 

@@ -48,7 +48,8 @@ HITS = pa.schema(
         column(
             "query_share",
             _NUMBER,
-            "The share of the query line's notes that lie in a passage, from 0 to 1.",
+            "The share of the query line's notes that lie in a passage, from 0 to 1. A line counts as no shorter "
+            "than the melody.",
             nullable=True,
         ),
         column(

@@ -37,6 +37,7 @@ def found_summary(found: Found, *, hints: bool = True) -> list[str]:
     count = f"{'At least ' * found.capped}{counted(found.count, 'work')} {'has' if found.count == 1 else 'have'} it"
     songs = "" if len(found.rest) else f": {counted(len(found.songs), 'song')}, with copies counted once"
     none = "No other work has it" if found.versions or found.outside or found.capped else "No work has it"
+    none = "No work has the notes as they were heard" if found.inconclusive and none == "No work has it" else none
     sentences = [f"Searched {catalog} for {found.sought}.", f"{count}{songs}." if found.count else f"{none}."]
     if found.period:
         sentences[0] += f" Only {period_works(found.period).replace('those', 'works')}, are listed."
@@ -136,7 +137,13 @@ def steps(result: Explanation) -> list[tuple[str, list[str]]]:
     ]
     if result.other_model:
         search.append(f"The night scored with another model ({result.other_model}), so its own result may differ")
-    stage = "Yes, and it was scored" if result.scored else "Yes, but it was not scored" if result.candidate else "No"
+    stage = (
+        "Yes, and it was scored"
+        if result.scored
+        else "Yes, but the search passed it over"
+        if result.candidate
+        else "No"
+    )
     lines = f"between line {hit.query_line + 1} of the query and line {hit.work_line + 1} of the work"
     score = f"{hit.score:.6g}, {'of the arrangement, among all their notes' if hit.arrangement else lines}"
     passages = [
@@ -149,7 +156,7 @@ def steps(result: Explanation) -> list[tuple[str, list[str]]]:
         ("Work", _lines(hit.work)),
         ("Search", search),
         ("Candidate", [stage]),
-        ("Score", [score]),
+        ("Score", [score, *["Found by comparing the two directly, for this explanation"] * (not result.scored)]),
         ("Evalue", [*filter(None, [short_evalue(hit.evalue)]), evalue_sentence(hit.evalue, result.catalog_works)]),
         ("Passages", passages or ["None"]),
     ]

@@ -1,6 +1,7 @@
 """The geometry of piano rolls: a whole line in a box with its passages, and both sides of one passage close up."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -32,6 +33,8 @@ class Roll:
 
     line: Line
     timeline: Timeline
+    matching: Collection[int] | None = None
+    """The notes to pick out in a passage, if not all. One of the arrangement has others among those that match."""
 
     @cached_property
     def _extent(self) -> tuple[float, float]:
@@ -58,7 +61,9 @@ class Roll:
 
     def path(self, span: Span | None = None) -> str:
         """SVG path data with a stroke for each note of a passage, or of the whole line."""
-        return "".join(self._strokes[slice(*span.notes)] if span else self._strokes)
+        if span is None:
+            return "".join(self._strokes)
+        return "".join(self._strokes[n] for n in range(*span.notes) if self.matching is None or n in self.matching)
 
     def edges(self, span: Span) -> tuple[float, float]:
         """Where a passage starts and ends."""

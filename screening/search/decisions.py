@@ -115,7 +115,11 @@ class Precedent:
             return False
         if all(party.has_notes_of(work) for party, work in sides):
             return True
-        return self.seen is not None and self.seen.covers(Likeness.of(replace(hit, passages=passages(hit))))
+        if self.seen is None:
+            return False
+        new = Likeness.of(replace(hit, passages=passages(hit)))
+        same_music = all(party.has_notes_of(work) or party.is_drawn_from(work) for party, work in sides)
+        return self.seen.covers(new) or (same_music and self.seen.spans(new))
 
     def _matched(self, hit: Hit) -> tuple[Kinship, list[tuple[Party, Work]]]:
         """Each party with the work that stands for it, whichever of them is the query now."""
@@ -145,7 +149,7 @@ class Decisions:
             return hit
         decision, history = case.decision, case.history
         if not case.stands_for(hit, passages):
-            decision, history = "", (*history, lapse(case.decision))
+            decision, history = "", (*history, lapse(case.decision, seen=case.seen is not None))
         return replace(hit, decision=decision, comment=case.comment, history=history, revision=case.revision)
 
     def _naming(self, work: Work) -> dict[int, Precedent]:
@@ -165,6 +169,8 @@ FindDecisions = Callable[[Sequence[Work]], Decisions]
 """Gives the cases that some queries' hits may belong to. Only the client calls it."""
 
 
-def lapse(decision: str) -> str:
-    """Why a case is open again."""
+def lapse(decision: str, *, seen: bool = True) -> str:
+    """Why a case is open again. `seen` is whether it has the notes that were decided on."""
+    if not seen:
+        return f"open again: a work has changed or is read otherwise, and the notes decided as {decision} were not kept"
     return f"open again: a work has changed since it was decided as {decision}"

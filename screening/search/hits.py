@@ -136,14 +136,24 @@ class Hit:
         return self._covered(0, [passage.query for passage in self.passages])
 
     @property
+    def work_covered(self) -> set[int]:
+        return self._covered(1, [passage.work for passage in self.passages])
+
+    @property
     def query_share(self) -> float:
-        """The share of the query line's notes that are covered."""
-        return len(self.query_covered) / len(self.query.lines[self.query_line])
+        """The share of the query that is covered. A line may be a scrap, so it counts as no shorter than the melody."""
+        return len(self.query_covered) / max(len(self.query.lines[line]) for line in (0, self.query_line))
 
     @property
     def work_share(self) -> float:
-        """The share of the work line's notes that are covered."""
-        return len(self._covered(1, [p.work for p in self.passages])) / len(self.work.lines[self.work_line])
+        """The same for the work."""
+        return len(self.work_covered) / max(len(self.work.lines[line]) for line in (0, self.work_line))
+
+    @property
+    def line_shares(self) -> tuple[float, float]:
+        """The shares of the two matching lines themselves that are covered."""
+        query, work = self.query.lines[self.query_line], self.work.lines[self.work_line]
+        return len(self.query_covered) / len(query), len(self.work_covered) / len(work)
 
     def _covered(self, side: int, spans: list[Span]) -> set[int]:
         if self.arrangement:

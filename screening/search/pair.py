@@ -2,12 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from screening.arrays import Bools, Floats, Int16s, Int64s
 from screening.notes import Line, Timeline
 from screening.search.hits import Hit, Passage, Span
+from screening.search.relations import are_identical
 from screening.search.spans import spans
 from screening.similarity.default.copies import RUN_NOTES
 from screening.similarity.encoding import rarity
@@ -38,18 +40,31 @@ class ScoredPair:
     method: Method
     pairing: Pairing
 
+    @cached_property
+    def shown(self) -> Pairing:
+        """The lines that the hit shows. Of two copies of a hymn the basses may score most, but people know the tune."""
+        pairing, ours, theirs = self.pairing, self.query.work.lines, self.work.work.lines
+        if (
+            (pairing.query_line or pairing.work_line)
+            and self.method.evalue(pairing.score, 1) is not None
+            and 2 * len(ours[0]) >= len(ours[pairing.query_line])
+            and are_identical(ours[0], theirs[0])
+        ):
+            return self.method.best(self.query, self.work, (0, 0))
+        return pairing
+
     def hit(self, works: int) -> Hit:
         """The pair as a hit in a catalog of so many works, as yet without rank or passages."""
-        score, query_line, work_line = self.pairing.score, self.pairing.query_line, self.pairing.work_line
+        score, query_line, work_line = self.pairing.score, self.shown.query_line, self.shown.work_line
         return Hit(
             self.query.work, self.work.work, 0, score, self.method.evalue(score, works), query_line, work_line, ()
         )
 
     def passages(self) -> tuple[Passage, ...]:
         """Where the lines are alike, the strongest passage first."""
-        most = MOST_PASSAGES * (1 + len(self.query.work.lines[self.pairing.query_line]) // WINDOW_NOTES)
-        lines = self.query.work, self.pairing.query_line, self.work.work, self.pairing.work_line
-        matches = self.method.matches(self.query, self.work, self.pairing)[:most]
+        most = MOST_PASSAGES * (1 + len(self.query.work.lines[self.shown.query_line]) // WINDOW_NOTES)
+        lines = self.query.work, self.shown.query_line, self.work.work, self.shown.work_line
+        matches = self.method.matches(self.query, self.work, self.shown)[:most]
         return tuple(passage_of(*lines, match.pairs, match.score) for match in matches)
 
 

@@ -13,6 +13,8 @@ from screening.works import Metadata, Work
 
 IDENTICAL = "identical melody"
 """This relation does not explain a hit. Between unrelated writers, it marks the hit that most needs a reviewer."""
+CORRECTION = "corrects this work"
+"""The query has taken the work's place in the catalog. Only a night knows that."""
 RHYTHM_TOLERANCE = 0.05
 """The share by which the time between two notes may differ in an identical melody, for rounding to MIDI ticks."""
 NOBODY = re.compile(
@@ -30,7 +32,8 @@ def relate(hit: Hit, registered: Work | None = None) -> Hit:
     query, work = hit.query.metadata, hit.work.metadata
     explaining = explanations(hit.query, hit.work, registered)
     labels = {
-        IDENTICAL: not hit.arrangement and _identical(hit.query.lines[hit.query_line], hit.work.lines[hit.work_line]),
+        IDENTICAL: not hit.arrangement
+        and are_identical(hit.query.lines[hit.query_line], hit.work.lines[hit.work_line]),
         "other writers": "same ISWC" in explaining
         and query.writers
         and work.writers
@@ -68,6 +71,11 @@ def has_no_other_writers(new: Metadata, known: Metadata) -> bool:
     return _writers(new.writers) in (frozenset(), _writers(known.writers))
 
 
+def folded(text: str) -> str:
+    """In lower case, and without accents."""
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
+
+
 def _is_assigned(iswc: str) -> bool:
     """Whether an ISWC has the right check digit (ISO 15707) and is no filler, such as all nines."""
     if not (found := re.fullmatch(r"T([0-9]{9})([0-9])", iswc)):
@@ -90,8 +98,7 @@ def _writers(writers: tuple[str, ...]) -> frozenset[tuple[str, ...]]:
     """Each writer as sorted words, so that case, accents, punctuation and "Surname, Name" make no difference."""
     names = set()
     for writer in writers:
-        plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", writer.casefold()))
-        words = "".join(" " if unicodedata.category(c).startswith("P") else c for c in plain).split()
+        words = "".join(" " if unicodedata.category(c).startswith("P") else c for c in folded(writer)).split()
         if words and not NOBODY.fullmatch(" ".join(words)):
             names.add(tuple(sorted(words)))
     return frozenset(names)
@@ -105,7 +112,7 @@ def _derives(derivative: Work, source: Work) -> bool:
     )
 
 
-def _identical(a: Line, b: Line) -> bool:
+def are_identical(a: Line, b: Line) -> bool:
     """The same intervals in the same rhythm, in any key and at any tempo."""
     if not np.array_equal(np.diff(a.pitch), np.diff(b.pitch)):
         return False

@@ -15,6 +15,11 @@ from screening.works import Metadata, Work
 SHARE_SLACK = 0.05
 """By how much the share of a line that lies in passages may grow, as when a wrong note elsewhere is deleted."""
 STEPS_PER_QUARTER = 48
+WHOLE_SHARE, GRID_QUARTERS = 0.98, 0.26
+"""Lines lie whole within a texture if this share of their notes start so near to one of its notes of their pitch. A
+line's timing is rounded, and a texture's is not."""
+TIME_SLACK = 0.1
+"""By what share the time that passages take up may grow, when another line of the same music is matched."""
 
 
 class Kinship(IntEnum):
@@ -44,6 +49,24 @@ class Party:
     """The `interval_runs` of its lines. None if the case lacks its notes."""
     texture: str = ""
     """A hash of the notes of all its parts, if they are known."""
+    lines: tuple[Line, ...] = ()
+    """Its lines, if the notes of its other parts are not known, as in all that 0.1.0 stored."""
+
+    @classmethod
+    def of(cls, work: Work) -> "Party":
+        facts = work.metadata.writers, work.source, runs_of(work), work.texture_digest
+        return cls(work.id, work.digest, False, False, *facts, work.kept_lines if work.texture is None else ())
+
+    def is_drawn_from(self, work: Work) -> bool:
+        """Whether its lines lie whole within a work's texture, as when another reader has drawn them from its file."""
+        if not (self.lines and work.texture):
+            return False
+        notes = work.texture.notes()
+        pitch, onset = (np.concatenate([getattr(line, name) for line in self.lines]) for name in ("pitch", "onset"))
+        apart = max(float(notes.onset.max()), float(onset.max())) + 1
+        theirs, ours = np.sort(notes.pitch * apart + notes.onset), pitch.astype(np.float64) * apart + onset
+        near = np.searchsorted(theirs, ours + GRID_QUARTERS) > np.searchsorted(theirs, ours - GRID_QUARTERS)
+        return bool(near.mean() >= WHOLE_SHARE)
 
     def has_notes_of(self, work: Work) -> bool:
         """Whether no note is known to differ, in the kept lines or in any other part."""
@@ -59,8 +82,10 @@ class Party:
             return Kinship.SUCCESSOR if described_late else Kinship.NONE
         if self.id != work.id:
             return Kinship.NONE
+        if self.runs is None or self.is_drawn_from(work):
+            return Kinship.VERSION if self.registered else Kinship.SUCCESSOR
         runs = runs_of(work)
-        alike = self.runs is None or len(runs & self.runs) >= COPY_SHARE * max(min(len(runs), len(self.runs)), 1)
+        alike = len(runs & self.runs) >= COPY_SHARE * max(min(len(runs), len(self.runs)), 1)
         return Kinship.VERSION if alike else Kinship.NONE
 
     def has_writers_of(self, work: Work) -> bool:
@@ -77,12 +102,34 @@ class Likeness:
     """Each passage's intervals and rhythm, on one side and on the other."""
     shares: tuple[float, float]
     """The share of each side's line that lies in a passage."""
+    seconds: tuple[tuple[tuple[float, float], ...], ...] = ()
+    """For each side, when its passages start and end."""
+    closeness: float = 0.0
+    """The share of the passages' notes that are the same."""
+    whole: bool = False
+    """The passages take up all of both works."""
 
     @classmethod
     def of(cls, hit: Hit) -> "Likeness":
         query, work = hit.query.lines[hit.query_line], hit.work.lines[hit.work_line]
         spelled = tuple((_spelled(query, passage.query), _spelled(work, passage.work)) for passage in hit.passages)
-        return cls(spelled, (hit.query_share, hit.work_share))
+        seconds = tuple(one.query.seconds for one in hit.passages), tuple(one.work.seconds for one in hit.passages)
+        same = sum(len(one.same) for one in hit.passages)
+        other = sum(len(one.changed) + len(one.added) + len(one.dropped) for one in hit.passages)
+        whole = min(hit.query_share, hit.work_share) >= 1 - SHARE_SLACK
+        return cls(spelled, hit.line_shares, seconds, same / max(same + other, 1), whole)
+
+    def spans(self, new: "Likeness") -> bool:
+        """Whether a hit between other lines of the same music lies in the same stretches of it, and is no closer."""
+        if not (self.seconds and new.passages) or new.closeness > self.closeness + SHARE_SLACK:
+            return False
+        return self.whole or any(
+            all(
+                _length(was + now) <= (1 + TIME_SLACK) * _length(was)
+                for was, now in zip(self.seconds, way, strict=True)
+            )
+            for way in (new.seconds, new.seconds[::-1])
+        )
 
     def covers(self, new: "Likeness") -> bool:
         """Whether all that matches in the new hit matched here too, note for note, and is no more of either work."""
@@ -96,6 +143,14 @@ class Likeness:
 
 def runs_of(work: Work) -> frozenset[bytes]:
     return frozenset(run for line in work.kept_lines for run in interval_runs(line.pitch))
+
+
+def _length(stretches: tuple[tuple[float, float], ...]) -> float:
+    """The time that lies in any of them."""
+    total, reached = 0.0, -np.inf
+    for start, end in sorted(stretches):
+        total, reached = total + max(end - max(start, reached), 0), max(end, reached)
+    return total
 
 
 def _spelled(line: Line, span: Span) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from screening.cases import lookup
 from screening.catalog import changes
 from screening.catalog.snapshot import Snapshot
 from screening.errors import UsageError
@@ -40,6 +41,7 @@ def rule_on_claims(catalog: Path, ids: Sequence[str], *, dates: bool, public_dom
             changes.add(catalog, [Batch.of(ruled)], replace=True, inherit=False, expect_version=snapshot.version)
         except changes.VersionConflict:
             continue
+        lookup.restate(catalog, ids)
         return ruled
 
 

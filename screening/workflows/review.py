@@ -9,8 +9,8 @@ from pathlib import Path
 from screening.cases.case import Case
 from screening.cases.evidence import Found
 from screening.cases.history import History, Kind
-from screening.cases.moving_in import rescored
 from screening.cases.opinions import MAX_COMMENT, Entry, hashed, require_name, revision_seen
+from screening.cases.rescoring import rescored
 from screening.cases.store import Cases, Stored
 from screening.catalog.snapshot import Snapshot
 from screening.cluster import Cluster, Runner

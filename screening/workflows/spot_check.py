@@ -97,5 +97,5 @@ def _accounted_for(hit: Hit) -> bool:
 
 def is_on_a_version(hit: Hit) -> bool:
     """Whether the two works are versions of one song, by their notes."""
-    covers = max(hit.query_share, hit.work_share) >= VERSION_SHARE
+    covers = max(hit.line_shares) >= VERSION_SHARE
     return hit.flagged and covers and (hit.evalue or 0) <= VERSION_EVALUE

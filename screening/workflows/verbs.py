@@ -58,6 +58,8 @@ def add(
     if replace_taken:
         lookup.move_in_released(catalog)
     change = changes.add(catalog, given, replace=replace_taken, runner=runner, progress=progress)
+    if change.updated:
+        lookup.restate_updated(catalog, change.version)
     if change.replaced:
         lookup.refile_replaced(catalog)
     return replace(change, skipped=(*skipped, *change.skipped))

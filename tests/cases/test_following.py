@@ -2,8 +2,10 @@
 
 import shutil
 from dataclasses import replace
+from datetime import UTC, date, datetime
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from screening import Catalog
@@ -13,10 +15,13 @@ from screening.cases.store import Cases
 from screening.catalog import changes
 from screening.cluster import Cluster, Runner
 from screening.textures import Texture
+from screening.workflows.claims import rule_on_claims
 from screening.workflows.nightly.night import UNREGISTERED
 from screening.workflows.nightly.replay import replay
 from screening.workflows.results import hits_digest
 from screening.workflows.review import store_review
+from tests.arrangements import accompaniment, work_of
+from tests.benchmarks.accompaniments import part
 from tests.catalog import released as first_release
 from tests.hits import read_csv, save_csv
 from tests.music import borrow, line, tune, work
@@ -87,16 +92,16 @@ def test_a_replaced_work_keeps_its_case_and_only_a_decision_on_what_was_seen(off
 
 
 def test_a_closer_copy_in_a_part_that_the_digest_does_not_cover_is_open_again(office):
-    def arranged(hidden):
+    def hiding(hidden):
         texture = Texture.of(hidden.pitch, hidden.onset, hidden.duration, np.zeros(len(hidden), int))
         return replace(work("W-1", tune(3), replace(hidden, further=True)), texture=texture)
 
-    catalog, _ = decided(office, "dismissed", arranged(COPY))
-    assert on_source(catalog, arranged(CORRECTED)).decision == "dismissed"
-    assert on_source(catalog, arranged(CLOSER)).open
-    catalog.cases().file(catalog.screen(arranged(CLOSER)))
+    catalog, _ = decided(office, "dismissed", hiding(COPY))
+    assert on_source(catalog, hiding(CORRECTED)).decision == "dismissed"
+    assert on_source(catalog, hiding(CLOSER)).open
+    catalog.cases().file(catalog.screen(hiding(CLOSER)))
     catalog.cases().decide(case_of(office).view, "A", "commonplace")
-    assert on_source(catalog, arranged(CLOSER)).decision == "commonplace"
+    assert on_source(catalog, hiding(CLOSER)).decision == "commonplace"
 
 
 def test_a_file_that_is_read_anew_shows_the_decision_and_hides_no_case_of_the_registered_work(office):
@@ -192,3 +197,105 @@ def test_released_decisions_move_in_whole_and_follow_a_replaced_work(tmp_path):
             "C decided escalate",
             "C commented: No",
         ]
+
+
+def played(id, *lines):
+    return work_of(id, *(part(one.pitch + 17, one.onset, one.duration) for one in lines), accompaniment(5))
+
+
+def as_released(whole):
+    """As a reader that kept no texture, and missed a few notes of the melody, stored it."""
+    melody = whole.lines[0]
+    kept = np.arange(len(melody)) % 25 != 4
+    notes = {name: getattr(melody, name)[kept] for name in ("pitch", "onset", "duration")}
+    return replace(whole, lines=(replace(melody, **notes),), texture=None)
+
+
+def released_dismissal(folder, query, source, *registered):
+    catalog = Catalog.create(folder, cluster=Cluster(workers=1))
+    catalog.add([source, *registered])
+    row = query.id, query.digest, source.id, source.digest, "dismissed", "", "A", datetime.now(UTC)
+    rows = pa.Table.from_pylist([dict(zip(released.DECISIONS.names, row, strict=True))], released.DECISIONS)
+    changes.add_records(catalog.snapshot.path, released.RECORD_KIND, rows)
+    catalog.refresh()
+    return catalog
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_released_decision_stands_for_files_that_are_only_read_otherwise(tmp_path, replaced):
+    query, source = played("new", SOURCE), played("old-1", SOURCE)
+    catalog = released_dismissal(tmp_path, as_released(query), as_released(source))
+    if replaced:
+        catalog.add(source, replace=True)
+    assert on_source(catalog, query).decision == "dismissed"
+    catalog.cases().file(catalog.screen(query))
+    assert [(case.query_digest, case.decision) for case in catalog.cases().queue().cases] == [
+        (query.digest, "dismissed")
+    ]
+
+
+@pytest.mark.parametrize(("lines", "decision"), [([COPY], "dismissed"), ([CLOSER], ""), ([COPY, SOURCE], "")])
+def test_a_released_dismissal_does_not_cover_a_closer_copy_even_beside_the_old_line(tmp_path, lines, decision):
+    old = as_released(played("new", COPY))
+    catalog = released_dismissal(tmp_path, old, work("old-1", SOURCE), old)
+    assert on_source(catalog, played("new", *lines)).decision == decision
+
+
+def test_a_released_decision_whose_notes_are_lost_opens_its_own_case_and_says_why(tmp_path):
+    query = played("new", COPY)
+    catalog = released_dismissal(tmp_path, as_released(query), work("old-1", SOURCE))
+    catalog.cases().file(catalog.screen(query))
+    (case,) = catalog.cases().queue().cases
+    assert case.status == "open" and "were not kept" in case.history[-1].text
+
+
+def test_a_confirmed_date_reaches_the_case(office):
+    office.receive("a/song.mid", COPY)
+    office.describe("song.mid,W-1,Café,1940-01-01", name="a/works.csv", header="file,id,title,registered")
+    office.run()
+    assert "claims the date" in case_of(office).relation
+    rule_on_claims(office.catalog, ["W-1"], dates=True, public_domain=True)
+    cases, case = Cases.open(office.catalog), case_of(office)
+    hit = cases.evidence([case])[0].hit
+    assert (hit.query.metadata.registered, hit.earlier, case.relation) == (date(1940, 1, 1), "query", "")
+    assert "registered 1940-01-01 (was" in case.history[-1].text
+    cases.restate(["W-1"])
+    assert case in cases.queue(text="CAFE").cases
+
+
+@pytest.mark.parametrize(("decision", "after"), [("licensed", ""), ("dismissed", "dismissed")])
+def test_a_new_writer_is_shown_and_opens_a_decision_about_owners(office, decision, after):
+    office.receive("a/song.mid", COPY)
+    office.describe("song.mid,W-1,Song,Writer A", name="a/works.csv")
+    office.run()
+    cases = Cases.open(office.catalog)
+    cases.decide(case_of(office).view, "A", decision)
+    office.instruct("amend,W-1,,Writer A; Writer B,", name="a/more.csv")
+    office.run()
+    assert case_of(office).decision == after
+    assert cases.evidence([case_of(office)])[0].hit.query.metadata.writers == ("Writer A", "Writer B")
+
+
+def test_metadata_that_add_changes_reaches_the_case(office):
+    catalog, _ = decided(office, "licensed", work("W-1", COPY, writers=("W",)))
+    catalog.add(work("W-1", COPY, writers=("Another",)), replace=True)
+    assert case_of(office).status == "open"
+
+
+def test_a_replacement_is_explained_as_a_correction_of_its_earlier_notes(office):
+    office.receive("a/song.mid", HOST)
+    office.describe("song.mid,W-1,Song,", name="a/works.csv")
+    office.run()
+    office.receive("a/v2.mid", altered(HOST, 2))
+    office.instruct("replace,W-1,,,v2.mid", name="a/more.csv")
+    office.run()
+    (case,) = Cases.open(office.catalog).queue(work="W-1", flagged=True).cases
+    assert (case.status, case.relation) == ("explained", "corrects this work")
+
+
+def test_a_work_does_not_get_the_cases_of_other_music_with_its_id(office):
+    catalog = Catalog.open(office.catalog)
+    catalog.add(own := work("W-1", tune(55)))
+    catalog.cases().file(catalog.screen(work("W-1", COPY)))
+    assert case_of(office) not in catalog.cases().of_work(own, 10).cases
+    assert case_of(office) in catalog.cases().of_work(catalog.work("old-1"), 10).cases

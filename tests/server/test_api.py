@@ -203,3 +203,10 @@ def test_eight_clients_lose_no_acknowledged_decision_when_the_server_is_killed(t
     move(tmp_path / "catalog", database)
     faults, acknowledged = deciding_at_once(tmp_path / "catalog", kills=2)
     assert (faults, acknowledged >= 20) == ([], True)
+
+
+def test_a_hit_of_the_arrangement_offers_no_exhibit(client, new_case):
+    number = new_case(arrangement=True).number
+    refused = client.post("/api/exhibit", data={"hit": str(number)})
+    assert refused.status_code == 422 and "alike in their arrangement" in refused.text
+    assert f"/exhibit?hit={number}" not in client.get(f"/cases/{number}").text

@@ -101,7 +101,9 @@ def test_a_stored_recording_is_found_by_a_score_and_by_its_seconds(office):
     assert catalog.add(folder).added == 1 and catalog.add(folder).unchanged == 1
     hit = catalog.check(write_midi(office.folder / "score.mid", tune(7))).hits[0]
     assert hit.flagged and hit.work_id == "memo" and hit.passages[0].work.bars is None and hit.passages[0].query.bars
-    [found] = catalog.find(work="memo", seconds="0:05.0 to 0:12.0").works
+    alone = catalog.find(work="memo", seconds="0:05.0 to 0:12.0")
+    assert "finding no other work is inconclusive" in alone.inconclusive
+    [found] = alone.works
     assert found.places[0].span.bars is None and 4.9 < found.places[0].span.seconds[0] < 6
     with pytest.raises(UsageError, match="--seconds"):
         catalog.find(work="memo", bars="1-2")

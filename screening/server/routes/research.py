@@ -6,9 +6,10 @@ from fastapi import APIRouter, File, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse
 
+from screening.cases.evidence import Evidence
 from screening.catalog.snapshot import Snapshot
 from screening.errors import InputError, UsageError
-from screening.report.exhibit import MOST_BARS, PAGE
+from screening.report.exhibit import MOST_BARS, OF_ARRANGEMENT, PAGE
 from screening.report.found_csv import found_table
 from screening.report.notation import engraving
 from screening.report.notation.lead_sheet import LeadSheet
@@ -53,7 +54,7 @@ async def exhibit(service: Served, asked: Annotated[asking.Exhibit, File()]) -> 
     """An exhibit to print, or the bars of one of its works as MusicXML."""
     own: tuple[Work | None, ...] = None, None
     if asked.hit:
-        own = (await run_in_threadpool(hits.named_hit, service, asked.hit))[0].works()
+        own = (await run_in_threadpool(_to_exhibit, service, asked.hit)).works()
     given = (asked.file_a, asked.a, "`file_a` or `a`"), (asked.file_b, asked.b, "`file_b` or `b`")
     a, b = (work if work and not any(ways[:2]) else asking.either(*ways) for work, ways in zip(own, given, strict=True))
     content = await service.workers.run(jobs.exhibit, a, b, asked.part, asked.choices())
@@ -91,7 +92,7 @@ async def explain_page(request: Request, service: Served, asked: Explain) -> Res
 
 @desk.get("/exhibit")
 def exhibit_form(request: Request, service: Served, hit: str = "") -> Response:
-    return page(request, "exhibit", hit=hits.named_hit(service, hit)[0].hit if hit else None)
+    return page(request, "exhibit", hit=_to_exhibit(service, hit).hit if hit else None)
 
 
 @desk.get("/work")
@@ -107,9 +108,16 @@ def work_page(request: Request, service: Served, id: str, line: Annotated[int, Q
     starts, ends = (work.timeline.seconds(at[:count]) for at in (notes.onset, notes.onset + notes.duration))
     sound = zip(range(count), notes.pitch.tolist(), starts.round(3).tolist(), (ends - starts).tolist(), strict=False)
     values: dict[str, Any] = {"drawings": drawings, "glyphs": glyphs, "width": engraving.WIDTH, "sound": list(sound)}
-    cases = service.cases.queue(work=id, limit=ROWS)
+    cases = service.cases.of_work(work, ROWS)
     found = [evidence and evidence.hit for evidence in service.cases.evidence(cases.cases)]
     return page(request, "work", work=work, shown=shown, cases=cases, hits=found, **values)
+
+
+def _to_exhibit(service: Service, name: str) -> Evidence:
+    evidence, _ = hits.named_hit(service, name)
+    if evidence.hit.arrangement:
+        raise UsageError(f"{OF_ARRANGEMENT}: print the hit's own page")
+    return evidence
 
 
 async def _find(service: Service, asked: asking.Find) -> Found:

@@ -48,7 +48,7 @@ def link_settings(*, exhaustive: bool = False) -> Settings:
 
 
 def links_of(screened: Screened) -> list[Link]:
-    return [Link(h.query_id, h.work_id, h.evalue or 0.0, h.query_share, h.work_share) for h in screened.hits]
+    return [Link(h.query_id, h.work_id, h.evalue or 0.0, *h.line_shares) for h in screened.hits]
 
 
 def group_versions(links: Iterable[Link], catalog_works: int) -> list[list[Member]]:

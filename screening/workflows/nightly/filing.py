@@ -7,7 +7,7 @@ from screening.cases.correction import Correction
 from screening.cases.lookup import has_cases
 from screening.catalog.snapshot import Snapshot
 from screening.workflows.nightly.night import Night
-from screening.workflows.nightly.receipts import Outcome, Receipt
+from screening.workflows.nightly.receipts import Outcome, Receipt, successions
 
 
 def file_night(night: Night, committed: Sequence[Receipt], catalog: Path) -> None:
@@ -22,14 +22,9 @@ def file_night(night: Night, committed: Sequence[Receipt], catalog: Path) -> Non
 
 
 def _corrections(night: Night, committed: Sequence[Receipt]) -> Iterator[Correction]:
-    """The receipt for a new id follows that for the id which is given up."""
     titles = {work.id: work.metadata.title for work in night.works}
-    for place, receipt in enumerate(committed):
-        if receipt.registers and receipt.replaces:
-            new = committed[place + 1] if receipt.outcome == Outcome.RENAMED else receipt
-            changes = [f"the id {new.id}"] * (new.id != receipt.id) + ["other notes"] * (new.digest != receipt.replaces)
-            what = f"got {' and '.join(changes) or 'other metadata'}"
-            text = f"{receipt.id} {'was withdrawn' if receipt.outcome == Outcome.WITHDRAWN else what}"
-            yield Correction(
-                receipt.id, receipt.replaces, f"{text} in the night {night.folder.name}", new.id, titles.get(new.id)
-            )
+    for old, new in successions(committed):
+        changes = [f"the id {new.id}"] * (new.id != old.id) + ["other notes"] * (new.digest != old.replaces)
+        what = f"got {' and '.join(changes) or 'other metadata'}"
+        text = f"{old.id} {'was withdrawn' if old.outcome == Outcome.WITHDRAWN else what}"
+        yield Correction(old.id, old.replaces, f"{text} in the night {night.folder.name}", new.id, titles.get(new.id))

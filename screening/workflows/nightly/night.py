@@ -24,7 +24,8 @@ from screening.progress import Progress
 from screening.report.csv_file import write_csv
 from screening.search.decisions import Decisions, Pair
 from screening.search.engine import screen_pairs
-from screening.search.hits import Screening
+from screening.search.hits import Hit, Screening
+from screening.search.relations import CORRECTION
 from screening.search.settings import Settings
 from screening.workflows.nightly import explained, receipts, waiting
 from screening.workflows.nightly.intake import Intake
@@ -137,9 +138,20 @@ class Night:
                 skipped=self.skipped,
                 decisions=decisions.about,
             )
+        screened = [replace(one, hits=tuple(map(self.relate, one.hits))) for one in screening.queries]
         reopened = screen_pairs(snapshot, self.reopened, settings)
         reopened = [replace(one, hits=tuple(map(decisions.apply, one.hits))) for one in reopened]
-        return replace(screening, queries=(*screening.queries, *reopened), each_pair_once=True)
+        return replace(screening, queries=(*screened, *reopened), each_pair_once=True)
+
+    def relate(self, hit: Hit) -> Hit:
+        """The hit, explained if its query takes its work's place tonight."""
+        if Pair.of(hit) not in self._corrected:
+            return hit
+        return replace(hit, relations=(CORRECTION, *hit.relations), explained=True)
+
+    @cached_property
+    def _corrected(self) -> set[Pair]:
+        return {Pair(new.id, new.digest, old.id, old.replaces) for old, new in receipts.successions(self.receipts)}
 
     def new_works(self, scratch: Path) -> Shard | None:
         """Its new music and what waits, as a shard in a scratch folder. None if a query has nothing else to meet."""

@@ -1,7 +1,7 @@
 """Receipts: what became of all that arrived in the inbox. The catalog commits them in the same version as the works."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -155,3 +155,10 @@ class History:
     def last_changes(self, ids: Iterable[str]) -> dict[str, Receipt]:
         """By id, the last change that an inbox made to the catalog."""
         return {receipt.id: receipt for receipt in self.matching("id", ids) if receipt.registers}
+
+
+def successions(own: Sequence[Receipt]) -> Iterator[tuple[Receipt, Receipt]]:
+    """Each of a night's receipts that replaces a work, with that of what takes its place: the next, for a new id."""
+    for place, receipt in enumerate(own):
+        if receipt.registers and receipt.replaces:
+            yield receipt, own[place + 1] if receipt.outcome == Outcome.RENAMED else receipt

@@ -11,8 +11,9 @@ from screening.notes import MIN_NOTES
 from screening.reading.pieces import Reading
 from screening.reading.text import path_text
 from screening.report import wording
-from screening.report.exhibit import MOST_BARS, MOST_NOTES, Exhibit
-from screening.search import pair
+from screening.report.exhibit import MOST_BARS, MOST_NOTES, OF_ARRANGEMENT, Exhibit
+from screening.search import arrangement_pair, pair
+from screening.search.arrangement import hit_of_pair
 from screening.search.engine import screen_pairs
 from screening.search.excerpts import BarChoice, Excerpt
 from screening.search.found import LIMIT, Found, checked_limit
@@ -57,12 +58,16 @@ def exhibit(
             f"{sung.id!r} is a recording, and an exhibit prints notation: give a score of it, "
             "or print the pair's page from `melscreen compare --report`"
         )
-    hit = screen_pairs(snapshot, [(query, work)], Settings())[0].hits[0] if snapshot else pair.compare(query, work)
+    hit = _melodic_hit(query, work, snapshot)
+    if (bars_a is None or bars_b is None) and _is_of_arrangement(hit, work_of(read[0]), work_of(read[1]), snapshot):
+        raise UsageError(
+            f"{OF_ARRANGEMENT}: name the bars of both, or print the page from `melscreen compare --report`"
+        )
     chosen = [
         None if bars is None and line is None else Excerpt.of_bars(one, bars, line or 0)
         for one, bars, line in ((query, bars_a, line_a), (work, bars_b, line_b))
     ]
-    hit = _within(hit, *chosen) if any(chosen) else hit
+    hit = _within(hit, *chosen) if any(chosen) else _by_first_lines(hit, snapshot)
     if bars_a is None or bars_b is None:
         if not 0 <= passage < len(hit.passages):
             shared = wording.counted(len(hit.passages), "passage")
@@ -95,6 +100,29 @@ def exhibit(
         catalog_created=snapshot.manifest.created,
         catalog_works=snapshot.works,
     )
+
+
+def _melodic_hit(query: Work, work: Work, snapshot: Snapshot | None) -> Hit:
+    return screen_pairs(snapshot, [(query, work)], Settings())[0].hits[0] if snapshot else pair.compare(query, work)
+
+
+def _is_of_arrangement(melodic: Hit, query: Work, work: Work, snapshot: Snapshot | None) -> bool:
+    """Whether the arrangement is flagged and the melodies are not, so that their passages would be chance."""
+    if melodic.flagged:
+        return False
+    hit = (
+        hit_of_pair(Scope.of(snapshot, Settings()), query, work) if snapshot else arrangement_pair.compare(query, work)
+    )
+    return hit is not None and hit.flagged
+
+
+def _by_first_lines(hit: Hit, snapshot: Snapshot | None) -> Hit:
+    """The hit of the two first lines, if that is flagged too. They are the tunes, and have the lyrics."""
+    if not (hit.query_line or hit.work_line):
+        return hit
+    query, work = (replace(one, lines=one.lines[:1]) for one in (hit.query, hit.work))
+    first = _melodic_hit(query, work, snapshot)
+    return replace(first, query=hit.query, work=hit.work) if first.flagged else hit
 
 
 def _is_registered(work: Work, snapshot: Snapshot | None) -> bool:

@@ -120,7 +120,8 @@ class _Search:
 
     def _in_night(self, result: Explanation, query: Work, night: Night) -> Explanation:
         other_model = "" if self.model == shipped().name else self.model or "that of 0.1.0"
-        result, hit = replace(result, night=night.folder.name, other_model=other_model), result.hit
+        hit = night.relate(result.hit)
+        result = replace(result, hit=hit, night=night.folder.name, other_model=other_model)
         if opened := [pair for pair in night.reopened if (pair[0].id, pair[1].id) == (hit.query_id, hit.work_id)]:
             hits = screen_pairs(self.snapshot, opened[:1], self.scope.settings)[0].hits
             return replace(result, reason=Reason.LISTED, hit=night.decisions(self.snapshot).apply(hits[0]), listed=hits)

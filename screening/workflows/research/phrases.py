@@ -16,6 +16,11 @@ from screening.search.phrase import Phrase
 if TYPE_CHECKING:
     from screening.workflows.verbs import OneWork
 
+MISHEARD = (
+    "from a recording, and its notes may be misheard, so finding no other work is inconclusive. Screen the recording, "
+    "which allows for that, or type the notes"
+)
+
 
 def find(
     snapshot: Snapshot,
@@ -38,7 +43,7 @@ def find(
         raise UsageError("--bars, --seconds and --line choose the notes of a --work: name the work too")
     if bars is not None and seconds is not None:
         raise UsageError("choose the notes by --bars or by --seconds, not both")
-    any_octave, inconclusive = False, ""
+    any_octave, inconclusive, heard_in = False, "", None
     if notes is not None:
         if rhythm:
             raise UsageError("note names have no rhythm: give the phrase as --abc, or as the --bars of a --work")
@@ -51,11 +56,13 @@ def find(
 
         whole = work_of(named(work, [snapshot]))
         excerpt = Excerpt.of_bars(whole, bars, line) if seconds is None else Excerpt.of_seconds(whole, seconds, line)
-        inconclusive = whole.inconclusive
+        inconclusive, heard_in = whole.inconclusive, whole.id if whole.recording else None
         phrase, name = excerpt.notes, f"{wording.in_bars(excerpt.span)} of {excerpt.work.id}"
     freedoms = ["in any key", "in the same rhythm" if rhythm else "in any rhythm"]
     freedoms += ["each note in any octave"] * any_octave
     freedoms += [f"with up to {wording.counted(differences, 'difference')}"] if differences else []
     name = f"{name} ({', '.join([wording.counted(len(phrase), 'note'), *freedoms])})"
     found = finding.find(snapshot, Phrase(phrase, name, any_octave, rhythm, differences), period, checked_limit(limit))
+    if heard_in is not None and set(found.ids) <= {heard_in}:
+        inconclusive = inconclusive or MISHEARD
     return replace(found, inconclusive=inconclusive)
