@@ -6,8 +6,9 @@ from screening.arrays import Bools
 from screening.reading.listening.sung_notes import Sung
 from screening.reading.listening.tracking import Frames
 
-FEWEST_MOVES = 22
-"""A melody with fewer changes of pitch seldom stands out from chance when it is sung."""
+FEWEST_MOVES, CLEAR_DOUBT, FEWEST_DOUBTFUL_MOVES = 22, 0.125, 30
+"""A melody with fewer changes of pitch seldom stands out from chance when it is sung. It needs more if it is heard with
+more doubt on average than humming is."""
 MOST_DOUBT, MOST_WOBBLE = 0.26, 0.35
 """With more doubt on average, a melody is partly guessed. A note's wobble is the median distance of its frames from its
 pitch, in semitones: nearly all humming stays under this on average, and speech does not."""
@@ -23,7 +24,8 @@ SPELL_SLACK, MOST_POOR_SPELLS = 1.25, 1
 
 def why_inconclusive(frames: Frames, sure: Sung, faint: Sung) -> str:
     """The reason in a few words, or nothing. `faint` has the faint notes as well as the sure ones."""
-    if np.count_nonzero(np.diff(sure.pitch)) < FEWEST_MOVES:
+    clear = np.sum(1 - sure.confidence) <= CLEAR_DOUBT * len(sure.pitch)
+    if np.count_nonzero(np.diff(sure.pitch)) < (FEWEST_MOVES if clear else FEWEST_DOUBTFUL_MOVES):
         return "too few notes were heard"
     if _wobble(frames, sure) > MOST_WOBBLE:
         return "it is spoken, or holds no pitch"
