@@ -26,8 +26,11 @@ def align(query, work, w):
     for i, q in enumerate(query):
         for j, (pitch, _, _, repeats, _) in enumerate(work):
             ways = [(w.opening * (i < 2 and j < 2), q["pitch"] - pitch, None)]
-            for down, across in product(range(1, min(int(w.reach), i) + 1), range(1, min(int(w.reach), j) + 1)):
-                score, key, tempo = cells[i - down, j - across]
+            steps = product(range(1, min(int(w.reach), i) + 1), range(1, min(int(w.reach), j) + 1))
+            fresh = [(1, 1, (w.opening * (i < 3 and j < 3), query[i - 1]["pitch"] - work[j - 1][0], None))] * (
+                i * j > 0
+            )
+            for down, across, (score, key, tempo) in fresh + [(a, b, cells[i - a, j - b]) for a, b in steps]:
                 off, slower = (q["pitch"] - pitch - key + 6) % 12 - 6, q[f"time{down}"] - since(work, j, across)
                 late = 0 if tempo is None else slower - tempo
                 score += max(q["gain"] - q["slope"] * off**2, q["floor"])

@@ -15,7 +15,7 @@ from tests.benchmarks.disguises import as_sung
 from tests.naive import sung as naive
 from tests.similarity.test_default_kernels import RARITY, encoded, melody, outline_notes
 
-ROWS = ("pitch", "repeats", "skip", "time1", "time2", "time3", "gain", "slope", "floor", "on_time", "as_often")
+ROWS = ("repeats", "pitch", "skip", "time1", "time2", "time3", "gain", "slope", "floor", "on_time", "as_often")
 ROWS += ("slope1", "slope2", "slope3")
 
 

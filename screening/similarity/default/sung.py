@@ -26,9 +26,12 @@ from screening.similarity.encoding.sung_probe import SungProbe
 from screening.similarity.method import Match
 from screening.similarity.model import Singing
 
-STEPS = ((1, 1), (1, 2), (2, 1), (2, 2), (1, 3), (3, 1), (2, 3), (3, 2), (3, 3))
+STEPS = ((1, 1), (1, 1), (1, 2), (2, 1), (2, 2), (1, 3), (3, 1), (2, 3), (3, 2), (3, 3))
 """How many notes of the query and of the work each kind of step advances."""
-PITCH, REPEATS, SKIP, TIME = range(4)
+FRESH = 0
+"""This kind starts a path on the notes before, whatever their cell holds. Otherwise a chance path through that cell,
+in another key, would keep a true one from starting."""
+REPEATS, PITCH, SKIP, TIME = range(4)
 """The rows of an outline's features. `SKIP` is what passing over the note before earns. The three rows from `TIME` on
 have the time since one, two and three notes before, in doublings."""
 PITCH_GAIN, PITCH_SLOPE, PITCH_FLOOR, TIME_GAIN, REPEATS_GAIN, TIME_SLOPE = range(6, 12)
@@ -156,13 +159,21 @@ def _align(
                     break
                 at = (i + 4 - down) % 4 * ROW + LANES + j - across
                 last_key, last_tempo = load(table, KEY * PLANE + at), load(table, TEMPO * PLANE + at)
+                last = load(table, at)
+                if kind == FRESH:
+                    last = where(column <= (OPENING_NOTES if i <= OPENING_NOTES else 0), w.opening, zero)
+                    last = where(column > (0 if i > first else ROW), last, NEVER)
+                    last_key, last_tempo = (
+                        query[PITCH, max(i - 1, 0)] - load(work, PITCH * ROW + j - 1),
+                        zero + NO_TEMPO,
+                    )
                 off = apart - last_key
                 off = off - ((off * (1 / 12) + ROUNDER) - ROUNDER) * 12
                 slower = query[TIME + down - 1, i] - load(work, (TIME + across - 1) * ROW + j)
                 starting = last_tempo == NO_TEMPO
                 last_tempo = where(starting, slower, last_tempo)
                 late = slower - last_tempo
-                reached = load(table, at) + maximum(
+                reached = last + maximum(
                     query[PITCH_GAIN, i] - off * off * query[PITCH_SLOPE, i], query[PITCH_FLOOR, i]
                 )
                 reached = reached + where(
@@ -221,10 +232,11 @@ def _best_path(
     _describe(outline, count, w, work)
     came, path = np.empty((stop - first, count + LANES), np.float32), np.empty((stop - first, 2), np.int64)
     bits, i, j = _align(query, first, stop, work, count, w, table, came)
+    fresh = False
     for pairs in range(len(path)):
         path[pairs, 0], path[pairs, 1] = i, j
-        if came[i - first, j] < 0:
+        if fresh or came[i - first, j] < 0:
             return bits, path[: pairs + 1]
-        down, across = STEPS[int(came[i - first, j])]
+        fresh, (down, across) = came[i - first, j] == FRESH, STEPS[int(came[i - first, j])]
         i, j = i - down, j - across
     return bits, path
